@@ -1,0 +1,41 @@
+#include "base/buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool sb_buffer_reserve(sb_buffer *buffer, size_t extra) {
+    if (buffer->data && extra <= buffer->capacity - buffer->size) return true;
+    if (extra > SIZE_MAX / 4 - buffer->size) return false;
+    size_t capacity = SB_MAX(buffer->size + extra, buffer->capacity + buffer->capacity / 2 + 64);
+    uint8_t *data = realloc(buffer->data, capacity);
+    if (!data) return false;
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return true;
+}
+
+void *sb_buffer_extend(sb_buffer *buffer, size_t size) {
+    if (!sb_buffer_reserve(buffer, size)) return NULL;
+    void *added = memset(buffer->data + buffer->size, 0, size);
+    buffer->size += size;
+    return added;
+}
+
+bool sb_buffer_append(sb_buffer *buffer, const void *data, size_t size) {
+    if (size == 0) return true;
+    if (!sb_buffer_reserve(buffer, size)) return false;
+    memcpy(buffer->data + buffer->size, data, size);
+    buffer->size += size;
+    return true;
+}
+
+char *sb_buffer_text(sb_buffer *buffer) {
+    if (!sb_buffer_reserve(buffer, 1)) return NULL;
+    buffer->data[buffer->size] = 0;
+    return (char *)buffer->data;
+}
+
+void sb_buffer_free(sb_buffer *buffer) {
+    free(buffer->data);
+    *buffer = (sb_buffer){0};
+}

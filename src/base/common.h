@@ -1,0 +1,37 @@
+/* common.h: the few macros and constants that every layer uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Marks a function that may run in the signal handler: it never allocates, locks, logs or enters
+ * the loader. The tests check the handler's call graph in the built library. */
+#define SB_SIGNAL_SAFE
+
+#define SB_NOINLINE __attribute__((noinline))
+#define SB_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+/* For code that reads other functions' frames, which sanitizers would report. */
+#define SB_READS_RAW_MEMORY __attribute__((no_sanitize("address", "thread")))
+#define SB_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#define SB_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define SB_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define SB_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* Durations and instants are signed nanoseconds. */
+#define SB_MILLISECOND INT64_C(1000000)
+#define SB_SECOND INT64_C(1000000000)
+#define SB_NEVER INT64_MAX
+
+#define SB_KIB ((size_t)1024)
+#define SB_MIB (SB_KIB * 1024)
+
+/* "No such entry", for functions that return an index. */
+#define SB_NONE UINT32_MAX
+
+#define SB_PATH_MAX 4096
+
+static inline size_t sb_align_up(size_t size, size_t alignment) {
+    return (size + alignment - 1) & ~(alignment - 1);
+}

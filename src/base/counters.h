@@ -1,0 +1,11 @@
+/* counters.h: the totals behind stackbeat_counter. */
+#pragma once
+
+#include "base/common.h"
+#include "stackbeat.h"
+
+SB_SIGNAL_SAFE void sb_count(stackbeat_counter_id id);
+void sb_counters_reset(void);
+
+/* Counts a lack of memory or descriptors and, the first time, logs what it cost. */
+void sb_count_shortage(const char *consequence);

@@ -1,0 +1,54 @@
+/* os/file.h: files and directories. An int result is 0 or an error number. */
+#pragma once
+
+#include "base/buffer.h"
+
+typedef int sb_file;
+#define SB_NO_FILE (-1)
+
+/* Gives the calling thread, and those it starts, a descriptor table of their own. The host can then
+ * neither close nor inherit our files, and we never take a number that it expects to get. */
+bool sb_files_make_private(void);
+/* Where this is false, nothing may stay open between uses. Only meaningful on our own threads. */
+bool sb_files_are_private(void);
+
+int sb_file_open(const char *path, sb_file *out); /* regular files only, for reading */
+void sb_file_close(sb_file file);
+uint64_t sb_file_size(sb_file file);
+bool sb_file_read_at(sb_file file, uint64_t offset, void *out, size_t size); /* all or nothing */
+int sb_file_read_all(sb_file file, size_t limit, sb_buffer *out);
+int sb_path_read_all(const char *path, size_t limit, sb_buffer *out);
+/* Takes a lock that lasts until close. False if another process has it, or deleted the file. */
+bool sb_file_try_lock(sb_file file);
+
+typedef enum sb_path_kind { SB_PATH_MISSING, SB_PATH_FILE, SB_PATH_DIRECTORY, SB_PATH_OTHER } sb_path_kind;
+sb_path_kind sb_path_kind_of(const char *path);
+/* Makes a path independent of the working directory and, if it exists, of symbolic links. */
+bool sb_path_absolute(const char *path, char out[SB_PATH_MAX]);
+
+/* A directory that stays reachable after a chroot, and is made again if someone removes it. */
+typedef struct sb_directory {
+    const char *path;
+    bool owner_only; /* modes 0700 and 0600 */
+    sb_file held;
+} sb_directory;
+
+typedef struct sb_directory_entry {
+    const char *name;
+    uint64_t size;
+    int64_t modified; /* Unix time */
+} sb_directory_entry;
+
+/* Creates it, with its parents. The other calls may be made even if this one fails. */
+int sb_directory_open(sb_directory *directory, const char *path, bool owner_only);
+void sb_directory_close(sb_directory *directory);
+/* Readers see the old file or the whole new one. Unfinished files end in SB_TEMPORARY_SUFFIX. */
+int sb_directory_write(sb_directory *directory, const char *name, const sb_buffer *contents);
+#define SB_TEMPORARY_SUFFIX ".stackbeat-tmp"
+int sb_directory_open_file(sb_directory *directory, const char *name, sb_file *out);
+int sb_directory_remove(sb_directory *directory, const char *name);
+/* Visits the regular files. */
+int sb_directory_list(sb_directory *directory,
+                      void (*visit)(void *context, const sb_directory_entry *entry), void *context);
+/* Declares, until close, that this process uses `name`. True if no other process does. */
+bool sb_directory_claim(sb_directory *directory, const char *name);

@@ -1,0 +1,53 @@
+/* os/images.h: the executable and the libraries that the loader has mapped. */
+#pragma once
+
+#include "base/common.h"
+
+#define SB_BUILD_ID_MAX 32
+#define SB_SEGMENTS_MAX 4
+#define SB_WITNESS_COUNT 2
+
+/* A run of executable pages. */
+typedef struct sb_segment {
+    uintptr_t start;
+    uintptr_t end;
+    uint64_t file_offset;
+} sb_segment;
+
+/* A word of the image that another image at the same address is unlikely to have. */
+typedef struct sb_witness {
+    uintptr_t address; /* 0: unused */
+    uint32_t value;
+} sb_witness;
+
+typedef struct sb_image {
+    const char *path;
+    uintptr_t bias;       /* run-time address minus the address in the file */
+    uintptr_t start, end; /* spans the segments */
+    sb_segment segments[SB_SEGMENTS_MAX];
+    size_t segment_count;
+    uint8_t build_id[SB_BUILD_ID_MAX];
+    size_t build_id_size;
+    sb_witness witnesses[SB_WITNESS_COUNT];
+    uintptr_t unwind_index;             /* .eh_frame_hdr, or 0 */
+    uintptr_t unwind_start, unwind_end; /* readable memory that holds it and .eh_frame */
+    uintptr_t memory_file;              /* for an image with no file: where its bytes are */
+    size_t memory_file_size;
+    bool is_program;
+} sb_image;
+
+/* Runs under the loader's lock, which keeps the image mapped. It must not use the host's allocator,
+ * whose lock may be held by a thread that is waiting for the loader's. */
+typedef void sb_image_visitor(void *context, const sb_image *image);
+
+/* Images that can never be unloaded: the program first, then what was loaded with it. */
+void sb_images_visit_permanent(sb_image_visitor *visit, void *context);
+/* The image whose code holds `address`, if there is one. */
+void sb_images_visit_at(uintptr_t address, sb_image_visitor *visit, void *context);
+
+/* A path that reaches the program even after it has been deleted or replaced. */
+const char *sb_images_program_link(void);
+/* Where the file mapped at `address` is now; for paths that the loader recorded as relative. */
+bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]);
+
+void sb_images_after_fork(void);

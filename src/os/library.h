@@ -1,0 +1,19 @@
+/* os/library.h: loads a dependency when it is first needed, so that hosts which do not need it pay
+ * nothing, and its symbols never become visible to the host. */
+#pragma once
+
+#include "base/common.h"
+
+typedef struct sb_library_symbol {
+    const char *name;
+    size_t offset; /* of its function pointer within the table */
+} sb_library_symbol;
+
+typedef enum sb_library { SB_LIBRARY_CURL, SB_LIBRARY_DW } sb_library;
+
+/* Fills `table` and returns NULL, or returns the reason. The library is never unloaded. */
+const char *sb_library_load(sb_library library, const sb_library_symbol *symbols, size_t count,
+                            void *table);
+
+/* Keeps our own code mapped after dlclose, since a signal or a thread's exit may still reach it. */
+void sb_library_pin_self(void);

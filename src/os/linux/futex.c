@@ -1,0 +1,37 @@
+/* Waiting and address probes. Both use futex, which any seccomp filter of a threaded program
+ * allows, and which needs no descriptor. */
+#include "os/clock.h"
+#include "os/memory.h"
+#include "os/posix/timespec.h"
+#include "os/thread.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+bool sb_word_wait(atomic_uint *word, unsigned expected, int64_t deadline) {
+    struct timespec timeout = {0};
+    if (deadline != SB_NEVER) {
+        /* Relative, so that it still holds in a host whose clock is faked. */
+        int64_t remaining = deadline - sb_clock_now();
+        if (remaining <= 0) return false;
+        timeout = sb_to_timespec(remaining);
+    }
+    return syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected,
+                   deadline == SB_NEVER ? NULL : &timeout, NULL, 0) == 0 ||
+           errno != ETIMEDOUT;
+}
+
+SB_SIGNAL_SAFE void sb_word_wake(atomic_uint *word) {
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+/* A requeue of no waiters only compares: EAGAIN if the word differs, EFAULT if it is unreadable. */
+SB_SIGNAL_SAFE bool sb_memory_holds(uintptr_t address, uint32_t expected) {
+    return syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, address, expected) == 0;
+}
+
+SB_SIGNAL_SAFE bool sb_memory_is_readable(uintptr_t address) {
+    return sb_memory_holds(address & ~(uintptr_t)3, 0) || errno == EAGAIN;
+}

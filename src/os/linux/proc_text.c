@@ -1,0 +1,85 @@
+#include "os/linux/proc_text.h"
+
+#include <string.h>
+
+#define CONTAINER_ID_LENGTH (SB_CONTAINER_ID_SIZE - 1)
+
+char sb_parse_stat_state(sb_slice stat) {
+    /* The name before the state is in parentheses, and may itself contain them. */
+    const char *name_end = memrchr(stat.start, ')', stat.length);
+    if (!name_end || (size_t)(name_end - stat.start) + 2 >= stat.length) return 0;
+    return name_end[2];
+}
+
+bool sb_parse_status_seccomp(sb_slice status) {
+    while (status.length > 0) {
+        sb_slice line = sb_slice_split(&status, '\n');
+        if (sb_slice_skip(&line, "Seccomp:")) return !sb_slice_is(sb_slice_trim(line), "0");
+    }
+    return false;
+}
+
+void sb_strip_deleted_mark(char *path) {
+    static const char mark[] = " (deleted)";
+    if (sb_ends_with(path, mark)) path[strlen(path) - strlen(mark)] = '\0';
+}
+
+static uint64_t hex_number(sb_slice text) {
+    uint64_t number = 0;
+    for (size_t i = 0; i < text.length && sb_hex_digit(text.start[i]) >= 0; i++)
+        number = number << 4 | (uint64_t)sb_hex_digit(text.start[i]);
+    return number;
+}
+
+bool sb_parse_maps_path(sb_slice maps, uintptr_t address, char out[SB_PATH_MAX]) {
+    while (maps.length > 0) {
+        sb_slice line = sb_slice_split(&maps, '\n');
+        uint64_t start = hex_number(sb_slice_split(&line, '-'));
+        uint64_t end = hex_number(sb_slice_split(&line, ' '));
+        const char *path = memchr(line.start, '/', line.length);
+        if (address < start || address >= end || !path) continue;
+        int length = (int)SB_MIN((size_t)(line.start + line.length - path), SB_PATH_MAX);
+        if (!sb_format(out, SB_PATH_MAX, "%.*s", length, path)) return false;
+        sb_strip_deleted_mark(out);
+        return true;
+    }
+    return false;
+}
+
+/* Runtimes differ in what surrounds the id, but all write it as 64 hex digits. The last one in a
+ * path is the innermost container. */
+static bool last_id(sb_slice text, char out[SB_CONTAINER_ID_SIZE]) {
+    bool found = false;
+    size_t run = 0;
+    for (size_t i = 0; i <= text.length; i++) {
+        if (i < text.length && sb_hex_digit(text.start[i]) >= 0) {
+            run++;
+            continue;
+        }
+        if (run == CONTAINER_ID_LENGTH)
+            found = sb_format(out, SB_CONTAINER_ID_SIZE, "%.*s", (int)run, text.start + i - run);
+        run = 0;
+    }
+    return found;
+}
+
+bool sb_parse_cgroup_container(sb_slice cgroup, char out[SB_CONTAINER_ID_SIZE]) {
+    while (cgroup.length > 0)
+        if (last_id(sb_slice_split(&cgroup, '\n'), out)) return true;
+    return false;
+}
+
+/* With a cgroup namespace the id shows only in where /etc/hostname was mounted from. A pod's
+ * sandbox directory has an id too, but not this container's. */
+bool sb_parse_mountinfo_container(sb_slice mountinfo, char out[SB_CONTAINER_ID_SIZE]) {
+    static const char directory[] = "containers/";
+    while (mountinfo.length > 0) {
+        sb_slice line = sb_slice_split(&mountinfo, '\n');
+        for (int skipped = 0; skipped < 3; skipped++) sb_slice_split(&line, ' ');
+        sb_slice source = sb_slice_split(&line, ' ');
+        if (sb_slice_is(sb_slice_split(&line, ' '), "/etc/hostname") &&
+            memmem(source.start, source.length, directory, strlen(directory)))
+            return last_id(source, out);
+    }
+    return false;
+}

@@ -1,0 +1,13 @@
+/* proc_text.h: parsers for the text of /proc files. They do no I/O. */
+#pragma once
+
+#include "base/text.h"
+#include "os/process.h"
+
+char sb_parse_stat_state(sb_slice stat); /* 0 if malformed */
+bool sb_parse_status_seccomp(sb_slice status);
+bool sb_parse_maps_path(sb_slice maps, uintptr_t address, char out[SB_PATH_MAX]);
+bool sb_parse_cgroup_container(sb_slice cgroup, char out[SB_CONTAINER_ID_SIZE]);
+bool sb_parse_mountinfo_container(sb_slice mountinfo, char out[SB_CONTAINER_ID_SIZE]);
+/* Removes the mark that the kernel appends to the name of an unlinked file. */
+void sb_strip_deleted_mark(char *path);

@@ -1,0 +1,83 @@
+/* What /proc/self/task says about the host's threads. */
+#include "os/file.h"
+#include "os/linux/proc_text.h"
+#include "os/linux/threads.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define TASKS "/proc/self/task"
+
+static int held = -1;
+
+void sb_proc_open(void) {
+    held = sb_files_are_private() ? open(TASKS, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+}
+
+void sb_proc_close(void) {
+    sb_file_close(held);
+    held = -1;
+}
+
+static int open_in_tasks(const char *name) {
+    if (held >= 0) return openat(held, name, O_RDONLY | O_CLOEXEC);
+    char path[96];
+    sb_format(path, sizeof path, TASKS "/%s", name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static sb_slice read_thread_file(sb_thread_id thread, const char *name, char *out,
+                                 size_t capacity) {
+    char path[64];
+    sb_format(path, sizeof path, "%" PRId64 "/%s", thread, name);
+    int file = open_in_tasks(path);
+    ssize_t size = file < 0 ? 0 : read(file, out, capacity);
+    sb_file_close(file);
+    return (sb_slice){out, size > 0 ? (size_t)size : 0};
+}
+
+bool sb_proc_list_threads(void (*visit)(sb_thread_id thread)) {
+    int directory = open_in_tasks(".");
+    if (directory < 0) return false;
+    /* opendir would allocate 32 KiB on every scan. */
+    struct dirent64 entries[32];
+    for (long size; (size = syscall(SYS_getdents64, directory, entries, sizeof entries)) > 0;) {
+        for (long at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)((const char *)entries + at);
+            if (sb_is_digit(entry->d_name[0])) visit(strtol(entry->d_name, NULL, 10));
+            at += entry->d_reclen;
+        }
+    }
+    close(directory);
+    return true;
+}
+
+unsigned sb_proc_thread_count(void) {
+    struct stat status;
+    if ((held >= 0 ? fstat(held, &status) : stat(TASKS, &status)) != 0) return 0;
+    return status.st_nlink > 2 ? (unsigned)status.st_nlink - 2 : 0;
+}
+
+bool sb_proc_thread_is_zombie(sb_thread_id thread) {
+    char text[128];
+    return sb_parse_stat_state(read_thread_file(thread, "stat", text, sizeof text)) == 'Z';
+}
+
+bool sb_proc_has_seccomp_filter(void) {
+    char text[4 * SB_KIB];
+    return sb_parse_status_seccomp(read_thread_file(sb_thread_self(), "status", text, sizeof text));
+}
+
+void sb_thread_name(sb_thread_id thread, char name[SB_THREAD_NAME_SIZE]) {
+    char text[SB_THREAD_NAME_SIZE];
+    size_t length = read_thread_file(thread, "comm", text, sizeof text).length;
+    if (length == 0) return;
+    memset(name, 0, SB_THREAD_NAME_SIZE);
+    memcpy(name, text, length - 1); /* without the line end */
+}

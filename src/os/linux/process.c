@@ -1,0 +1,83 @@
+#include "os/process.h"
+
+#include "os/file.h"
+#include "os/images.h"
+#include "os/linux/proc_text.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#define PROC_FILE_LIMIT (16 * SB_MIB)
+
+int64_t sb_process_id(void) {
+    return getpid();
+}
+
+uint64_t sb_process_entropy(void) {
+    /* Addresses that the kernel randomised. AT_RANDOM's bytes are the host's stack guard. */
+    return getauxval(AT_RANDOM) ^ (uint64_t)getauxval(AT_SYSINFO_EHDR) << 20;
+}
+
+unsigned sb_cpu_count(void) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return CPU_SETSIZE;
+    return (unsigned)CPU_COUNT(&allowed);
+}
+
+const char *sb_os_name(void) {
+    return "linux";
+}
+
+const char *sb_images_program_link(void) {
+    return "/proc/self/exe";
+}
+
+void sb_program_path(char *out, size_t capacity) {
+    ssize_t length = readlink(sb_images_program_link(), out, capacity - 1);
+    out[length > 0 ? length : 0] = '\0';
+    sb_strip_deleted_mark(out);
+    const char *invoked = (const char *)getauxval(AT_EXECFN);
+    if (length <= 0 && invoked) sb_format(out, capacity, "%s", invoked);
+}
+
+const char *sb_program_name(void) {
+    return program_invocation_short_name ? program_invocation_short_name : "";
+}
+
+void sb_host_name(char *out, size_t capacity) {
+    if (gethostname(out, capacity) != 0) out[0] = '\0';
+    out[capacity - 1] = '\0';
+}
+
+static sb_slice read_proc(const char *path, sb_buffer *text) {
+    text->size = 0;
+    if (sb_path_read_all(path, PROC_FILE_LIMIT, text) != 0) return sb_slice_of("");
+    return (sb_slice){(const char *)text->data, text->size};
+}
+
+void sb_container_id(char out[SB_CONTAINER_ID_SIZE]) {
+    sb_buffer text = {0};
+    if (!sb_parse_cgroup_container(read_proc("/proc/self/cgroup", &text), out) &&
+        !sb_parse_mountinfo_container(read_proc("/proc/self/mountinfo", &text), out))
+        out[0] = '\0';
+    sb_buffer_free(&text);
+}
+
+bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]) {
+    sb_buffer text = {0};
+    bool found = sb_parse_maps_path(read_proc("/proc/thread-self/maps", &text), address, out);
+    sb_buffer_free(&text);
+    return found;
+}
+
+const char *const *sb_environment(void) {
+    static const char *const empty[] = {NULL};
+    return getauxval(AT_SECURE) || !environ ? empty : (const char *const *)environ;
+}
+
+const char *sb_error_text(int error) {
+    return strerror(error);
+}

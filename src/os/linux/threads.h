@@ -1,0 +1,33 @@
+/* linux/threads.h: what the Linux code shares about threads beyond os/thread.h. */
+#pragma once
+
+#include "os/thread.h"
+
+#include <time.h>
+
+typedef enum sb_cpu_clock_kind {
+    SB_CLOCK_TICKS = 0,      /* user and kernel time, counted in ticks */
+    SB_CLOCK_USER_TICKS = 1, /* user time, counted in ticks */
+    SB_CLOCK_PRECISE = 2
+} sb_cpu_clock_kind;
+
+/* The kernel's encoding of a thread's CPU clock; thread 0 is the caller. */
+SB_SIGNAL_SAFE static inline clockid_t sb_cpu_clock(sb_thread_id thread, sb_cpu_clock_kind kind) {
+    const unsigned per_thread = 4;
+    return (clockid_t)(~(unsigned)thread << 3 | per_thread | kind);
+}
+
+bool sb_task_exists(sb_thread_id thread);
+unsigned sb_task_count(void);
+
+/* On a new thread whose stack was asked to be `size` bytes: saves the handler from probing. */
+void sb_thread_stack_declare(size_t size);
+
+/* Holds /proc/self/task, so that it outlasts a chroot. Collector only, like the three below. */
+void sb_proc_open(void);
+void sb_proc_close(void);
+/* Returns false without /proc. */
+bool sb_proc_list_threads(void (*visit)(sb_thread_id thread));
+unsigned sb_proc_thread_count(void); /* 0 if unknown */
+bool sb_proc_thread_is_zombie(sb_thread_id thread);
+bool sb_proc_has_seccomp_filter(void);

@@ -1,0 +1,15 @@
+/* os/memory.h: memory that bypasses the host's allocator, and tests of addresses that cannot fault. */
+#pragma once
+
+#include "base/common.h"
+
+/* No system has smaller pages, so one probe holds for this many aligned bytes. */
+#define SB_PROBE_SPAN ((uintptr_t)4096)
+
+void *sb_pages_alloc(size_t size); /* zeroed, or NULL */
+void sb_pages_free(void *pages, size_t size);
+
+/* Both may change errno. */
+SB_SIGNAL_SAFE bool sb_memory_is_readable(uintptr_t address);
+/* Whether the aligned word at `address` is readable and equals `expected`, as one atomic test. */
+SB_SIGNAL_SAFE bool sb_memory_holds(uintptr_t address, uint32_t expected);

@@ -1,0 +1,7 @@
+/* posix/file.h: what the POSIX file code shares beyond os/file.h. */
+#pragma once
+
+#include "os/file.h"
+
+/* sb_file_open, relative to a directory's descriptor and with further open flags. */
+int sb_file_open_at(int directory, const char *path, int flags, sb_file *out);

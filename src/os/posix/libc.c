@@ -1,0 +1,26 @@
+#include "os/posix/libc.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <string.h>
+
+static sb_libc_functions functions;
+static atomic_bool resolved;
+
+static void resolve(const char *name, void *slot) {
+    void *function = dlsym(RTLD_NEXT, name);
+    /* When the C library precedes us in the search order, nothing comes "next". */
+    if (!function) function = dlsym(RTLD_DEFAULT, name);
+    memcpy(slot, &function, sizeof function);
+}
+
+/* Another library's constructor can reach a wrapper before ours has run. Threads that race here
+ * store the same values. */
+const sb_libc_functions *sb_libc(void) {
+    if (atomic_load_explicit(&resolved, memory_order_acquire)) return &functions;
+#define RESOLVE(result, name, parameters) resolve(#name, &functions.name);
+    SB_WRAPPED_FUNCTIONS(RESOLVE)
+#undef RESOLVE
+    atomic_store_explicit(&resolved, true, memory_order_release);
+    return &functions;
+}

@@ -1,0 +1,39 @@
+/* libc.h: the C library's own versions of the functions that stackbeat wraps. The profiler calls
+ * these, so that its wrappers see only what the host does. */
+#pragma once
+
+#include "base/common.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/types.h>
+
+typedef void (*sb_signal_handler)(int);
+
+/* X(result, name, parameters) */
+#define SB_WRAPPED_FUNCTIONS(X)                                                                    \
+    X(int, pthread_create, (pthread_t *, const pthread_attr_t *, void *(*)(void *), void *))       \
+    X(int, pthread_sigmask, (int, const sigset_t *, sigset_t *))                                   \
+    X(int, sigprocmask, (int, const sigset_t *, sigset_t *))                                       \
+    X(int, sigaction, (int, const struct sigaction *, struct sigaction *))                         \
+    X(sb_signal_handler, signal, (int, sb_signal_handler))                                         \
+    X(sb_signal_handler, __sysv_signal, (int, sb_signal_handler))                                  \
+    X(int, sigaltstack, (const stack_t *, stack_t *))                                              \
+    X(void, _exit, (int))                                                                          \
+    X(void, _Exit, (int))                                                                          \
+    X(int, chroot, (const char *))                                                                 \
+    X(int, unshare, (int))                                                                         \
+    X(int, setns, (int, int))                                                                      \
+    X(int, setuid, (uid_t))                                                                        \
+    X(int, setreuid, (uid_t, uid_t))                                                               \
+    X(int, setresuid, (uid_t, uid_t, uid_t))
+
+typedef struct sb_libc_functions {
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments form a declaration */
+#define SB_DECLARE(result, name, parameters) result(*name) parameters;
+    SB_WRAPPED_FUNCTIONS(SB_DECLARE)
+#undef SB_DECLARE
+} sb_libc_functions;
+
+/* The first call, which loading the library makes, looks the functions up. */
+const sb_libc_functions *sb_libc(void);

@@ -1,0 +1,40 @@
+#include "os/library.h"
+
+#include "base/fork_gate.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+static const char *const file_names[][3] = {
+    [SB_LIBRARY_CURL] = {"libcurl.so.4", "libcurl-gnutls.so.4", NULL},
+    [SB_LIBRARY_DW] = {"libdw.so.1", NULL},
+};
+
+static bool resolve(sb_library library, const sb_library_symbol *symbols, size_t count,
+                    void *table) {
+    void *handle = NULL;
+    for (const char *const *name = file_names[library]; *name && !handle; name++)
+        handle = dlopen(*name, RTLD_NOW | RTLD_LOCAL);
+    for (size_t i = 0; handle && i < count; i++) {
+        void *function = dlsym(handle, symbols[i].name);
+        if (!function) return false;
+        memcpy((char *)table + symbols[i].offset, &function, sizeof function);
+    }
+    return handle != NULL;
+}
+
+const char *sb_library_load(sb_library library, const sb_library_symbol *symbols, size_t count,
+                            void *table) {
+    sb_fork_gate_enter();
+    bool loaded = resolve(library, symbols, count, table);
+    const char *reason = loaded ? NULL : dlerror();
+    sb_fork_gate_leave();
+    return loaded || reason ? reason : "the loader gave no reason";
+}
+
+void sb_library_pin_self(void) {
+    Dl_info self;
+    if (!dladdr(file_names, &self) || !self.dli_fname) return;
+    /* Fails, harmlessly, when we are part of the executable; the host must not see that error. */
+    if (!dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) dlerror();
+}

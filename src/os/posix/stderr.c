@@ -1,0 +1,38 @@
+#include "os/posix/libc.h"
+#include "os/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct stat remembered;
+
+void sb_stderr_remember(void) {
+    if (fstat(STDERR_FILENO, &remembered) != 0) remembered = (struct stat){0};
+}
+
+bool sb_stderr_is_a_log(void) {
+    struct stat now;
+    if (fstat(STDERR_FILENO, &now) != 0) return false;
+    if (now.st_dev == remembered.st_dev && now.st_ino == remembered.st_ino) return true;
+    if (S_ISCHR(now.st_mode)) return isatty(STDERR_FILENO);
+    return S_ISREG(now.st_mode) && (fcntl(STDERR_FILENO, F_GETFL) & O_APPEND);
+}
+
+void sb_stderr_write(const char *text, size_t size) {
+    sigset_t pipe_signal;
+    sigset_t previous;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    sb_libc()->pthread_sigmask(SIG_BLOCK, &pipe_signal, &previous);
+    while (size > 0) {
+        ssize_t wrote = write(STDERR_FILENO, text, size);
+        if (wrote < 0 && errno == EINTR) continue;
+        if (wrote < 0 && errno == EPIPE) sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
+        if (wrote <= 0) break;
+        text += wrote;
+        size -= (size_t)wrote;
+    }
+    sb_libc()->pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}

@@ -1,0 +1,20 @@
+/* timespec.h: conversions between nanoseconds and the POSIX time structure. */
+#pragma once
+
+#include "base/common.h"
+
+#include <time.h>
+
+SB_SIGNAL_SAFE static inline struct timespec sb_to_timespec(int64_t time) {
+    return (struct timespec){.tv_sec = time / SB_SECOND, .tv_nsec = time % SB_SECOND};
+}
+
+SB_SIGNAL_SAFE static inline int64_t sb_from_timespec(struct timespec time) {
+    return (int64_t)time.tv_sec * SB_SECOND + time.tv_nsec;
+}
+
+/* Negative if the clock does not exist. */
+SB_SIGNAL_SAFE static inline int64_t sb_read_clock(clockid_t clock) {
+    struct timespec now;
+    return clock_gettime(clock, &now) == 0 ? sb_from_timespec(now) : -1;
+}
