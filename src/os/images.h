@@ -45,6 +45,9 @@ void sb_images_visit_permanent(sb_image_visitor *visit, void *context);
 /* The image whose code holds `address`, if there is one. */
 void sb_images_visit_at(uintptr_t address, sb_image_visitor *visit, void *context);
 
+/* Changes whenever an image is loaded. */
+uint64_t sb_images_generation(void);
+
 /* A path that reaches the program even after it has been deleted or replaced. */
 const char *sb_images_program_link(void);
 /* Where the file mapped at `address` is now; for paths that the loader recorded as relative. */

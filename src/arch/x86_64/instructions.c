@@ -1,0 +1,68 @@
+/* Recognises the few x86-64 instruction sequences that come without unwind tables. */
+#include "arch/arch.h"
+
+#include <string.h>
+
+#define WORD 8
+
+static bool starts(const uint8_t *code, const char *bytes) {
+    for (; *bytes; bytes++, code++)
+        if (*code != (uint8_t)*bytes) return false;
+    return true;
+}
+
+#define ENDBR64 "\xF3\x0F\x1E\xFA"
+#define BND_PREFIX "\xF2"
+#define JUMP_THROUGH_SLOT "\xFF\x25"
+#define PUSH_SLOT "\xFF\x35"
+#define PUSH_NUMBER "\x68"
+#define JUMP "\xE9"
+#define LOAD_R11 "\x41\xBB"
+#define PUSH_R11 "\x41\x53"
+#define PUSH_RBP "\x55"
+#define COPY_RSP_TO_RBP "\x48\x89\xE5"
+#define RETURN "\xC3"
+
+static bool starts_jump(const uint8_t *code, const char *jump) {
+    return starts(code + (starts(code, BND_PREFIX) ? 1 : 0), jump);
+}
+
+/* The rule of a function that has pushed `words` words and changed nothing else. */
+static sb_rule after_pushing(int words) {
+    return sb_rule_make(SB_RULE_FROM_SP, WORD * (words + 1), -WORD, 0);
+}
+
+sb_rule sb_arch_frame_pointer_rule(void) {
+    return sb_rule_make(SB_RULE_FROM_FP, 2 * WORD, -WORD, -2 * WORD);
+}
+
+sb_rule sb_arch_guess_rule(const uint8_t *code) {
+    if (starts(code, ENDBR64)) {
+        /* The lazy-binding header is entered with the symbol's number already pushed. */
+        return after_pushing(starts(code + 4, PUSH_SLOT) ? 1 : 0);
+    }
+    if (starts_jump(code, JUMP_THROUGH_SLOT))
+        return after_pushing(starts(code - 6, PUSH_SLOT) ? 2 : 0);
+    if (starts(code, PUSH_SLOT) && starts_jump(code + 6, JUMP_THROUGH_SLOT))
+        return after_pushing(1);
+    if (starts(code - 5, PUSH_NUMBER) && starts_jump(code, JUMP)) return after_pushing(1);
+    if (starts(code - 1, PUSH_RBP) && starts(code, COPY_RSP_TO_RBP)) return after_pushing(1);
+    if ((starts(code, PUSH_NUMBER) && starts_jump(code + 5, JUMP)) ||
+        (starts(code, LOAD_R11) && starts(code + 6, JUMP_THROUGH_SLOT)) ||
+        starts(code, PUSH_R11 PUSH_SLOT) || starts(code, PUSH_RBP COPY_RSP_TO_RBP) ||
+        starts(code, RETURN))
+        return after_pushing(0);
+    return sb_arch_frame_pointer_rule();
+}
+
+uint64_t sb_arch_stub_slot(const uint8_t *stub, size_t size, uint64_t address) {
+    uint8_t code[2 * SB_STUB_SIZE] = {0};
+    memcpy(code, stub, SB_MIN(size, SB_STUB_SIZE));
+    size_t at = starts(code, ENDBR64) ? 4 : 0;
+    if (starts(code + at, LOAD_R11)) at += 6;
+    if (starts(code + at, BND_PREFIX)) at += 1;
+    if (!starts(code + at, JUMP_THROUGH_SLOT)) return 0;
+    int32_t distance = 0;
+    memcpy(&distance, code + at + 2, sizeof distance);
+    return address + at + 6 + (uint64_t)(int64_t)distance;
+}

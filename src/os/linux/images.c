@@ -1,0 +1,246 @@
+/* The loader's list of ELF images. */
+#include "os/images.h"
+
+#include "base/fork_gate.h"
+#include "base/hash.h"
+#include "base/sync.h"
+#include "base/text.h"
+#include "os/clock.h"
+#include "os/linux/loader.h"
+#include "os/memory.h"
+#include "os/thread.h"
+#include "symbol/elf/elf_notes.h"
+
+#include <sys/auxv.h>
+
+#define MAX_IMAGES 8192
+#define MAX_NEEDS 65536
+#define PROBE_PATIENCE (100 * SB_MILLISECOND)
+
+/* glibc does not reset this lock in a forked child, so a thread of the parent may hold it for
+ * ever. A thread that we can afford to lose tries it first. */
+static atomic_bool lock_in_doubt;
+static atomic_bool probe_started;
+static sb_event probe_done;
+
+static int stop_at_once(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    *(uint64_t *)context = info->dlpi_adds;
+    return 1;
+}
+
+static void probe_lock(void *unused) {
+    (void)unused;
+    uint64_t ignored = 0;
+    /* Outside the fork gate, which would stay occupied if this never returned. */
+    dl_iterate_phdr(stop_at_once, &ignored);
+    atomic_store(&lock_in_doubt, false);
+    sb_event_notify(&probe_done);
+}
+
+bool sb_loader_is_usable(void) {
+    static sb_task probe = {.name = "stackbeat-probe", .run = probe_lock};
+    if (atomic_load(&lock_in_doubt) && !atomic_exchange(&probe_started, true)) {
+        if (sb_task_start(&probe) == 0)
+            sb_event_wait(&probe_done, sb_clock_now() + PROBE_PATIENCE);
+        else
+            atomic_store(&probe_started, false);
+        sb_task_detach(&probe);
+    }
+    return !atomic_load(&lock_in_doubt);
+}
+
+void sb_images_after_fork(void) {
+    atomic_store(&lock_in_doubt, true);
+    atomic_store(&probe_started, false);
+    atomic_store(&probe_done.state, 0);
+}
+
+void sb_loader_iterate(sb_loader_callback *callback, void *context) {
+    if (!sb_loader_is_usable()) return;
+    sb_fork_gate_enter();
+    dl_iterate_phdr(callback, context);
+    sb_fork_gate_leave();
+}
+
+uint64_t sb_images_generation(void) {
+    uint64_t loads = 0;
+    sb_loader_iterate(stop_at_once, &loads);
+    return loads;
+}
+
+static const ElfW(Phdr) * segment_holding(const struct dl_phdr_info *info, uintptr_t address) {
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *header = &info->dlpi_phdr[i];
+        if (header->p_type == PT_LOAD &&
+            address - (info->dlpi_addr + header->p_vaddr) < header->p_memsz)
+            return header;
+    }
+    return NULL;
+}
+
+static void add_segment(sb_image *image, const ElfW(Phdr) * header) {
+    const uintptr_t page = getauxval(AT_PAGESZ);
+    const uintptr_t start = image->bias + header->p_vaddr;
+    const sb_segment segment = {start & ~(page - 1), sb_align_up(start + header->p_memsz, page),
+                                header->p_offset - (start & (page - 1))};
+    if (image->segment_count == 0) image->start = segment.start;
+    image->end = segment.end;
+    if (image->segment_count < SB_SEGMENTS_MAX) image->segments[image->segment_count++] = segment;
+}
+
+static sb_witness witness_at(uintptr_t address) {
+    sb_witness witness = {address & ~(uintptr_t)3, 0};
+    memcpy(&witness.value, (const void *)witness.address, sizeof witness.value);
+    return witness;
+}
+
+static void read_header(const struct dl_phdr_info *info, const ElfW(Phdr) * header,
+                        sb_image *image) {
+    const uintptr_t address = image->bias + header->p_vaddr;
+    const ElfW(Phdr) *holder = segment_holding(info, address);
+    if (header->p_type == PT_LOAD && (header->p_flags & PF_X)) add_segment(image, header);
+    if (!holder || !(holder->p_flags & PF_R)) return;
+
+    if (header->p_type == PT_GNU_EH_FRAME) {
+        image->unwind_index = address;
+        image->unwind_start = image->bias + holder->p_vaddr;
+        image->unwind_end = image->unwind_start + holder->p_memsz;
+    } else if (header->p_type == PT_NOTE && image->build_id_size == 0) {
+        const uint8_t *id = sb_elf_find_build_id((const uint8_t *)address, header->p_memsz,
+                                                 header->p_align, &image->build_id_size);
+        if (!id) return;
+        memcpy(image->build_id, id, image->build_id_size);
+        image->witnesses[0] = witness_at((uintptr_t)id);
+        image->witnesses[1] = (sb_witness){0};
+    } else if (header->p_type == PT_LOAD && header->p_offset == 0) {
+        const ElfW(Ehdr) *file = (const void *)address;
+        /* Without a build id, the file's length is the best cheap sign of identity. */
+        if (image->build_id_size == 0) image->witnesses[0] = witness_at((uintptr_t)&file->e_shoff);
+        if (address != getauxval(AT_SYSINFO_EHDR)) return;
+        image->memory_file = address;
+        image->memory_file_size = file->e_shoff + (size_t)file->e_shnum * file->e_shentsize;
+        image->path = "[vdso]";
+    }
+}
+
+static void describe(const struct dl_phdr_info *info, bool is_program, sb_image_visitor *visit,
+                     void *context) {
+    sb_image image = {.path = info->dlpi_name ? info->dlpi_name : "",
+                      .bias = info->dlpi_addr,
+                      .is_program = is_program};
+    for (size_t i = 0; i < info->dlpi_phnum; i++) read_header(info, &info->dlpi_phdr[i], &image);
+    if (image.build_id_size == 0 && image.unwind_index)
+        image.witnesses[1] = witness_at(image.unwind_index + 2 * sizeof(uint32_t));
+    if (image.segment_count > 0) visit(context, &image);
+}
+
+static const ElfW(Dyn) * dynamic_section(const struct dl_phdr_info *info) {
+    for (size_t i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            return (const void *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr);
+    return NULL;
+}
+
+sb_slice sb_loader_dynamic_strings(const struct dl_phdr_info *info) {
+    uintptr_t strings = 0;
+    size_t size = 0;
+    for (const ElfW(Dyn) *entry = dynamic_section(info); entry && entry->d_tag; entry++) {
+        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+        if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
+    }
+    /* Some loaders relocate this entry and some do not. */
+    if (!segment_holding(info, strings)) strings += info->dlpi_addr;
+    if (!segment_holding(info, strings)) return sb_slice_of("");
+    return (sb_slice){(const char *)strings, size};
+}
+
+/* The images of the initial load come first in the loader's list, and end with the last one that
+ * any of them needs. Names are kept as hashes because the loader's lock forbids malloc. */
+typedef struct survey {
+    size_t image_count, need_count, visited, permanent_count;
+    sb_image_visitor *visit;
+    void *context;
+    struct {
+        uint64_t file_name, soname;
+    } images[MAX_IMAGES];
+    struct {
+        uint64_t name;
+        size_t needed_by;
+    } needs[MAX_NEEDS];
+} survey;
+
+static uint64_t name_hash(const char *path) {
+    const char *name = sb_base_name(path ? path : "");
+    return sb_hash_bytes(0, name, strlen(name));
+}
+
+static int note_names(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    survey *found = context;
+    const size_t index = found->image_count++;
+    const sb_slice strings = sb_loader_dynamic_strings(info);
+    found->images[index].file_name = name_hash(info->dlpi_name);
+    for (const ElfW(Dyn) *entry = dynamic_section(info); entry && entry->d_tag; entry++) {
+        if (entry->d_un.d_val >= strings.length) continue;
+        const char *name = strings.start + entry->d_un.d_val;
+        if (entry->d_tag == DT_SONAME) found->images[index].soname = name_hash(name);
+        if (entry->d_tag != DT_NEEDED || found->need_count == MAX_NEEDS) continue;
+        found->needs[found->need_count].name = name_hash(name);
+        found->needs[found->need_count++].needed_by = index;
+    }
+    return found->image_count == MAX_IMAGES;
+}
+
+static size_t count_permanent(const survey *found) {
+    size_t count = 1;
+    for (size_t i = 0; i < found->need_count && found->needs[i].needed_by < count; i++) {
+        const uint64_t name = found->needs[i].name;
+        for (size_t image = 0; image < found->image_count; image++) {
+            if (found->images[image].file_name != name && found->images[image].soname != name)
+                continue;
+            count = SB_MAX(count, image + 1);
+            break;
+        }
+    }
+    return count;
+}
+
+static int visit_if_permanent(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    survey *found = context;
+    const size_t index = found->visited++;
+    if (index < found->permanent_count || segment_holding(info, (uintptr_t)&lock_in_doubt) ||
+        segment_holding(info, getauxval(AT_SYSINFO_EHDR)))
+        describe(info, index == 0, found->visit, found->context);
+    return 0;
+}
+
+void sb_images_visit_permanent(sb_image_visitor *visit, void *context) {
+    survey *found = sb_pages_alloc(sizeof *found);
+    if (!found) return;
+    sb_loader_iterate(note_names, found);
+    found->permanent_count = count_permanent(found);
+    found->visit = visit;
+    found->context = context;
+    sb_loader_iterate(visit_if_permanent, found);
+    sb_pages_free(found, sizeof *found);
+}
+
+typedef struct search {
+    uintptr_t address;
+    sb_image_visitor *visit;
+    void *context;
+} search;
+
+static int visit_if_holding(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    const search *wanted = context;
+    const ElfW(Phdr) *holder = segment_holding(info, wanted->address);
+    if (holder && (holder->p_flags & PF_X)) describe(info, false, wanted->visit, wanted->context);
+    return holder != NULL;
+}
+
+void sb_images_visit_at(uintptr_t address, sb_image_visitor *visit, void *context) {
+    sb_loader_iterate(visit_if_holding, &(search){address, visit, context});
+}

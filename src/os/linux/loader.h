@@ -1,0 +1,15 @@
+/* loader.h: safe access to the dynamic loader's list, for the Linux code. */
+#pragma once
+
+#include "base/text.h"
+
+#include <link.h>
+
+/* False in a forked child that inherited the loader's lock in a held state. */
+bool sb_loader_is_usable(void);
+
+/* dl_iterate_phdr, kept apart from forks; does nothing if the loader is not usable. */
+typedef int sb_loader_callback(struct dl_phdr_info *info, size_t size, void *context);
+void sb_loader_iterate(sb_loader_callback *callback, void *context);
+
+sb_slice sb_loader_dynamic_strings(const struct dl_phdr_info *info);

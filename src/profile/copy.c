@@ -1,0 +1,129 @@
+#include "profile/copy.h"
+
+static uint32_t copy_string(sb_copier *copier, uint32_t id) {
+    return sb_profile_add_string(copier->to, sb_slice_of(sb_profile_string(copier->from, id)));
+}
+
+static uint32_t copy_mapping(sb_copier *copier, uint32_t id) {
+    sb_mapping mapping = *sb_profile_mapping(copier->from, id);
+    mapping.path = copy_string(copier, mapping.path);
+    mapping.build_id = copy_string(copier, mapping.build_id);
+    return sb_profile_add_mapping(copier->to, &mapping);
+}
+
+static uint32_t copy_function(sb_copier *copier, uint32_t id) {
+    sb_function function = *sb_profile_function(copier->from, id);
+    function.name = copy_string(copier, function.name);
+    function.system_name = copy_string(copier, function.system_name);
+    function.file = copy_string(copier, function.file);
+    return sb_profile_add_function(copier->to, &function);
+}
+
+sb_copier sb_copier_begin(sb_profile *to, const sb_profile *from) {
+    sb_copier copier = {.to = to, .from = from};
+    if (from->mappings.count > 1) copy_mapping(&copier, 1);
+    return copier;
+}
+
+void sb_copier_end(sb_copier *copier) {
+    sb_buffer_free(&copier->location_ids);
+    sb_buffer_free(&copier->scratch);
+}
+
+static void *room_for(sb_copier *copier, sb_buffer *buffer, size_t size) {
+    if (size >= buffer->size && !sb_buffer_extend(buffer, size - buffer->size))
+        copier->to->failed = true;
+    return copier->to->failed ? NULL : buffer->data;
+}
+
+uint32_t sb_copy_location(sb_copier *copier, uint32_t id) {
+    uint32_t *ids = room_for(copier, &copier->location_ids, (id + 1) * sizeof *ids);
+    if (!ids) return 0;
+    if (ids[id]) return ids[id];
+    sb_location location;
+    sb_profile_location(copier->from, id, &location);
+    location.mapping = copy_mapping(copier, location.mapping);
+    for (size_t i = 0; i < location.line_count; i++)
+        location.lines[i].function = copy_function(copier, location.lines[i].function);
+    ids[id] = sb_profile_add_location(copier->to, &location);
+    return ids[id];
+}
+
+static uint32_t copy_stack(sb_copier *copier, uint32_t id) {
+    size_t depth = 0;
+    const uint32_t *source = sb_profile_stack(copier->from, id, &depth);
+    uint32_t *copy = room_for(copier, &copier->scratch, depth * sizeof *copy);
+    if (!copy) return 0;
+    for (size_t i = 0; i < depth; i++) copy[i] = sb_copy_location(copier, source[i]);
+    return sb_profile_add_stack(copier->to, copy, depth);
+}
+
+static uint32_t copy_labels(sb_copier *copier, uint32_t id) {
+    size_t count = 0;
+    const sb_label *source = sb_profile_labels(copier->from, id, &count);
+    sb_label *copy = room_for(copier, &copier->scratch, count * sizeof *copy);
+    if (!copy) return 0;
+    for (size_t i = 0; i < count; i++) {
+        copy[i].key = copy_string(copier, source[i].key);
+        copy[i].value = copy_string(copier, source[i].value);
+    }
+    return sb_profile_add_labels(copier->to, copy, count);
+}
+
+void sb_copy_sample(sb_copier *copier, sb_sample sample, int64_t value) {
+    sample.stack = copy_stack(copier, sample.stack);
+    sample.labels = copy_labels(copier, sample.labels);
+    sample.span = sb_profile_add_span(copier->to, sb_profile_span(copier->from, sample.span));
+    sb_profile_add_sample(copier->to, sample, value);
+}
+
+void sb_profile_extract(sb_profile *part, const sb_profile *whole, const uint32_t *samples,
+                        size_t count) {
+    part->start = whole->start;
+    part->duration = whole->duration;
+    part->period = whole->period;
+    sb_copier copier = sb_copier_begin(part, whole);
+    for (size_t i = 0; i < count; i++)
+        sb_copy_sample(&copier, *sb_profile_sample(whole, samples[i]),
+                       sb_profile_value(whole, samples[i]));
+    sb_copier_end(&copier);
+}
+
+/* The id in `to` of a sample that is already there, or SB_NONE. Adds no stack or sample. */
+static uint32_t find_sample(sb_copier *copier, sb_sample sample) {
+    sb_profile *to = copier->to;
+    to->frozen = true;
+    to->missed = false;
+    sample.stack = copy_stack(copier, sample.stack);
+    sample.labels = copy_labels(copier, sample.labels);
+    to->frozen = false;
+    return to->missed ? SB_NONE : sb_intern_find(&to->samples, &sample, sizeof sample);
+}
+
+bool sb_profile_accumulate(sb_profile *total, const sb_profile *later, size_t memory_limit) {
+    if (total->period == 0) total->start = later->start;
+    total->duration += later->duration;
+    total->period = later->period;
+    total->stacks_taken += later->stacks_taken;
+
+    int64_t overflow = 0;
+    sb_copier copier = sb_copier_begin(total, later);
+    for (uint32_t i = 0; i < later->samples.count; i++) {
+        sb_sample sample = *sb_profile_sample(later, i);
+        const int64_t value = sb_profile_value(later, i);
+        const size_t memory = sb_profile_memory(total);
+        if (memory >= memory_limit / 2) sample.span = 0;
+        if (memory < memory_limit) {
+            sb_copy_sample(&copier, sample, value);
+            continue;
+        }
+        const uint32_t known = find_sample(&copier, sample);
+        *(known == SB_NONE ? &overflow : sb_intern_value(&total->samples, known)) += value;
+    }
+    sb_copier_end(&copier);
+    if (overflow == 0) return true;
+    const uint32_t marker = sb_profile_add_marker(total, SB_OVERFLOW_FRAME);
+    sb_profile_add_sample(total, (sb_sample){.stack = sb_profile_add_stack(total, &marker, 1)},
+                          overflow);
+    return false;
+}

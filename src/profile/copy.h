@@ -1,0 +1,30 @@
+/* copy.h: copies entries from one profile to another, which is how profiles are merged and split.
+ * A lack of memory shows as `to->failed`. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef struct sb_copier {
+    sb_profile *to;
+    const sb_profile *from; /* may grow meanwhile */
+    sb_buffer location_ids; /* by source id; 0 until copied */
+    sb_buffer scratch;
+} sb_copier;
+
+/* Also copies the first mapping, so that the program stays first. */
+sb_copier sb_copier_begin(sb_profile *to, const sb_profile *from);
+void sb_copier_end(sb_copier *copier);
+
+uint32_t sb_copy_location(sb_copier *copier, uint32_t id);
+void sb_copy_sample(sb_copier *copier, sb_sample sample, int64_t value);
+
+/* Fills the empty `part` with the listed samples of `whole`, and gives it the same times. */
+void sb_profile_extract(sb_profile *part, const sb_profile *whole, const uint32_t *samples,
+                        size_t count);
+
+/* Adds a later profile to `total`, and extends its duration. Once `total` takes `memory_limit`,
+ * further time goes to a marker frame instead of new entries; returns false if any did. Spans are
+ * left out from half that limit, since they seldom repeat. */
+bool sb_profile_accumulate(sb_profile *total, const sb_profile *later, size_t memory_limit);
+
+#define SB_OVERFLOW_FRAME "[too many stacks]"

@@ -1,0 +1,39 @@
+/* rule_cache.h: the rules used lately, shared by every thread without a lock. A key is a frame's
+ * address, or a derived key where an address alone does not identify the code. */
+#pragma once
+
+#include "base/hash.h"
+#include "unwind/rule.h"
+
+#include <stdatomic.h>
+
+#define SB_RULE_CACHE_SETS 4096
+
+/* `check` is the key xor the rule, so an entry torn by two writers reads as a miss. */
+typedef struct sb_cached_rule {
+    _Atomic uint64_t check;
+    _Atomic uint64_t rule;
+} sb_cached_rule;
+
+extern sb_cached_rule sb_rule_cache[SB_RULE_CACHE_SETS][2] __attribute__((visibility("hidden")));
+
+SB_SIGNAL_SAFE static inline sb_cached_rule *sb_rule_cache_set(uint64_t key) {
+    return sb_rule_cache[(key ^ key >> 12) % SB_RULE_CACHE_SETS];
+}
+
+SB_SIGNAL_SAFE static inline sb_rule sb_rule_cache_get(uint64_t key) {
+    sb_cached_rule *set = sb_rule_cache_set(key);
+    for (size_t way = 0; way < 2; way++) {
+        sb_rule rule = atomic_load_explicit(&set[way].rule, memory_order_relaxed);
+        uint64_t check = atomic_load_explicit(&set[way].check, memory_order_relaxed);
+        if (!SB_UNLIKELY((check ^ rule) != key)) return rule;
+    }
+    return 0;
+}
+
+SB_SIGNAL_SAFE void sb_rule_cache_put(uint64_t key, sb_rule rule);
+
+/* Never equals an address. */
+SB_SIGNAL_SAFE static inline uint64_t sb_rule_cache_key(uintptr_t address, uint64_t scope) {
+    return sb_hash_mix(sb_hash_mix(0, scope), address) | UINT64_C(1) << 63;
+}

@@ -1,0 +1,204 @@
+#include "unwind/walk.h"
+
+#include "arch/arch.h"
+#include "modules/modules.h"
+#include "os/memory.h"
+#include "unwind/cfi_step.h"
+#include "unwind/rule_cache.h"
+
+#define PC_SP_FP (SB_REGISTER_BIT(SB_REG_PC) | SB_REGISTER_BIT(SB_REG_SP) | SB_REGISTER_BIT(SB_REG_FP))
+
+typedef enum outcome { STEPPED, AT_ROOT, STOPPED, AT_UNKNOWN_CODE, NEEDS_REGISTERS } outcome;
+
+typedef struct walker {
+    sb_walk *walk;
+    const sb_module *module; /* of the previous frame; saves finding and checking it again */
+    bool reading_modules;
+    bool track_all_registers;
+    size_t tableless_depth; /* the frame here is known to be in no module */
+} walker;
+
+static uintptr_t frame_address(const sb_cursor *cursor) {
+    return cursor->registers.value[SB_REG_PC] + (cursor->interrupted ? 1 : 0);
+}
+
+/* The common case: cached rules of permanent modules, reading within known bounds. Stops at the
+ * first frame that is anything else. */
+static void run_cached(sb_walk *walk) {
+    sb_cursor *cursor = &walk->cursor;
+    const uintptr_t low = cursor->stack.low;
+    const uintptr_t high = cursor->stack.high;
+    const uintptr_t shift = cursor->stack.shift;
+    uintptr_t address = frame_address(cursor);
+    uintptr_t sp = cursor->registers.value[SB_REG_SP];
+    uintptr_t fp = cursor->registers.value[SB_REG_FP];
+    sb_frame *const first = walk->frames + walk->depth;
+    sb_frame *const limit = walk->frames + walk->capacity;
+    sb_frame *out = first;
+    if (sp < low) return;
+
+    while (out < limit) {
+        const sb_rule rule = sb_rule_cache_get(address);
+        uintptr_t frame = sp + sb_rule_frame_offset(rule);
+        if (SB_UNLIKELY(sb_rule_kind_of(rule) != SB_RULE_FROM_SP)) {
+            if (sb_rule_kind_of(rule) != SB_RULE_FROM_FP) break;
+            frame = fp + sb_rule_frame_offset(rule);
+        }
+        const uintptr_t return_below = sb_rule_return_below_frame(rule);
+        const uintptr_t fp_below = sb_rule_fp_below_frame(rule);
+        if (SB_UNLIKELY(frame <= sp || frame > high || frame - low < (return_below | fp_below) ||
+                        return_below < sizeof sp || fp_below % sizeof sp != 0))
+            break;
+        *out++ = address;
+        address = sb_load_word(frame + shift - return_below);
+        if (fp_below) fp = sb_load_word(frame + shift - fp_below);
+        sp = frame;
+    }
+    if (out == first) return;
+    walk->depth = (size_t)(out - walk->frames);
+    cursor->registers.value[SB_REG_PC] = address;
+    cursor->registers.value[SB_REG_SP] = sp;
+    cursor->registers.value[SB_REG_FP] = fp;
+    cursor->registers.known = PC_SP_FP;
+    cursor->interrupted = false;
+}
+
+static outcome step_by_rule(sb_cursor *cursor, sb_rule rule) {
+    uintptr_t *value = cursor->registers.value;
+    const size_t base = sb_rule_kind_of(rule) == SB_RULE_FROM_SP ? SB_REG_SP : SB_REG_FP;
+    const uintptr_t frame = value[base] + sb_rule_frame_offset(rule);
+    const uintptr_t fp_below = sb_rule_fp_below_frame(rule);
+    if (frame <= value[SB_REG_SP] ||
+        !sb_stack_read(&cursor->stack, frame - sb_rule_return_below_frame(rule),
+                       &value[SB_REG_PC]) ||
+        (fp_below && !sb_stack_read(&cursor->stack, frame - fp_below, &value[SB_REG_FP])))
+        return STOPPED;
+    value[SB_REG_SP] = frame;
+    cursor->registers.known = PC_SP_FP;
+    cursor->interrupted = false;
+    return STEPPED;
+}
+
+SB_READS_RAW_MEMORY static sb_rule guess_rule(uintptr_t pc) {
+    uint8_t code[2 * SB_CODE_WINDOW] = {0};
+    bool readable = false;
+    for (size_t i = 0; i < sizeof code; i++) {
+        const uintptr_t address = pc - SB_CODE_WINDOW + i;
+        /* Stay on the page that is running: the next one could be unmapped at any moment. */
+        if (address / SB_PROBE_SPAN != pc / SB_PROBE_SPAN) continue;
+        readable = readable || sb_memory_is_readable(address);
+        if (readable) code[i] = *(const volatile uint8_t *)address;
+    }
+    return sb_arch_guess_rule(code + SB_CODE_WINDOW);
+}
+
+static outcome step_without_table(sb_cursor *cursor, const sb_module *module) {
+    const uintptr_t fp = cursor->registers.value[SB_REG_FP];
+    /* The code of a copied stack may have been unloaded since. */
+    const bool code_stays = cursor->stack.kind != SB_STACK_COPY || (module && module->tag == 0);
+    const sb_rule rule = cursor->interrupted && code_stays
+                             ? guess_rule(cursor->registers.value[SB_REG_PC])
+                             : sb_arch_frame_pointer_rule();
+    if (sb_rule_kind_of(rule) == SB_RULE_FROM_FP && fp % sizeof fp != 0) return STOPPED;
+    return step_by_rule(cursor, rule);
+}
+
+static outcome step_by_row(sb_cursor *cursor, const sb_eh_entry *entry, const sb_cfi_row *row) {
+    const sb_step_result result = sb_cfi_step(entry, row, &cursor->stack, &cursor->registers);
+    if (result != SB_STEP_OK) return result == SB_STEP_FAILED ? STOPPED : NEEDS_REGISTERS;
+    cursor->interrupted = entry->is_signal_frame;
+    /* A handler on its own stack returns to another one. */
+    if (entry->is_signal_frame && cursor->stack.kind != SB_STACK_COPY)
+        cursor->stack = sb_stack_around(cursor->registers.value[SB_REG_SP]);
+    return STEPPED;
+}
+
+static outcome step_in_module(walker *state, const sb_module *module, uintptr_t address) {
+    sb_cursor *cursor = &state->walk->cursor;
+    const uint64_t key = module->tag ? sb_rule_cache_key(address, module->serial) : address;
+    const sb_rule cached = sb_rule_cache_get(key);
+    sb_rule rule = cached;
+    if (!cached || sb_rule_kind_of(cached) == SB_RULE_COMPLEX || state->track_all_registers) {
+        sb_eh_entry entry;
+        sb_cfi_row row;
+        const bool described = sb_eh_find(&module->tables, address - 1, &entry) &&
+                               sb_cfi_row_at(&entry, address - 1, &row);
+        rule = described ? sb_cfi_reduce(&entry, &row) : sb_rule_plain(SB_RULE_NO_TABLE);
+        if (!cached) sb_rule_cache_put(key, rule);
+        if (described && (sb_rule_kind_of(rule) == SB_RULE_COMPLEX ||
+                          (state->track_all_registers && sb_rule_is_step(rule))))
+            return step_by_row(cursor, &entry, &row);
+    }
+    if (sb_rule_is_step(rule)) return step_by_rule(cursor, rule);
+    return sb_rule_kind_of(rule) == SB_RULE_ROOT ? AT_ROOT : step_without_table(cursor, module);
+}
+
+static const sb_module *find_module(walker *state, uintptr_t address) {
+    if (state->module && sb_module_holds(state->module, address)) return state->module;
+    const sb_module *module = sb_modules_find_permanent(address);
+    if (!module) {
+        if (!state->reading_modules) sb_modules_begin_reading();
+        state->reading_modules = true;
+        module = sb_modules_find_loaded(address);
+    }
+    if (module) state->module = module;
+    return module;
+}
+
+SB_NOINLINE static outcome step(walker *state) {
+    sb_walk *walk = state->walk;
+    const uintptr_t address = frame_address(&walk->cursor);
+    if (walk->depth == walk->capacity || address < SB_PROBE_SPAN || sb_frame_tag(address) != 0)
+        return STOPPED;
+    const sb_module *module = find_module(state, address - 1);
+    if (!module && walk->depth != state->tableless_depth &&
+        !sb_modules_known_to_lack(address - 1)) {
+        /* An address that is not even mapped is junk, and not worth asking the loader about. */
+        const bool plausible = walk->cursor.interrupted || sb_memory_is_readable(address - 1);
+        return plausible ? AT_UNKNOWN_CODE : STOPPED;
+    }
+    walk->frames[walk->depth++] = sb_frame_make(address, module ? module->tag : 0);
+    return module ? step_in_module(state, module, address)
+                  : step_without_table(&walk->cursor, NULL);
+}
+
+static outcome run(walker *state) {
+    outcome result = STEPPED;
+    while (result == STEPPED) {
+        if (!state->track_all_registers) run_cached(state->walk);
+        result = step(state);
+    }
+    return result;
+}
+
+static sb_walk_end walk_with(walker *state) {
+    sb_walk *walk = state->walk;
+    const sb_cursor start = walk->cursor;
+    const size_t start_depth = walk->depth;
+    outcome result = run(state);
+    if (result == NEEDS_REGISTERS) {
+        /* Rare: a frame is based on a register that compact rules do not follow. */
+        walk->cursor = start;
+        walk->depth = start_depth;
+        state->track_all_registers = true;
+        result = run(state);
+    }
+    if (state->reading_modules) sb_modules_end_reading();
+    if (result == AT_UNKNOWN_CODE) return SB_WALK_UNKNOWN_CODE;
+    return result == AT_ROOT ? SB_WALK_ROOT : SB_WALK_TRUNCATED;
+}
+
+sb_walk_end sb_walk_run(sb_walk *walk) {
+    return walk_with(&(walker){.walk = walk, .tableless_depth = SIZE_MAX});
+}
+
+sb_walk_end sb_walk_finish(sb_walk *walk) {
+    sb_walk_end end = sb_walk_run(walk);
+    while (end == SB_WALK_UNKNOWN_CODE) {
+        sb_modules_begin_reading();
+        walker state = {.walk = walk, .reading_modules = true, .tableless_depth = walk->depth};
+        state.module = sb_modules_discover(frame_address(&walk->cursor) - 1);
+        end = walk_with(&state);
+    }
+    return end;
+}

@@ -1,0 +1,31 @@
+/* walk.h: turns registers and a stack into frames. */
+#pragma once
+
+#include "unwind/frame.h"
+#include "unwind/stack.h"
+
+/* Where a walk stands. It can be stored with a copy of the stack and resumed on another thread. */
+typedef struct sb_cursor {
+    sb_registers registers;
+    sb_stack stack;
+    bool interrupted; /* the pc is the next instruction to run, not a return address */
+} sb_cursor;
+
+typedef struct sb_walk {
+    sb_cursor cursor;
+    sb_frame *frames;
+    size_t depth;
+    size_t capacity;
+} sb_walk;
+
+typedef enum sb_walk_end {
+    SB_WALK_ROOT,
+    SB_WALK_TRUNCATED,
+    SB_WALK_UNKNOWN_CODE /* the cursor is at code that only the loader can identify */
+} sb_walk_end;
+
+/* Appends frames. Never faults, whatever the stack holds. May change errno. */
+SB_SIGNAL_SAFE sb_walk_end sb_walk_run(sb_walk *walk);
+
+/* The same, but asks the loader about unknown code, so it never ends in SB_WALK_UNKNOWN_CODE. */
+sb_walk_end sb_walk_finish(sb_walk *walk);
