@@ -23,8 +23,8 @@ bool sb_file_try_lock(sb_file file);
 
 typedef enum sb_path_kind { SB_PATH_MISSING, SB_PATH_FILE, SB_PATH_DIRECTORY, SB_PATH_OTHER } sb_path_kind;
 sb_path_kind sb_path_kind_of(const char *path);
-/* Makes a path independent of the working directory and, if it exists, of symbolic links. */
-bool sb_path_absolute(const char *path, char out[SB_PATH_MAX]);
+/* Makes a path independent of the working directory and, if asked and if it exists, of links. */
+bool sb_path_absolute(const char *path, bool resolve_links, char out[SB_PATH_MAX]);
 
 /* A directory that stays reachable after a chroot, and is made again if someone removes it. */
 typedef struct sb_directory {

@@ -9,7 +9,11 @@ typedef struct sb_library_symbol {
     size_t offset; /* of its function pointer within the table */
 } sb_library_symbol;
 
-typedef enum sb_library { SB_LIBRARY_CURL, SB_LIBRARY_DW } sb_library;
+/* Declares a table member with the name and type of one of the library's functions. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declarator */
+#define SB_LIBRARY_POINTER(function) __typeof__(function) *function;
+
+typedef enum sb_library { SB_LIBRARY_CURL, SB_LIBRARY_DW, SB_LIBRARY_ZSTD } sb_library;
 
 /* Fills `table` and returns NULL, or returns the reason. The library is never unloaded. */
 const char *sb_library_load(sb_library library, const sb_library_symbol *symbols, size_t count,

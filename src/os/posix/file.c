@@ -76,8 +76,8 @@ sb_path_kind sb_path_kind_of(const char *path) {
     return S_ISREG(status.st_mode) ? SB_PATH_FILE : SB_PATH_OTHER;
 }
 
-bool sb_path_absolute(const char *path, char out[SB_PATH_MAX]) {
-    if (realpath(path, out)) return true;
+bool sb_path_absolute(const char *path, bool resolve_links, char out[SB_PATH_MAX]) {
+    if (resolve_links && realpath(path, out)) return true;
     if (path[0] == '/') return sb_format(out, SB_PATH_MAX, "%s", path);
     if (!getcwd(out, SB_PATH_MAX)) return false;
     size_t length = sb_slice_of(out).length;

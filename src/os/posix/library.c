@@ -8,6 +8,7 @@
 static const char *const file_names[][3] = {
     [SB_LIBRARY_CURL] = {"libcurl.so.4", "libcurl-gnutls.so.4", NULL},
     [SB_LIBRARY_DW] = {"libdw.so.1", NULL},
+    [SB_LIBRARY_ZSTD] = {"libzstd.so.1", NULL},
 };
 
 static bool resolve(sb_library library, const sb_library_symbol *symbols, size_t count,

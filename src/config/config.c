@@ -1,0 +1,157 @@
+#include "base/log.h"
+#include "config/sources.h"
+#include "os/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char *overrides[SB_OPTION_COUNT];
+
+const char *sb_pairs_get(const sb_pairs *pairs, const char *key) {
+    for (size_t i = 0; i < pairs->count; i++)
+        if (strcmp(pairs->items[i].key, key) == 0) return pairs->items[i].value;
+    return NULL;
+}
+
+void sb_pairs_add(sb_pairs *pairs, sb_arena *memory, const char *key, const char *value) {
+    if (!key || !value || !value[0] || sb_pairs_get(pairs, key)) return;
+    /* The array doubles, so it is full whenever the count is a power of two. */
+    if ((pairs->count & (pairs->count - 1)) == 0) {
+        sb_pair *items = sb_arena_alloc(memory, SB_MAX(2 * pairs->count, 1), sizeof *items);
+        if (!items) return;
+        if (pairs->count > 0) memcpy(items, pairs->items, pairs->count * sizeof *items);
+        pairs->items = items;
+    }
+    pairs->items[pairs->count++] = (sb_pair){key, value};
+}
+
+sb_slice sb_setting(const char *prefix, const char *name) {
+    for (const char *const *entry = sb_environment(); *entry; entry++) {
+        if (strncmp(*entry, prefix, strlen(prefix)) != 0) continue;
+        sb_slice value = sb_slice_of(*entry + strlen(prefix));
+        if (sb_slice_is(sb_slice_trim(sb_slice_split(&value, '=')), name))
+            return sb_value_clean(value);
+    }
+    return sb_slice_of("");
+}
+
+bool sb_apply_setting(const sb_option *option, const char *variable, sb_slice value,
+                      int64_t bare_unit, const char *consequence, sb_config *config) {
+    if (sb_value_parse(option, value, bare_unit, config)) return true;
+    if (config->memory.failed) return false;
+    char shown[100];
+    sb_value_show(option, value, shown, sizeof shown);
+    const bool is_list = option->type == SB_OPTION_CHOICE || option->type == SB_OPTION_CHOICES;
+    sb_log(SB_LOG_ERROR, "%s=\"%s\" is not valid: expected %s%s; %s", variable, shown,
+           is_list ? "one of " : "", option->accepted, consequence);
+    return false;
+}
+
+static bool apply_own(const sb_option *option, sb_slice value, const char *consequence,
+                      sb_config *config) {
+    char variable[64];
+    sb_format(variable, sizeof variable, SB_OPTION_PREFIX "%s", option->name);
+    return sb_apply_setting(option, variable, value, SB_SECOND, consequence, config);
+}
+
+static void report_unknown(sb_log_level level, sb_slice name) {
+    const sb_option *nearest = sb_option_nearest(name);
+    sb_log(level, "%.*s is not a setting%s%s%s", (int)SB_MIN(name.length, 80), name.start,
+           nearest ? "; did you mean " SB_OPTION_PREFIX : "", nearest ? nearest->name : "",
+           nearest ? "?" : "");
+}
+
+static stackbeat_status out_of_memory(void) {
+    sb_log(SB_LOG_ERROR, "out of memory while reading the settings");
+    return STACKBEAT_ERR_RESOURCES;
+}
+
+stackbeat_status sb_config_override(const char *name, const char *value) {
+    const sb_option *option = sb_option_find(sb_slice_of(name));
+    if (!option) {
+        report_unknown(SB_LOG_ERROR, sb_slice_of(name ? name : "NULL"));
+        return STACKBEAT_ERR_INVALID;
+    }
+    const sb_slice cleaned = sb_value_clean(sb_slice_of(value));
+    char *copy = NULL;
+    if (cleaned.length > 0) {
+        sb_config trial = {0};
+        const bool valid = apply_own(option, cleaned, SB_DEFAULT_IS_USED, &trial);
+        const bool had_memory = !trial.memory.failed;
+        if (valid && option->offset == offsetof(sb_config, log))
+            sb_log_set_level((sb_log_level)trial.log);
+        sb_config_free(&trial);
+        if (!valid && had_memory) return STACKBEAT_ERR_INVALID;
+        copy = had_memory ? calloc(cleaned.length + 1, 1) : NULL;
+        if (!copy) return out_of_memory();
+        memcpy(copy, cleaned.start, cleaned.length);
+    }
+    free(overrides[option - sb_options]);
+    overrides[option - sb_options] = copy;
+    return STACKBEAT_OK;
+}
+
+static bool is_ours(const char *entry) {
+    sb_slice name = sb_slice_trim(sb_slice_of(entry));
+    return sb_slice_skip(&name, SB_OPTION_PREFIX);
+}
+
+bool sb_config_is_mentioned(void) {
+    for (const char *const *entry = sb_environment(); *entry; entry++)
+        if (is_ours(*entry)) return true;
+    return sb_otel_names_destination();
+}
+
+static void warn_of_unknown_variables(void) {
+    for (const char *const *entry = sb_environment(); *entry; entry++) {
+        if (!is_ours(*entry)) continue;
+        sb_slice rest = sb_slice_of(*entry);
+        const sb_slice name = sb_slice_split(&rest, '=');
+        if (strncmp(*entry, SB_OPTION_PREFIX, strlen(SB_OPTION_PREFIX)) != 0 ||
+            memchr(name.start, '-', name.length) || !sb_option_find(name))
+            report_unknown(SB_LOG_WARN, name);
+    }
+}
+
+static bool credentials_agree(const sb_config *config) {
+    const bool has_password = config->password || config->password_file;
+    const char *problem = NULL;
+    if (has_password && !config->user) problem = "a password needs STACKBEAT_AUTH_USER";
+    if (config->user && (config->token || config->token_file))
+        problem = "set either STACKBEAT_AUTH_USER or a token, not both";
+    if (config->client_key && !config->client_certificate)
+        problem = "a client key needs a client certificate";
+    if (problem) sb_log(SB_LOG_ERROR, "%s; " SB_PUSH_IS_OFF, problem);
+    return !problem;
+}
+
+stackbeat_status sb_config_load(sb_config *config) {
+    *config = (sb_config){0};
+    bool given[SB_OPTION_COUNT] = {false};
+    bool may_push = true;
+    for (size_t i = 0; i < SB_OPTION_COUNT; i++) {
+        const sb_option *option = &sb_options[i];
+        const bool guards = option->flags & SB_OPTION_GUARDS_PUSH;
+        const sb_slice value =
+            overrides[i] ? sb_slice_of(overrides[i]) : sb_setting(SB_OPTION_PREFIX, option->name);
+        if (option->fallback) sb_value_parse(option, sb_slice_of(option->fallback), 1, config);
+        if (value.length > 0) {
+            given[i] = apply_own(option, value, guards ? SB_PUSH_IS_OFF : SB_DEFAULT_IS_USED, config);
+            may_push = may_push && (given[i] || !guards);
+        }
+        /* The level is first in the table, so that it governs the messages about the rest. */
+        if (i == 0 && !config->memory.failed) sb_log_set_level((sb_log_level)config->log);
+    }
+    warn_of_unknown_variables();
+    if (!sb_otel_apply(config, given) || !may_push || !credentials_agree(config))
+        config->endpoint = NULL;
+    if (!config->service) config->service = sb_arena_format(&config->memory, "%s", sb_program_name());
+    if (!config->memory.failed) return STACKBEAT_OK;
+    sb_config_free(config);
+    return out_of_memory();
+}
+
+void sb_config_free(sb_config *config) {
+    sb_arena_free(&config->memory);
+    *config = (sb_config){0};
+}

@@ -1,0 +1,82 @@
+/* config.h: the settings of one run of the profiler, parsed and checked. */
+#pragma once
+
+#include "base/arena.h"
+#include "stackbeat.h"
+
+typedef struct sb_pair {
+    const char *key;
+    const char *value;
+} sb_pair;
+
+/* Keys are unique. */
+typedef struct sb_pairs {
+    sb_pair *items;
+    size_t count;
+} sb_pairs;
+
+/* These follow the order of the option's choices. */
+enum { SB_PROTOCOL_PYROSCOPE, SB_PROTOCOL_OTLP, SB_PROTOCOL_PARCA };
+enum { SB_FORMAT_PPROF, SB_FORMAT_OTLP };
+enum { SB_ENGINE_AUTO, SB_ENGINE_TIMER, SB_ENGINE_PERF };
+enum { SB_COMPRESSION_GZIP, SB_COMPRESSION_NONE };
+
+/* Text is NULL when unset. Paths are absolute, so they keep their meaning after a chdir. */
+typedef struct sb_config {
+    sb_arena memory;
+
+    const char *output; /* a directory ends in a slash */
+    int64_t format;
+    int64_t output_limit;
+
+    const char *endpoint;
+    bool endpoint_is_complete; /* nothing is to be appended to it */
+    int64_t protocol;
+    sb_pairs headers;
+    const char *tenant;
+    const char *user;
+    const char *password;
+    const char *password_file;
+    const char *token;
+    const char *token_file;
+    const char *ca_file;
+    const char *client_certificate;
+    const char *client_key;
+    int64_t compression;
+    int64_t timeout; /* 0: none */
+    int64_t exit_timeout;
+    int64_t queue_limit;
+    const char *spool;
+    int64_t spool_limit;
+
+    const char *service;
+    sb_pairs labels;
+
+    int64_t profiles; /* a bit for each choice */
+    int64_t hz;
+    int64_t interval;
+    int64_t engine;
+    int64_t signal;
+
+    int64_t symbols; /* an sb_symbol_level */
+    int64_t symbol_memory;
+    const char *debug_directories;
+    int64_t log; /* an sb_log_level */
+} sb_config;
+
+/* Callers of the following hold the control lock. Each logs what it refuses. */
+
+/* Sets or clears an override, as stackbeat_configure describes. */
+stackbeat_status sb_config_override(const char *name, const char *value);
+
+/* Combines overrides, the environment and defaults. A bad value is replaced by its default, except
+ * that pushing is turned off where that could send data somewhere, or in some way, not meant. */
+stackbeat_status sb_config_load(sb_config *config);
+void sb_config_free(sb_config *config);
+
+/* Whether the environment has anything for us at all. Cheap, and allocates nothing. */
+bool sb_config_is_mentioned(void);
+
+const char *sb_pairs_get(const sb_pairs *pairs, const char *key); /* or NULL */
+/* Keeps the pointers. Does nothing if the key is there already. */
+void sb_pairs_add(sb_pairs *pairs, sb_arena *memory, const char *key, const char *value);

@@ -1,0 +1,100 @@
+#include "config/options.h"
+
+#include <string.h>
+
+#define AT(field) offsetof(sb_config, field)
+#define SECRET SB_OPTION_SECRET
+#define GUARD SB_OPTION_GUARDS_PUSH
+#define HOUR (3600 * SB_SECOND)
+#define SIZE_RANGE "a size from 1KB to 1024GB, such as 64MB", 1000, INT64_C(1) << 40
+#define ONE_LINE "text on one line"
+
+const sb_option sb_options[] = {
+    {"LOG", SB_OPTION_CHOICE, 0, AT(log), "warn", .accepted = "off, error, warn, info, debug"},
+    {"OUTPUT", SB_OPTION_OUTPUT, 0, AT(output), .accepted = "a regular file or a directory"},
+    {"OUTPUT_FORMAT", SB_OPTION_CHOICE, 0, AT(format), "pprof", .accepted = "pprof, otlp"},
+    {"OUTPUT_LIMIT", SB_OPTION_SIZE, 0, AT(output_limit), "256MB", SIZE_RANGE, NULL},
+    {"PROTOCOL", SB_OPTION_CHOICE, GUARD, AT(protocol), "pyroscope",
+     .accepted = "pyroscope, otlp, parca"},
+    {"ENDPOINT", SB_OPTION_URL, GUARD, AT(endpoint),
+     .accepted = "an http:// or https:// URL, such as http://localhost:4040"},
+    {"HEADERS", SB_OPTION_HEADERS, SECRET | GUARD, AT(headers),
+     .accepted = "name=value pairs on one line, separated by commas", .otel_name = "HEADERS"},
+    {"TENANT", SB_OPTION_HEADER_TEXT, GUARD, AT(tenant), .accepted = ONE_LINE},
+    {"AUTH_USER", SB_OPTION_HEADER_TEXT, GUARD, AT(user), .accepted = ONE_LINE},
+    {"AUTH_PASSWORD", SB_OPTION_HEADER_TEXT, SECRET | GUARD, AT(password), .accepted = ONE_LINE},
+    {"AUTH_PASSWORD_FILE", SB_OPTION_PATH, GUARD, AT(password_file), .accepted = "a path"},
+    {"AUTH_TOKEN", SB_OPTION_HEADER_TEXT, SECRET | GUARD, AT(token), .accepted = ONE_LINE},
+    {"AUTH_TOKEN_FILE", SB_OPTION_PATH, GUARD, AT(token_file), .accepted = "a path"},
+    {"CA_FILE", SB_OPTION_PATH, GUARD, AT(ca_file), .accepted = "a path",
+     .otel_name = "CERTIFICATE"},
+    {"CLIENT_CERT_FILE", SB_OPTION_PATH, GUARD, AT(client_certificate), .accepted = "a path",
+     .otel_name = "CLIENT_CERTIFICATE"},
+    {"CLIENT_KEY_FILE", SB_OPTION_PATH, GUARD, AT(client_key), .accepted = "a path",
+     .otel_name = "CLIENT_KEY"},
+    {"COMPRESSION", SB_OPTION_CHOICE, 0, AT(compression), "gzip", .accepted = "gzip, none",
+     .otel_name = "COMPRESSION"},
+    {"TIMEOUT", SB_OPTION_DURATION, 0, AT(timeout), "10s",
+     "a duration up to 24h, such as 500ms or 10s, or 0 for none", 0, 24 * HOUR, "TIMEOUT"},
+    {"EXIT_TIMEOUT", SB_OPTION_DURATION, 0, AT(exit_timeout), "2s",
+     "a duration from 0 to 1h, such as 500ms or 2s", 0, HOUR, NULL},
+    {"QUEUE_LIMIT", SB_OPTION_SIZE, 0, AT(queue_limit), "8MB", SIZE_RANGE, NULL},
+    {"SPOOL", SB_OPTION_PATH, 0, AT(spool), .accepted = "a directory"},
+    {"SPOOL_LIMIT", SB_OPTION_SIZE, 0, AT(spool_limit), "64MB", SIZE_RANGE, NULL},
+    {"SERVICE", SB_OPTION_TEXT, 0, AT(service), .accepted = "text"},
+    {"LABELS", SB_OPTION_LABELS, 0, AT(labels), .accepted = "key=value pairs separated by commas"},
+    {"PROFILES", SB_OPTION_CHOICES, 0, AT(profiles), "cpu", .accepted = "cpu"},
+    {"HZ", SB_OPTION_RATE, 0, AT(hz), "99", "a whole number from 1 to 10000", 1, 10000, NULL},
+    {"INTERVAL", SB_OPTION_DURATION, 0, AT(interval), "10s",
+     "a duration from 10ms to 24h, such as 500ms, 10s or 1m", 10 * SB_MILLISECOND, 24 * HOUR, NULL},
+    {"ENGINE", SB_OPTION_CHOICE, 0, AT(engine), "auto", .accepted = "auto, timer, perf"},
+    {"SIGNAL", SB_OPTION_SIGNAL, 0, AT(signal), "SIGPROF",
+     .accepted = "SIGPROF, SIGVTALRM, SIGALRM, SIGUSR1, SIGUSR2, SIGURG, SIGWINCH or SIGRTMIN+n"},
+    {"SYMBOLS", SB_OPTION_CHOICE, 0, AT(symbols), "full", .accepted = "full, names, none"},
+    {"SYMBOL_MEMORY", SB_OPTION_SIZE, 0, AT(symbol_memory), "64MB", SIZE_RANGE, NULL},
+    {"DEBUG_DIRS", SB_OPTION_TEXT, 0, AT(debug_directories), "/usr/lib/debug",
+     .accepted = "directories separated by colons"},
+};
+
+#define LONGEST_NAME 32
+
+static bool same_letter(char typed, char known) {
+    return sb_lower(typed) == sb_lower(known) || (typed == '-' && known == '_');
+}
+
+static size_t edit_distance(sb_slice typed, const char *known) {
+    const size_t length = strlen(known);
+    size_t row[LONGEST_NAME + 1];
+    for (size_t j = 0; j <= length; j++) row[j] = j;
+    for (size_t i = 0; i < typed.length; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            const size_t replaced = diagonal + !same_letter(typed.start[i], known[j - 1]);
+            const size_t shifted = SB_MIN(row[j], row[j - 1]) + 1;
+            diagonal = row[j];
+            row[j] = SB_MIN(replaced, shifted);
+        }
+    }
+    return row[length];
+}
+
+static const sb_option *closest_within(sb_slice name, size_t limit) {
+    name = sb_slice_trim(name);
+    sb_slice_skip(&name, SB_OPTION_PREFIX);
+    const sb_option *closest = NULL;
+    for (size_t i = 0; i < SB_OPTION_COUNT; i++) {
+        const size_t distance = edit_distance(name, sb_options[i].name);
+        if (distance > limit) continue;
+        closest = &sb_options[i];
+        limit = distance;
+    }
+    return closest;
+}
+
+const sb_option *sb_option_find(sb_slice name) {
+    return closest_within(name, 0);
+}
+
+const sb_option *sb_option_nearest(sb_slice name) {
+    return closest_within(name, 2);
+}

@@ -1,0 +1,20 @@
+/* sources.h: what the two sources of settings, ours and OpenTelemetry's, share. */
+#pragma once
+
+#include "config/values.h"
+
+/* The cleaned value of the variable prefix + name; empty if unset. */
+sb_slice sb_setting(const char *prefix, const char *name);
+
+/* Parses a value into the config, or logs one line that names the variable, the value, what is
+ * accepted and `consequence`. */
+bool sb_apply_setting(const sb_option *option, const char *variable, sb_slice value,
+                      int64_t bare_unit, const char *consequence, sb_config *config);
+
+#define SB_PUSH_IS_OFF "nothing will be pushed"
+#define SB_DEFAULT_IS_USED "the setting is ignored"
+
+/* Fills, from OTEL_ variables, what `given` says that our own left unset. Returns false if pushing
+ * must be turned off. */
+bool sb_otel_apply(sb_config *config, const bool given[SB_OPTION_COUNT]);
+bool sb_otel_names_destination(void);

@@ -1,0 +1,17 @@
+/* For builds without libdw: functions keep their names, and have no lines. */
+#include "symbol/dwarf/dwarf.h"
+
+#include "base/log.h"
+#include "modules/module_file.h"
+
+void sb_dwarf_lookup(const sb_module *module, const sb_elf *elf, bool may_map, size_t memory_limit,
+                     sb_batch *batch) {
+    (void)elf, (void)may_map, (void)memory_limit, (void)batch;
+    sb_log(SB_LOG_INFO, "no lines for %s: this build has no libdw", sb_module_path(module));
+}
+
+void sb_dwarf_release(bool everything) {
+    (void)everything;
+}
+
+void sb_dwarf_after_fork(void) {}

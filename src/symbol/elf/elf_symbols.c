@@ -1,0 +1,144 @@
+#include "symbol/elf/elf_symbols.h"
+
+#include "arch/arch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LONGEST_NAME (4 * SB_KIB)
+
+typedef ElfW(Sym) symbol;
+typedef ElfW(Rela) relocation;
+
+typedef struct search {
+    const sb_elf *elf;
+    const sb_elf_section *strings;
+    sb_batch *batch;
+    symbol *best; /* for each query */
+} search;
+
+static void read_name(const sb_elf *elf, const sb_elf_section *strings, const symbol *found,
+                      char *out, size_t capacity) {
+    sb_elf_string(elf, strings, found->st_name, out, capacity);
+    out[strcspn(out, "@")] = '\0'; /* the symbol's version */
+}
+
+/* Of several names for one function the lowest ranks best: malloc before __libc_malloc and cfree. */
+static size_t rank(const search *state, const symbol *candidate) {
+    char name[128];
+    read_name(state->elf, state->strings, candidate, name, sizeof name);
+    const bool local = ELF64_ST_BIND(candidate->st_info) == STB_LOCAL;
+    return (strspn(name, "_") * 2 + local) * sizeof name + strlen(name);
+}
+
+static bool is_function(const symbol *candidate) {
+    const unsigned type = ELF64_ST_TYPE(candidate->st_info);
+    return (type == STT_FUNC || type == STT_GNU_IFUNC) && candidate->st_shndx != SHN_UNDEF &&
+           candidate->st_name != 0;
+}
+
+/* Assembly often leaves the size out; such a symbol counts if an unwind entry starts at it. */
+static bool covers(const symbol *candidate, const sb_query *query) {
+    if (candidate->st_size == 0) return query->function_start == candidate->st_value;
+    return query->address - candidate->st_value < candidate->st_size;
+}
+
+static void consider(void *context, const void *entry) {
+    const search *state = context;
+    const symbol *candidate = entry;
+    if (!is_function(candidate)) return;
+    const sb_query *end = state->batch->queries + state->batch->count;
+    for (const sb_query *query = sb_batch_seek(state->batch, candidate->st_value);
+         query < end && covers(candidate, query); query++) {
+        symbol *best = &state->best[query - state->batch->queries];
+        if (query->symbol) continue;
+        if (best->st_name == 0 || candidate->st_value > best->st_value ||
+            (candidate->st_value == best->st_value && rank(state, candidate) < rank(state, best)))
+            *best = *candidate;
+    }
+}
+
+void sb_elf_name_functions(const sb_elf *elf, uint32_t table_type, sb_batch *batch) {
+    const sb_elf_section *table = sb_elf_section_of_type(elf, table_type);
+    if (!table) return;
+    search state = {elf, sb_elf_section_at(elf, table->sh_link), batch,
+                    calloc(batch->count, sizeof *state.best)};
+    if (!state.best) {
+        batch->dictionary->failed = true;
+        return;
+    }
+    sb_elf_for_each(elf, table, sizeof(symbol), consider, &state);
+    for (size_t i = 0; i < batch->count; i++) {
+        if (state.best[i].st_name == 0) continue;
+        char name[LONGEST_NAME];
+        read_name(elf, state.strings, &state.best[i], name, sizeof name);
+        batch->queries[i].symbol = sb_profile_add_string(batch->dictionary, sb_slice_of(name));
+    }
+    free(state.best);
+}
+
+typedef struct stub_target {
+    uint64_t slot;
+    relocation filler;
+    symbol target;
+} stub_target;
+
+static void match_relocation(void *context, const void *entry) {
+    stub_target *stub = context;
+    const relocation *candidate = entry;
+    if (candidate->r_offset == stub->slot) stub->filler = *candidate;
+}
+
+/* A call within the library to a function chosen at load time names the chooser's address. */
+static void match_chooser(void *context, const void *entry) {
+    stub_target *stub = context;
+    const symbol *candidate = entry;
+    if (is_function(candidate) && candidate->st_value == (uint64_t)stub->filler.r_addend &&
+        (stub->target.st_name == 0 || ELF64_ST_BIND(candidate->st_info) == STB_GLOBAL))
+        stub->target = *candidate;
+}
+
+static uint32_t name_stub(const sb_elf *elf, uint64_t slot, sb_profile *dictionary) {
+    const sb_elf_section *symbols = sb_elf_section_of_type(elf, SHT_DYNSYM);
+    stub_target stub = {.slot = slot};
+    /* The stubs' own relocations come last, and are far fewer than the rest. */
+    for (size_t i = elf->section_count; i-- > 0 && stub.filler.r_offset == 0;)
+        if (elf->sections[i].sh_type == SHT_RELA)
+            sb_elf_for_each(elf, sb_elf_section_at(elf, i), sizeof(relocation), match_relocation,
+                            &stub);
+    if (!symbols || stub.filler.r_offset == 0) return 0;
+    const uint64_t index = (uint64_t)stub.filler.r_info >> (sizeof(void *) == 8 ? 32 : 8);
+    if (index != 0)
+        sb_elf_read(elf, symbols, index * sizeof(symbol), &stub.target, sizeof stub.target);
+    else
+        sb_elf_for_each(elf, symbols, sizeof(symbol), match_chooser, &stub);
+
+    char target[LONGEST_NAME];
+    char name[LONGEST_NAME];
+    read_name(elf, sb_elf_section_at(elf, symbols->sh_link), &stub.target, target, sizeof target);
+    sb_format(name, sizeof name, "%s@plt", target);
+    return target[0] ? sb_profile_add_string(dictionary, sb_slice_of(name)) : 0;
+}
+
+static void name_stubs_in(const sb_elf *elf, const sb_elf_section *section, sb_batch *batch) {
+    const uint64_t size = section->sh_entsize ? section->sh_entsize : SB_STUB_SIZE;
+    const sb_query *end = batch->queries + batch->count;
+    for (sb_query *query = sb_batch_seek(batch, section->sh_addr);
+         query < end && query->address - section->sh_addr < section->sh_size; query++) {
+        const uint64_t offset = (query->address - section->sh_addr) / size * size;
+        uint8_t code[SB_STUB_SIZE];
+        const size_t length = sb_elf_read(elf, section, offset, code, sizeof code);
+        const uint64_t slot = sb_arch_stub_slot(code, length, section->sh_addr + offset);
+        if (slot && !query->symbol) query->symbol = name_stub(elf, slot, batch->dictionary);
+    }
+}
+
+void sb_elf_name_stubs(const sb_elf *elf, sb_batch *batch) {
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const sb_elf_section *section = sb_elf_section_at(elf, i);
+        if (!section || !(section->sh_flags & SHF_EXECINSTR)) continue;
+        char name[sizeof ".plt"];
+        sb_elf_section_name(elf, section, name, sizeof name); /* also .plt.sec and .plt.got */
+        if (strcmp(name, ".plt") == 0) name_stubs_in(elf, section, batch);
+    }
+}

@@ -1,0 +1,178 @@
+#include "symbol/symbolizer.h"
+
+#include "modules/module_file.h"
+#include "os/clock.h"
+#include "profile/copy.h"
+#include "symbol/demangle.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Past this the remembered answers are dropped, and those still in use are looked up again. */
+#define CACHE_LIMIT (8 * SB_MIB)
+#define LARGEST_BATCH ((size_t)4096)
+
+typedef struct frame_key {
+    uint64_t module_serial; /* 0: no module */
+    sb_frame frame;
+} frame_key;
+
+static frame_key key_of(sb_frame frame) {
+    const sb_module *module = sb_modules_of_frame(frame);
+    return (frame_key){module ? module->serial : 0, frame};
+}
+
+static int by_module_and_address(const void *left, const void *right) {
+    const frame_key *a = left;
+    const frame_key *b = right;
+    if (a->module_serial != b->module_serial) return a->module_serial < b->module_serial ? -1 : 1;
+    return (a->frame > b->frame) - (a->frame < b->frame);
+}
+
+static uint32_t add_mapping(sb_symbolizer *self, const sb_module *module, uintptr_t address) {
+    const sb_image *image = &module->image;
+    const sb_segment *segment = image->segments;
+    while (address >= segment->end && segment + 1 < image->segments + image->segment_count)
+        segment++;
+    char build_id[2 * SB_BUILD_ID_MAX + 1];
+    sb_hex_encode(image->build_id, image->build_id_size, build_id);
+    sb_mapping mapping = {segment->start, segment->end, segment->file_offset,
+                          .has_functions = self->level != SB_SYMBOLS_NONE,
+                          .has_lines = self->level == SB_SYMBOLS_FULL};
+    mapping.path = sb_profile_add_string(&self->dictionary, sb_slice_of(sb_module_path(module)));
+    mapping.build_id = sb_profile_add_string(&self->dictionary, sb_slice_of(build_id));
+    return sb_profile_add_mapping(&self->dictionary, &mapping);
+}
+
+static sb_line add_line(sb_profile *dictionary, sb_source_frame frame) {
+    char name[4 * SB_KIB];
+    sb_demangle(sb_profile_string(dictionary, frame.name), name, sizeof name);
+    const sb_function function = {sb_profile_add_string(dictionary, sb_slice_of(name)), frame.name,
+                                  frame.file, frame.start_line};
+    return (sb_line){sb_profile_add_function(dictionary, &function), frame.line};
+}
+
+static uint32_t name_by_offset(sb_profile *dictionary, const sb_module *module,
+                               const sb_query *query) {
+    char name[320];
+    sb_format(name, sizeof name, "%s+0x%" PRIx64, sb_base_name(sb_module_path(module)),
+              query->function_start ? query->function_start : query->address);
+    return sb_profile_add_string(dictionary, sb_slice_of(name));
+}
+
+static uint32_t add_location(sb_symbolizer *self, const sb_module *module, sb_query *query) {
+    sb_location location = {.address = query->address + module->image.bias};
+    location.mapping = add_mapping(self, module, (uintptr_t)location.address);
+    if (self->level != SB_SYMBOLS_NONE) {
+        /* The symbol table has the public name where debug information has an internal alias. */
+        if (query->symbol) query->frames[0].name = query->symbol;
+        location.line_count = SB_MAX(query->frame_count, 1);
+    }
+    for (uint32_t i = 0; i < location.line_count; i++) {
+        sb_source_frame frame = query->frames[location.line_count - 1 - i];
+        if (!frame.name) frame.name = name_by_offset(&self->dictionary, module, query);
+        location.lines[i] = add_line(&self->dictionary, frame);
+    }
+    return sb_profile_add_location(&self->dictionary, &location);
+}
+
+static void remember(sb_symbolizer *self, const frame_key *key, uint32_t location) {
+    *sb_intern_value(&self->known, sb_intern_find(&self->known, key, sizeof *key)) = location;
+}
+
+static void resolve_in_module(sb_symbolizer *self, const frame_key *keys, size_t count) {
+    const sb_module *module = sb_modules_of_frame(keys[0].frame);
+    sb_batch batch = {calloc(count, sizeof *batch.queries), count, &self->dictionary};
+    if (!batch.queries) {
+        self->dictionary.failed = true;
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uintptr_t address = sb_frame_address(keys[i].frame);
+        sb_eh_entry entry;
+        batch.queries[i].address = address - module->image.bias;
+        if (sb_eh_find(&module->tables, address, &entry))
+            batch.queries[i].function_start = entry.function_start - module->image.bias;
+    }
+    self->options.with_lines = self->level == SB_SYMBOLS_FULL && sb_clock_now() < self->lines_until;
+    if (self->level != SB_SYMBOLS_NONE) sb_lookup(module, &self->options, &batch);
+    for (size_t i = 0; i < count && !self->dictionary.failed; i++)
+        remember(self, &keys[i], add_location(self, module, &batch.queries[i]));
+    free(batch.queries);
+}
+
+static uint32_t add_location_without_module(sb_profile *dictionary, sb_frame frame) {
+    static const char *const markers[] = {[SB_MARKER_TRUNCATED] = "[truncated]",
+                                          [SB_MARKER_UNSAMPLED] = "[unsampled]",
+                                          [SB_MARKER_OVERFLOW] = SB_OVERFLOW_FRAME,
+                                          [SB_MARKER_PROFILER] = "[stackbeat]"};
+    if (sb_frame_tag(frame) == SB_MARKER_TAG)
+        return sb_profile_add_marker(dictionary, markers[sb_frame_address(frame)]);
+    const uint32_t name = sb_profile_add_string(dictionary, sb_slice_of("[unknown]"));
+    sb_location location = {.address = sb_frame_address(frame), .line_count = 1};
+    location.lines[0].function = sb_profile_add_function(dictionary, &(sb_function){.name = name});
+    return sb_profile_add_location(dictionary, &location);
+}
+
+static void reset_cache(sb_symbolizer *self) {
+    sb_profile_free(&self->dictionary);
+    sb_intern_free(&self->known);
+    sb_profile_init(&self->dictionary);
+    /* Viewers take the first mapping for the program. */
+    const sb_module *program = sb_modules_program();
+    if (program) add_mapping(self, program, program->image.start);
+}
+
+void sb_symbolizer_resolve(sb_symbolizer *self, const sb_frame *frames, size_t count) {
+    if (self->known.count == 0 || self->dictionary.failed ||
+        sb_profile_memory(&self->dictionary) + sb_intern_memory(&self->known) > CACHE_LIMIT)
+        reset_cache(self);
+
+    sb_buffer fresh = {0};
+    for (size_t i = 0; i < count && !self->dictionary.failed; i++) {
+        const frame_key key = key_of(frames[i]);
+        const uint32_t before = self->known.count;
+        const uint32_t id = sb_intern_add(&self->known, &key, sizeof key);
+        if (id == SB_NONE || (id == before && !sb_buffer_append(&fresh, &key, sizeof key)))
+            self->dictionary.failed = true;
+    }
+
+    frame_key *keys = SB_ITEMS(&fresh, frame_key);
+    const size_t key_count = SB_ITEM_COUNT(&fresh, frame_key);
+    if (keys) qsort(keys, key_count, sizeof *keys, by_module_and_address);
+    for (size_t at = 0, run = 0; keys && at < key_count && !self->dictionary.failed; at += run) {
+        run = 1;
+        if (keys[at].module_serial == 0) {
+            remember(self, &keys[at], add_location_without_module(&self->dictionary, keys[at].frame));
+            continue;
+        }
+        while (at + run < key_count && run < LARGEST_BATCH &&
+               keys[at + run].module_serial == keys[at].module_serial)
+            run++;
+        resolve_in_module(self, keys + at, run);
+    }
+    sb_buffer_free(&fresh);
+    sb_lookup_release(false);
+}
+
+uint32_t sb_symbolizer_location(const sb_symbolizer *self, sb_frame frame) {
+    const frame_key key = key_of(frame);
+    const uint32_t id = sb_intern_find(&self->known, &key, sizeof key);
+    return id == SB_NONE ? 0 : (uint32_t)*sb_intern_value(&self->known, id);
+}
+
+void sb_symbolizer_init(sb_symbolizer *self, sb_symbol_level level, size_t memory_limit,
+                        const char *debug_directories) {
+    memset(self, 0, sizeof *self);
+    self->level = level;
+    self->options.memory_limit = memory_limit;
+    self->options.debug_directories = debug_directories;
+    self->lines_until = SB_NEVER;
+}
+
+void sb_symbolizer_free(sb_symbolizer *self) {
+    sb_profile_free(&self->dictionary);
+    sb_intern_free(&self->known);
+    sb_lookup_release(true);
+}

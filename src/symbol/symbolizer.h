@@ -1,0 +1,25 @@
+/* symbolizer.h: turns frames into locations with names, and remembers the answers.
+ * One thread at a time. */
+#pragma once
+
+#include "symbol/lookup.h"
+#include "unwind/frame.h"
+
+typedef enum sb_symbol_level { SB_SYMBOLS_FULL, SB_SYMBOLS_NAMES, SB_SYMBOLS_NONE } sb_symbol_level;
+
+typedef struct sb_symbolizer {
+    sb_symbol_level level;
+    sb_lookup_options options;
+    _Atomic int64_t lines_until; /* any thread may set this, to hurry an exit */
+    sb_profile dictionary;       /* holds the locations; has no samples */
+    sb_intern known;             /* module and address, to location id */
+} sb_symbolizer;
+
+void sb_symbolizer_init(sb_symbolizer *symbolizer, sb_symbol_level level, size_t memory_limit,
+                        const char *debug_directories);
+void sb_symbolizer_free(sb_symbolizer *symbolizer);
+
+/* Begins an interval: ids from earlier ones are void. Resolves the frames, which may repeat. */
+void sb_symbolizer_resolve(sb_symbolizer *symbolizer, const sb_frame *frames, size_t count);
+/* The id, in the dictionary, of a frame just resolved; 0 if memory ran out. */
+uint32_t sb_symbolizer_location(const sb_symbolizer *symbolizer, sb_frame frame);
