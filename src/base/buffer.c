@@ -29,10 +29,11 @@ bool sb_buffer_append(sb_buffer *buffer, const void *data, size_t size) {
     return true;
 }
 
-char *sb_buffer_text(sb_buffer *buffer) {
-    if (!sb_buffer_reserve(buffer, 1)) return NULL;
-    buffer->data[buffer->size] = 0;
-    return (char *)buffer->data;
+void sb_buffer_shrink(sb_buffer *buffer) {
+    uint8_t *data = buffer->size > 0 ? realloc(buffer->data, buffer->size) : NULL;
+    if (!data) return;
+    buffer->data = data;
+    buffer->capacity = buffer->size;
 }
 
 void sb_buffer_free(sb_buffer *buffer) {

@@ -16,7 +16,6 @@ typedef struct sb_buffer {
 bool sb_buffer_reserve(sb_buffer *buffer, size_t extra);
 void *sb_buffer_extend(sb_buffer *buffer, size_t size); /* the new bytes, zeroed, or NULL */
 bool sb_buffer_append(sb_buffer *buffer, const void *data, size_t size);
-/* Puts a NUL after the contents, without counting it, and returns them as text. */
-char *sb_buffer_text(sb_buffer *buffer);
 
+void sb_buffer_shrink(sb_buffer *buffer); /* gives back unused capacity */
 void sb_buffer_free(sb_buffer *buffer);

@@ -1,4 +1,4 @@
-/* hash.h: a fast, non-cryptographic hash. Names in the spool depend on it, so it must not change. */
+/* hash.h: a fast, non-cryptographic hash. */
 #pragma once
 
 #include "base/common.h"

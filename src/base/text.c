@@ -122,3 +122,23 @@ size_t sb_utf8_clean(sb_slice text, char *out, size_t capacity) {
     out[written] = '\0';
     return written;
 }
+
+static int days_in_month(int year, int month) {
+    const bool is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    if (month == 2) return is_leap ? 29 : 28;
+    return month == 4 || month == 6 || month == 9 || month == 11 ? 30 : 31;
+}
+
+void sb_format_timestamp(int64_t time, char out[SB_TIMESTAMP_SIZE]) {
+    const int second = (int)(time / SB_SECOND % 86400);
+    int day = (int)(time / SB_SECOND / 86400);
+    int year = 1970;
+    int month = 1;
+    while (day >= days_in_month(year, month)) {
+        day -= days_in_month(year, month);
+        year += month / 12;
+        month = month % 12 + 1;
+    }
+    sb_format(out, SB_TIMESTAMP_SIZE, "%d%02d%02dT%02d%02d%02d.%06dZ", year, month, day + 1,
+              second / 3600, second / 60 % 60, second % 60, (int)(time % SB_SECOND / 1000));
+}

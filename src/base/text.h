@@ -13,7 +13,7 @@ sb_slice sb_slice_of(const char *text);
 sb_slice sb_slice_trim(sb_slice text);
 /* Returns what precedes the first `separator`, or everything, and leaves what follows in `rest`. */
 sb_slice sb_slice_split(sb_slice *rest, char separator);
-bool sb_slice_is(sb_slice text, const char *word);     /* ignores ASCII case */
+bool sb_slice_is(sb_slice text, const char *word);      /* ignores ASCII case */
 bool sb_slice_skip(sb_slice *text, const char *prefix); /* likewise; removes the prefix if found */
 
 static inline bool sb_is_digit(char c) {
@@ -34,7 +34,7 @@ const char *sb_base_name(const char *path);
 /* Returns false if the text had to be cut to fit. */
 SB_PRINTF(3) bool sb_format(char *out, size_t capacity, const char *format, ...);
 
-int sb_hex_digit(char c);                                      /* or -1 */
+int sb_hex_digit(char c);                                         /* or -1 */
 void sb_hex_encode(const uint8_t *bytes, size_t size, char *out); /* 2 * size + 1 chars */
 /* Replaces each %XX in place. Returns false if a % begins no such escape; that one stays. */
 bool sb_percent_decode(char *text);
@@ -42,3 +42,7 @@ bool sb_percent_decode(char *text);
 /* Copies whole characters while they fit, with U+FFFD for each byte that is not valid UTF-8, and
  * terminates the copy. Returns its length. */
 size_t sb_utf8_clean(sb_slice text, char *out, size_t capacity);
+
+/* Unix time as 20261225T143000.123456Z. Unlike gmtime, takes no lock. */
+#define SB_TIMESTAMP_SIZE 32
+void sb_format_timestamp(int64_t time, char out[SB_TIMESTAMP_SIZE]);

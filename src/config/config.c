@@ -29,8 +29,9 @@ sb_slice sb_setting(const char *prefix, const char *name) {
     for (const char *const *entry = sb_environment(); *entry; entry++) {
         if (strncmp(*entry, prefix, strlen(prefix)) != 0) continue;
         sb_slice value = sb_slice_of(*entry + strlen(prefix));
-        if (sb_slice_is(sb_slice_trim(sb_slice_split(&value, '=')), name))
-            return sb_value_clean(value);
+        if (!sb_slice_is(sb_slice_trim(sb_slice_split(&value, '=')), name)) continue;
+        value = sb_value_clean(value);
+        if (value.length > 0) return value;
     }
     return sb_slice_of("");
 }
@@ -86,8 +87,10 @@ stackbeat_status sb_config_override(const char *name, const char *value) {
         if (!copy) return out_of_memory();
         memcpy(copy, cleaned.start, cleaned.length);
     }
-    free(overrides[option - sb_options]);
+    /* In this order a child forked meanwhile sees no freed pointer. */
+    char *previous = overrides[option - sb_options];
     overrides[option - sb_options] = copy;
+    free(previous);
     return STACKBEAT_OK;
 }
 
@@ -125,6 +128,22 @@ static bool credentials_agree(const sb_config *config) {
     return !problem;
 }
 
+static const char *first_variable(sb_config *config, const char *name, const char *fallback) {
+    sb_slice value = sb_setting("", name);
+    if (value.length == 0) value = sb_setting("", fallback);
+    return sb_arena_text(&config->memory, value.start, value.length);
+}
+
+/* Read now, because libcurl would read them on our thread, racing with the host's setenv. */
+static void load_proxy(sb_config *config) {
+    const bool secure = strncmp(config->endpoint, "https", strlen("https")) == 0;
+    /* Under CGI a client can set HTTP_PROXY by sending a Proxy header. */
+    const bool under_cgi = sb_setting("", "REQUEST_METHOD").length > 0;
+    const char *plain = under_cgi ? "all_proxy" : "http_proxy";
+    config->proxy = first_variable(config, secure ? "https_proxy" : plain, "all_proxy");
+    config->no_proxy = first_variable(config, "no_proxy", "no_proxy");
+}
+
 stackbeat_status sb_config_load(sb_config *config) {
     *config = (sb_config){0};
     bool given[SB_OPTION_COUNT] = {false};
@@ -136,7 +155,8 @@ stackbeat_status sb_config_load(sb_config *config) {
             overrides[i] ? sb_slice_of(overrides[i]) : sb_setting(SB_OPTION_PREFIX, option->name);
         if (option->fallback) sb_value_parse(option, sb_slice_of(option->fallback), 1, config);
         if (value.length > 0) {
-            given[i] = apply_own(option, value, guards ? SB_PUSH_IS_OFF : SB_DEFAULT_IS_USED, config);
+            given[i] =
+                apply_own(option, value, guards ? SB_PUSH_IS_OFF : SB_DEFAULT_IS_USED, config);
             may_push = may_push && (given[i] || !guards);
         }
         /* The level is first in the table, so that it governs the messages about the rest. */
@@ -145,7 +165,9 @@ stackbeat_status sb_config_load(sb_config *config) {
     warn_of_unknown_variables();
     if (!sb_otel_apply(config, given) || !may_push || !credentials_agree(config))
         config->endpoint = NULL;
-    if (!config->service) config->service = sb_arena_format(&config->memory, "%s", sb_program_name());
+    if (config->endpoint) load_proxy(config);
+    if (!config->service)
+        config->service = sb_arena_format(&config->memory, "%s", sb_program_name());
     if (!config->memory.failed) return STACKBEAT_OK;
     sb_config_free(config);
     return out_of_memory();

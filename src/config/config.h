@@ -42,6 +42,8 @@ typedef struct sb_config {
     const char *ca_file;
     const char *client_certificate;
     const char *client_key;
+    const char *proxy; /* from the usual variables; "" for none */
+    const char *no_proxy;
     int64_t compression;
     int64_t timeout; /* 0: none */
     int64_t exit_timeout;

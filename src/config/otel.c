@@ -62,9 +62,9 @@ static bool apply_exporter(sb_config *config, const bool given[SB_OPTION_COUNT])
         const sb_slice value = exporter_setting(option.otel_name, variable);
         const bool guards = option.flags & SB_OPTION_GUARDS_PUSH;
         if (option.type == SB_OPTION_DURATION) option.accepted = "milliseconds, or 0 for no limit";
-        if (value.length > 0 && !sb_apply_setting(&option, variable, value, SB_MILLISECOND,
-                                                  guards ? SB_PUSH_IS_OFF : SB_DEFAULT_IS_USED,
-                                                  config))
+        if (value.length > 0 &&
+            !sb_apply_setting(&option, variable, value, SB_MILLISECOND,
+                              guards ? SB_PUSH_IS_OFF : SB_DEFAULT_IS_USED, config))
             may_push = may_push && !guards;
     }
     return may_push;

@@ -21,7 +21,12 @@ int sb_path_read_all(const char *path, size_t limit, sb_buffer *out);
 /* Takes a lock that lasts until close. False if another process has it, or deleted the file. */
 bool sb_file_try_lock(sb_file file);
 
-typedef enum sb_path_kind { SB_PATH_MISSING, SB_PATH_FILE, SB_PATH_DIRECTORY, SB_PATH_OTHER } sb_path_kind;
+typedef enum sb_path_kind {
+    SB_PATH_MISSING,
+    SB_PATH_FILE,
+    SB_PATH_DIRECTORY,
+    SB_PATH_OTHER
+} sb_path_kind;
 sb_path_kind sb_path_kind_of(const char *path);
 /* Makes a path independent of the working directory and, if asked and if it exists, of links. */
 bool sb_path_absolute(const char *path, bool resolve_links, char out[SB_PATH_MAX]);

@@ -1,4 +1,5 @@
-/* os/memory.h: memory that bypasses the host's allocator, and tests of addresses that cannot fault. */
+/* os/memory.h: memory that bypasses the host's allocator, and tests of addresses that cannot fault.
+ */
 #pragma once
 
 #include "base/common.h"

@@ -25,6 +25,14 @@ sb_copier sb_copier_begin(sb_profile *to, const sb_profile *from) {
     return copier;
 }
 
+sb_copier sb_copier_begin_part(sb_profile *part, const sb_profile *whole) {
+    sb_profile_init(part);
+    part->start = whole->start;
+    part->duration = whole->duration;
+    part->period = whole->period;
+    return sb_copier_begin(part, whole);
+}
+
 void sb_copier_end(sb_copier *copier) {
     sb_buffer_free(&copier->location_ids);
     sb_buffer_free(&copier->scratch);
@@ -75,18 +83,6 @@ void sb_copy_sample(sb_copier *copier, sb_sample sample, int64_t value) {
     sample.labels = copy_labels(copier, sample.labels);
     sample.span = sb_profile_add_span(copier->to, sb_profile_span(copier->from, sample.span));
     sb_profile_add_sample(copier->to, sample, value);
-}
-
-void sb_profile_extract(sb_profile *part, const sb_profile *whole, const uint32_t *samples,
-                        size_t count) {
-    part->start = whole->start;
-    part->duration = whole->duration;
-    part->period = whole->period;
-    sb_copier copier = sb_copier_begin(part, whole);
-    for (size_t i = 0; i < count; i++)
-        sb_copy_sample(&copier, *sb_profile_sample(whole, samples[i]),
-                       sb_profile_value(whole, samples[i]));
-    sb_copier_end(&copier);
 }
 
 /* The id in `to` of a sample that is already there, or SB_NONE. Adds no stack or sample. */

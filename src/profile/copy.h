@@ -13,14 +13,12 @@ typedef struct sb_copier {
 
 /* Also copies the first mapping, so that the program stays first. */
 sb_copier sb_copier_begin(sb_profile *to, const sb_profile *from);
+/* Initialises `part` as an empty profile with the times of `whole`. */
+sb_copier sb_copier_begin_part(sb_profile *part, const sb_profile *whole);
 void sb_copier_end(sb_copier *copier);
 
 uint32_t sb_copy_location(sb_copier *copier, uint32_t id);
 void sb_copy_sample(sb_copier *copier, sb_sample sample, int64_t value);
-
-/* Fills the empty `part` with the listed samples of `whole`, and gives it the same times. */
-void sb_profile_extract(sb_profile *part, const sb_profile *whole, const uint32_t *samples,
-                        size_t count);
 
 /* Adds a later profile to `total`, and extends its duration. Once `total` takes `memory_limit`,
  * further time goes to a marker frame instead of new entries; returns false if any did. Spans are

@@ -25,7 +25,7 @@ static void append(const char *piece, size_t size, void *context) {
 }
 
 static void drop_clone_suffixes(char *symbol) {
-    static const char *const suffixes[] = {".cold", ".part", ".isra",     ".constprop",
+    static const char *const suffixes[] = {".cold", ".part",   ".isra",     ".constprop",
                                            ".llvm", ".__uniq", ".lto_priv", ".localalias"};
     for (char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.')) {
         for (size_t i = 0; i < SB_COUNT_OF(suffixes); i++) {

@@ -144,7 +144,8 @@ void sb_symbolizer_resolve(sb_symbolizer *self, const sb_frame *frames, size_t c
     for (size_t at = 0, run = 0; keys && at < key_count && !self->dictionary.failed; at += run) {
         run = 1;
         if (keys[at].module_serial == 0) {
-            remember(self, &keys[at], add_location_without_module(&self->dictionary, keys[at].frame));
+            remember(self, &keys[at],
+                     add_location_without_module(&self->dictionary, keys[at].frame));
             continue;
         }
         while (at + run < key_count && run < LARGEST_BATCH &&

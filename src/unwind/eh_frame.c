@@ -75,8 +75,9 @@ static bool read_cie(sb_reader cie, sb_eh_entry *out, bool *has_augmentation) {
 
     const uint8_t first = sb_read_byte(&letters);
     *has_augmentation = first == 'z';
-    if (*has_augmentation ? !read_augmentation(letters, sb_read_block(&cie, sb_read_uleb(&cie)), out)
-                          : first != 0)
+    if (*has_augmentation
+            ? !read_augmentation(letters, sb_read_block(&cie, sb_read_uleb(&cie)), out)
+            : first != 0)
         return false;
     out->initial_instructions = cie;
     return !cie.failed;

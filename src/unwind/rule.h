@@ -10,11 +10,11 @@
 typedef uint64_t sb_rule;
 
 typedef enum sb_rule_kind {
-    SB_RULE_NONE,     /* not a rule; a cache miss */
+    SB_RULE_NONE, /* not a rule; a cache miss */
     SB_RULE_FROM_SP,
     SB_RULE_FROM_FP,
-    SB_RULE_ROOT,     /* the outermost frame */
-    SB_RULE_COMPLEX,  /* does not fit: interpret the table */
+    SB_RULE_ROOT,    /* the outermost frame */
+    SB_RULE_COMPLEX, /* does not fit: interpret the table */
     SB_RULE_NO_TABLE
 } sb_rule_kind;
 

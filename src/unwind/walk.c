@@ -6,7 +6,8 @@
 #include "unwind/cfi_step.h"
 #include "unwind/rule_cache.h"
 
-#define PC_SP_FP (SB_REGISTER_BIT(SB_REG_PC) | SB_REGISTER_BIT(SB_REG_SP) | SB_REGISTER_BIT(SB_REG_FP))
+#define PC_SP_FP                                                                                   \
+    (SB_REGISTER_BIT(SB_REG_PC) | SB_REGISTER_BIT(SB_REG_SP) | SB_REGISTER_BIT(SB_REG_FP))
 
 typedef enum outcome { STEPPED, AT_ROOT, STOPPED, AT_UNKNOWN_CODE, NEEDS_REGISTERS } outcome;
 

@@ -23,6 +23,11 @@ bool sb_word_wait(atomic_uint *word, unsigned expected, int64_t deadline) {
            errno != ETIMEDOUT;
 }
 
+void sb_sleep(int64_t duration) {
+    atomic_uint never_woken = 0;
+    sb_word_wait(&never_woken, 0, sb_clock_now() + duration);
+}
+
 SB_SIGNAL_SAFE void sb_word_wake(atomic_uint *word) {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }

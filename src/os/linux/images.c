@@ -142,17 +142,22 @@ static const ElfW(Dyn) * dynamic_section(const struct dl_phdr_info *info) {
     return NULL;
 }
 
+uintptr_t sb_loader_dynamic_value(const struct dl_phdr_info *info, int64_t tag) {
+    for (const ElfW(Dyn) *entry = dynamic_section(info); entry && entry->d_tag; entry++)
+        if (entry->d_tag == tag) return entry->d_un.d_val;
+    return 0;
+}
+
+uintptr_t sb_loader_dynamic_table(const struct dl_phdr_info *info, int64_t tag) {
+    uintptr_t table = sb_loader_dynamic_value(info, tag);
+    /* Some loaders relocate these entries and some do not. */
+    if (table && !segment_holding(info, table)) table += info->dlpi_addr;
+    return table && segment_holding(info, table) ? table : 0;
+}
+
 sb_slice sb_loader_dynamic_strings(const struct dl_phdr_info *info) {
-    uintptr_t strings = 0;
-    size_t size = 0;
-    for (const ElfW(Dyn) *entry = dynamic_section(info); entry && entry->d_tag; entry++) {
-        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
-        if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
-    }
-    /* Some loaders relocate this entry and some do not. */
-    if (!segment_holding(info, strings)) strings += info->dlpi_addr;
-    if (!segment_holding(info, strings)) return sb_slice_of("");
-    return (sb_slice){(const char *)strings, size};
+    const char *strings = (const char *)sb_loader_dynamic_table(info, DT_STRTAB);
+    return strings ? (sb_slice){strings, sb_loader_dynamic_value(info, DT_STRSZ)} : sb_slice_of("");
 }
 
 /* The images of the initial load come first in the loader's list, and end with the last one that

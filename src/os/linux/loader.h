@@ -12,4 +12,7 @@ bool sb_loader_is_usable(void);
 typedef int sb_loader_callback(struct dl_phdr_info *info, size_t size, void *context);
 void sb_loader_iterate(sb_loader_callback *callback, void *context);
 
+/* Entries of an image's dynamic section: a plain number, or a table's address. 0 if absent. */
+uintptr_t sb_loader_dynamic_value(const struct dl_phdr_info *info, int64_t tag);
+uintptr_t sb_loader_dynamic_table(const struct dl_phdr_info *info, int64_t tag);
 sb_slice sb_loader_dynamic_strings(const struct dl_phdr_info *info);

@@ -25,6 +25,10 @@ void sb_proc_close(void) {
     held = -1;
 }
 
+void sb_proc_after_fork(void) {
+    held = -1;
+}
+
 static int open_in_tasks(const char *name) {
     if (held >= 0) return openat(held, name, O_RDONLY | O_CLOEXEC);
     char path[96];

@@ -79,5 +79,11 @@ const char *const *sb_environment(void) {
 }
 
 const char *sb_error_text(int error) {
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 32
+    /* strerror takes the locale's lock, which a fork at that moment would leave held. */
+    const char *text = strerrordesc_np(error);
+    return text ? text : "unknown error";
+#else
     return strerror(error);
+#endif
 }

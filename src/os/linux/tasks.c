@@ -1,5 +1,6 @@
 /* The profiler's own threads. */
 #include "base/sync.h"
+#include "os/host.h"
 #include "os/linux/threads.h"
 #include "os/posix/libc.h"
 #include "os/posix/timespec.h"
@@ -62,11 +63,9 @@ int sb_task_start(sb_task *task) {
 void sb_task_join(sb_task *task) {
     if (!task->handle) return;
     /* A join is a cancellation point, and a host thread must not be cancelled inside our locks. */
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    if (!pthread_equal((pthread_t)task->handle, pthread_self()))
-        pthread_join((pthread_t)task->handle, NULL);
-    pthread_setcancelstate(cancel_state, NULL);
+    const int cancel_state = sb_host_defer_cancellation();
+    pthread_join((pthread_t)task->handle, NULL);
+    sb_host_restore_cancellation(cancel_state);
     task->handle = 0;
 }
 

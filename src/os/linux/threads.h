@@ -23,9 +23,10 @@ unsigned sb_task_count(void);
 /* On a new thread whose stack was asked to be `size` bytes: saves the handler from probing. */
 void sb_thread_stack_declare(size_t size);
 
-/* Holds /proc/self/task, so that it outlasts a chroot. Collector only, like the three below. */
+/* Holds /proc/self/task, so that it outlasts a chroot. Collector only, like those below. */
 void sb_proc_open(void);
 void sb_proc_close(void);
+void sb_proc_after_fork(void);
 /* Returns false without /proc. */
 bool sb_proc_list_threads(void (*visit)(sb_thread_id thread));
 unsigned sb_proc_thread_count(void); /* 0 if unknown */

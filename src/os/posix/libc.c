@@ -24,3 +24,7 @@ const sb_libc_functions *sb_libc(void) {
     atomic_store_explicit(&resolved, true, memory_order_release);
     return &functions;
 }
+
+const sb_libc_functions *sb_libc_resolved(void) {
+    return &functions;
+}

@@ -37,3 +37,5 @@ typedef struct sb_libc_functions {
 
 /* The first call, which loading the library makes, looks the functions up. */
 const sb_libc_functions *sb_libc(void);
+/* For code that can only run after that. */
+SB_SIGNAL_SAFE const sb_libc_functions *sb_libc_resolved(void);

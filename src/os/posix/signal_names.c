@@ -7,7 +7,7 @@
 static const struct {
     const char *name;
     int number;
-} usable[] = {{"PROF", SIGPROF}, {"VTALRM", SIGVTALRM}, {"ALRM", SIGALRM}, {"USR1", SIGUSR1},
+} usable[] = {{"PROF", SIGPROF}, {"VTALRM", SIGVTALRM}, {"ALRM", SIGALRM},  {"USR1", SIGUSR1},
               {"USR2", SIGUSR2}, {"URG", SIGURG},       {"WINCH", SIGWINCH}};
 
 static int small_number(sb_slice text) {

@@ -10,6 +10,8 @@ void sb_dwarf_lookup(const sb_module *module, const sb_elf *elf, bool may_map, s
     sb_log(SB_LOG_INFO, "no lines for %s: this build has no libdw", sb_module_path(module));
 }
 
+void sb_dwarf_prepare(void) {}
+
 void sb_dwarf_release(bool everything) {
     (void)everything;
 }

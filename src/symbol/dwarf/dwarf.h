@@ -7,5 +7,6 @@
 /* Does nothing if the information cannot be read within `memory_limit`. */
 void sb_dwarf_lookup(const sb_module *module, const sb_elf *elf, bool may_map, size_t memory_limit,
                      sb_batch *batch);
+void sb_dwarf_prepare(void);
 void sb_dwarf_release(bool everything);
 void sb_dwarf_after_fork(void);

@@ -35,6 +35,10 @@ static bool load_library(void) {
     return library == LOADED;
 }
 
+void sb_dwarf_prepare(void) {
+    load_library();
+}
+
 /* The size once expanded. */
 static uint64_t debug_size(const sb_elf *elf, bool *compressed) {
     uint64_t total = 0;
@@ -44,7 +48,8 @@ static uint64_t debug_size(const sb_elf *elf, bool *compressed) {
         if (section) sb_elf_section_name(elf, section, name, sizeof name);
         if (!section || !strstr(name, "debug")) continue;
         ElfW(Chdr) header = {.ch_size = section->sh_size};
-        if (section->sh_flags & SHF_COMPRESSED) sb_elf_read(elf, section, 0, &header, sizeof header);
+        if (section->sh_flags & SHF_COMPRESSED)
+            sb_elf_read(elf, section, 0, &header, sizeof header);
         *compressed = *compressed || (section->sh_flags & SHF_COMPRESSED) || name[1] == 'z';
         total += SB_MIN(header.ch_size, UINT64_C(1) << 40);
     }

@@ -57,9 +57,9 @@ static void push_frame(unit_walk *walk, Dwarf_Die *die, sb_query *query) {
     const char *name = text_attribute(walk, die, DW_AT_linkage_name);
     if (!name) name = text_attribute(walk, die, DW_AT_MIPS_linkage_name);
     if (!name) name = text_attribute(walk, die, DW_AT_name);
-    query->frames[query->frame_count++] = (sb_source_frame){
-        .name = sb_profile_add_string(walk->batch->dictionary, sb_slice_of(name)),
-        .start_line = number_attribute(walk, die, DW_AT_decl_line, 0)};
+    query->frames[query->frame_count++] =
+        (sb_source_frame){.name = sb_profile_add_string(walk->batch->dictionary, sb_slice_of(name)),
+                          .start_line = number_attribute(walk, die, DW_AT_decl_line, 0)};
 }
 
 static void enter_function(unit_walk *walk, Dwarf_Die *die, sb_query *query) {

@@ -57,7 +57,8 @@ bool sb_debug_file_open(const sb_module *module, const sb_elf *binary, const cha
     }
 
     char real[SB_PATH_MAX];
-    if (!read_link(binary, &want) || !sb_path_absolute(sb_module_path(module), true, real)) return false;
+    if (!read_link(binary, &want) || !sb_path_absolute(sb_module_path(module), true, real))
+        return false;
     const int home = (int)(sb_base_name(real) - real);
     sb_format(path, sizeof path, "%.*s%s", home, real, want.link);
     if (try_path(path, &want, out)) return true;

@@ -22,7 +22,8 @@ static bool read_bytes(const sb_elf *elf, uint64_t offset, void *out, size_t siz
 static bool read_headers(sb_elf *elf) {
     const ElfW(Ehdr) *header = &elf->header;
     if (!read_bytes(elf, 0, &elf->header, sizeof elf->header) ||
-        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != NATIVE_CLASS ||
+        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_ident[EI_CLASS] != NATIVE_CLASS ||
         header->e_shentsize != sizeof(sb_elf_section) || header->e_shnum == 0)
         return false;
     const size_t size = header->e_shnum * sizeof(sb_elf_section);

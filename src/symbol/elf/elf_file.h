@@ -10,7 +10,7 @@
 typedef ElfW(Shdr) sb_elf_section;
 
 typedef struct sb_elf {
-    sb_file file; /* not owned */
+    sb_file file;          /* not owned */
     const uint8_t *memory; /* used in place of the file if set */
     uint64_t size;
     ElfW(Ehdr) header;

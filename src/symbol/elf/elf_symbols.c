@@ -23,7 +23,8 @@ static void read_name(const sb_elf *elf, const sb_elf_section *strings, const sy
     out[strcspn(out, "@")] = '\0'; /* the symbol's version */
 }
 
-/* Of several names for one function the lowest ranks best: malloc before __libc_malloc and cfree. */
+/* Of several names for one function the lowest ranks best: malloc before __libc_malloc and cfree.
+ */
 static size_t rank(const search *state, const symbol *candidate) {
     char name[128];
     read_name(state->elf, state->strings, candidate, name, sizeof name);

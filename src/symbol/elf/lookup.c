@@ -62,6 +62,10 @@ void sb_lookup(const sb_module *module, const sb_lookup_options *options, sb_bat
     sb_elf_close(&binary);
 }
 
+void sb_lookup_prepare(void) {
+    sb_dwarf_prepare();
+}
+
 void sb_lookup_release(bool everything) {
     sb_dwarf_release(everything);
 }

@@ -1,0 +1,3 @@
+# Does not link stackbeat: scripts/demo preloads it.
+add_executable(word_service word_service.c)
+target_link_libraries(word_service PRIVATE Threads::Threads)

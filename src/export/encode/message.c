@@ -1,0 +1,47 @@
+#include "export/encode/message.h"
+
+#include <zlib.h>
+
+void *sb_message_new(sb_arena *arena, const ProtobufCMessageDescriptor *type) {
+    void *message = sb_arena_alloc(arena, 1, type->sizeof_message);
+    if (message) protobuf_c_message_init(type, message);
+    return message;
+}
+
+void *sb_message_list(sb_arena *arena, const ProtobufCMessageDescriptor *type, size_t count) {
+    void **list = sb_arena_alloc(arena, count, sizeof *list);
+    char *messages = sb_arena_alloc(arena, count, type->sizeof_message);
+    if (!list || !messages) return NULL;
+    for (size_t i = 0; i < count; i++) {
+        list[i] = messages + i * type->sizeof_message;
+        protobuf_c_message_init(type, list[i]);
+    }
+    return list;
+}
+
+bool sb_message_pack(const sb_arena *arena, const void *message, sb_buffer *out) {
+    if (arena->failed) return false;
+    uint8_t *bytes = sb_buffer_extend(out, protobuf_c_message_get_packed_size(message));
+    if (bytes) protobuf_c_message_pack(message, bytes);
+    return bytes != NULL;
+}
+
+bool sb_gzip(const sb_buffer *data, sb_buffer *out) {
+    enum { LARGEST_WINDOW = 15, GZIP_WRAPPER = 16, DEFAULT_MEMORY = 8 };
+    z_stream stream = {0};
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, LARGEST_WINDOW + GZIP_WRAPPER,
+                     DEFAULT_MEMORY, Z_DEFAULT_STRATEGY) != Z_OK)
+        return false;
+    const size_t bound = deflateBound(&stream, data->size);
+    bool done = sb_buffer_reserve(out, bound);
+    if (done) {
+        stream.next_in = data->data;
+        stream.avail_in = (uInt)data->size;
+        stream.next_out = out->data + out->size;
+        stream.avail_out = (uInt)bound;
+        done = deflate(&stream, Z_FINISH) == Z_STREAM_END;
+        if (done) out->size += stream.total_out;
+    }
+    deflateEnd(&stream);
+    return done;
+}

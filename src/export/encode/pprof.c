@@ -1,0 +1,173 @@
+/* The model's ids are used as they are: they count from 1 in list order, as Parca demands. */
+#include "export/encode/pprof.h"
+
+#include "export/encode/label_names.h"
+#include "export/encode/message.h"
+#include "export/encode/string_table.h"
+#include "pprof.pb-c.h"
+
+#include <inttypes.h>
+
+typedef struct encoder {
+    const sb_profile *profile;
+    sb_pprof_style style;
+    sb_arena *arena;
+    sb_string_table strings;
+    Sb__Pprof__Profile *out;
+} encoder;
+
+static void add_mappings(encoder *self) {
+    Sb__Pprof__Profile *out = self->out;
+    out->n_mappings = self->profile->mappings.count - 1;
+    out->mappings = sb_message_list(self->arena, &sb__pprof__mapping__descriptor, out->n_mappings);
+    for (uint32_t id = 1; out->mappings && id <= out->n_mappings; id++) {
+        const sb_mapping *from = sb_profile_mapping(self->profile, id);
+        Sb__Pprof__Mapping *to = out->mappings[id - 1];
+        to->id = id;
+        to->start = from->start;
+        to->limit = from->limit;
+        to->file_offset = from->file_offset;
+        to->path_string = from->path;
+        to->build_id_string = from->build_id;
+        to->has_functions = from->has_functions != 0;
+        to->has_files = to->has_lines = to->has_inlined_frames = from->has_lines != 0;
+    }
+}
+
+static void add_functions(encoder *self) {
+    Sb__Pprof__Profile *out = self->out;
+    out->n_functions = self->profile->functions.count - 1;
+    out->functions =
+        sb_message_list(self->arena, &sb__pprof__function__descriptor, out->n_functions);
+    for (uint32_t id = 1; out->functions && id <= out->n_functions; id++) {
+        const sb_function *from = sb_profile_function(self->profile, id);
+        Sb__Pprof__Function *to = out->functions[id - 1];
+        to->id = id;
+        to->name_string = from->name;
+        to->system_name_string = from->system_name;
+        to->file_string = from->file;
+        to->start_line = from->start_line;
+    }
+}
+
+static void add_locations(encoder *self) {
+    Sb__Pprof__Profile *out = self->out;
+    out->n_locations = self->profile->locations.count - 1;
+    out->locations =
+        sb_message_list(self->arena, &sb__pprof__location__descriptor, out->n_locations);
+    for (uint32_t id = 1; out->locations && id <= out->n_locations; id++) {
+        sb_location from;
+        sb_profile_location(self->profile, id, &from);
+        Sb__Pprof__Location *to = out->locations[id - 1];
+        to->id = id;
+        to->mapping_id = from.mapping;
+        to->address = from.address;
+        to->n_lines = from.line_count;
+        to->lines = sb_message_list(self->arena, &sb__pprof__line__descriptor, to->n_lines);
+        for (size_t i = 0; to->lines && i < to->n_lines; i++) {
+            to->lines[i]->function_id = from.lines[i].function;
+            to->lines[i]->line = from.lines[i].line;
+        }
+    }
+}
+
+/* The first label with a given name wins. */
+static void add_label(encoder *self, Sb__Pprof__Sample *sample, const char *key,
+                      const char *value) {
+    char clean[SB_LABEL_NAME_SIZE];
+    if (self->style.for_backend) sb_label_name_clean(key, clean);
+    const int64_t name = sb_string_index(&self->strings, self->style.for_backend ? clean : key);
+    for (size_t i = 0; i < sample->n_labels; i++)
+        if (sample->labels[i]->key_string == name) return;
+    Sb__Pprof__Label *label = sample->labels[sample->n_labels++];
+    label->key_string = name;
+    label->value_string = sb_string_index(&self->strings, value);
+}
+
+static void add_labels(encoder *self, const sb_sample *from, Sb__Pprof__Sample *to) {
+    const sb_profile *profile = self->profile;
+    const sb_pairs process =
+        self->style.process_labels ? *self->style.process_labels : (sb_pairs){0};
+    size_t count = 0;
+    const sb_label *labels = sb_profile_labels(profile, from->labels, &count);
+    to->labels = sb_message_list(self->arena, &sb__pprof__label__descriptor,
+                                 count + process.count + (from->span ? 2 : 0));
+    if (!to->labels) return;
+    if (from->span) {
+        const sb_span *span = sb_profile_span(profile, from->span);
+        char hex[2 * SB_TRACE_ID_SIZE + 1];
+        sb_hex_encode(span->span_id, SB_SPAN_ID_SIZE, hex);
+        add_label(self, to, "span_id", hex);
+        /* Pyroscope before 2.1 would make a series of every trace. */
+        sb_hex_encode(span->trace_id, SB_TRACE_ID_SIZE, hex);
+        if (!self->style.for_backend) add_label(self, to, "trace_id", hex);
+    }
+    for (size_t i = 0; i < count; i++)
+        add_label(self, to, sb_profile_string(profile, labels[i].key),
+                  sb_profile_string(profile, labels[i].value));
+    for (size_t i = 0; i < process.count; i++)
+        add_label(self, to, process.items[i].key, process.items[i].value);
+}
+
+static void add_samples(encoder *self) {
+    Sb__Pprof__Profile *out = self->out;
+    out->n_samples = self->profile->samples.count;
+    out->samples = sb_message_list(self->arena, &sb__pprof__sample__descriptor, out->n_samples);
+    int64_t carry = 0;
+    for (uint32_t id = 0; out->samples && id < out->n_samples; id++) {
+        const sb_sample *from = sb_profile_sample(self->profile, id);
+        Sb__Pprof__Sample *to = out->samples[id];
+        const uint32_t *stack = sb_profile_stack(self->profile, from->stack, &to->n_location_ids);
+        to->location_ids = sb_arena_alloc(self->arena, to->n_location_ids, sizeof(uint64_t));
+        to->n_values = 2;
+        to->values = sb_arena_alloc(self->arena, to->n_values, sizeof(int64_t));
+        if (self->arena->failed) return;
+        for (size_t i = 0; i < to->n_location_ids; i++) to->location_ids[i] = stack[i];
+        to->values[1] = sb_profile_value(self->profile, id);
+        to->values[0] = sb_profile_count(self->profile, to->values[1], &carry);
+        add_labels(self, from, to);
+    }
+}
+
+static void add_header(encoder *self) {
+    Sb__Pprof__Profile *out = self->out;
+    out->n_sample_types = 2;
+    out->sample_types = sb_message_list(self->arena, &sb__pprof__quantity__descriptor, 2);
+    out->n_comment_strings = self->style.for_backend ? 0 : 1;
+    out->comment_strings = sb_arena_alloc(self->arena, 1, sizeof(int64_t));
+    if (self->arena->failed) return;
+    out->sample_types[0]->name_string = sb_string_index(&self->strings, "samples");
+    out->sample_types[0]->unit_string = sb_string_index(&self->strings, "count");
+    out->period_type = out->sample_types[1];
+    out->period_type->name_string = sb_string_index(&self->strings, "cpu");
+    out->period_type->unit_string = sb_string_index(&self->strings, "nanoseconds");
+    out->period = self->profile->period;
+    out->start_unix_ns = self->profile->start;
+    out->duration_ns = self->profile->duration;
+    if (self->style.for_backend) return;
+    char comment[96];
+    sb_format(comment, sizeof comment, "stackbeat %s: %" PRIu64 " stacks captured",
+              stackbeat_version(), self->profile->stacks_taken);
+    out->comment_strings[0] = sb_string_index(&self->strings, comment);
+}
+
+bool sb_pprof_encode(const sb_profile *profile, sb_pprof_style style, sb_buffer *out) {
+    if (profile->failed) return false;
+    sb_arena arena = {0};
+    Sb__Pprof__Profile message = SB__PPROF__PROFILE__INIT;
+    encoder self = {profile, style, &arena, {.profile = profile, .arena = &arena}, &message};
+    add_header(&self);
+    add_mappings(&self);
+    add_functions(&self);
+    add_locations(&self);
+    add_samples(&self);
+    message.strings = sb_string_list(&self.strings, &message.n_strings);
+
+    sb_buffer packed = {0};
+    bool done = sb_message_pack(&arena, &message, &packed);
+    sb_intern_free(&self.strings.added);
+    sb_arena_free(&arena);
+    done = done && sb_gzip(&packed, out);
+    sb_buffer_free(&packed);
+    return done;
+}

@@ -1,0 +1,13 @@
+/* pprof.h: encodes a profile as gzipped pprof. */
+#pragma once
+
+#include "config/config.h"
+#include "profile/profile.h"
+
+typedef struct sb_pprof_style {
+    const sb_pairs *process_labels; /* to put on every sample; may be NULL */
+    bool for_backend;               /* label names are cleaned, and trace ids are left out */
+} sb_pprof_style;
+
+/* Appends to `out`; false if memory ran out. */
+bool sb_pprof_encode(const sb_profile *profile, sb_pprof_style style, sb_buffer *out);

@@ -1,0 +1,139 @@
+#include "export/file_sink.h"
+
+#include "base/counters.h"
+#include "base/log.h"
+#include "export/encode/otlp.h"
+#include "export/encode/pprof.h"
+#include "os/clock.h"
+#include "os/process.h"
+#include "profile/copy.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#define WHOLE_RUN_LIMIT (16 * SB_MIB)
+#define LONGEST_SERVICE 48
+
+/* Replaces %p and %%. Returns whether there was a %p. */
+static bool expand(const char *pattern, char out[SB_PATH_MAX]) {
+    bool has_pid = false;
+    size_t length = 0;
+    for (; *pattern && length + 32 < SB_PATH_MAX; pattern++) {
+        const bool is_pid = pattern[0] == '%' && pattern[1] == 'p';
+        if (is_pid)
+            sb_format(out + length, 32, "%" PRId64, sb_process_id());
+        else
+            sb_format(out + length, 32, "%c", *pattern);
+        if (is_pid || (pattern[0] == '%' && pattern[1] == '%')) pattern++;
+        length += strlen(out + length);
+        has_pid = has_pid || is_pid;
+    }
+    return has_pid;
+}
+
+static void add_pid_suffix(sb_file_sink *sink) {
+    const size_t length = strlen(sink->name);
+    sb_format(sink->name + length, sizeof sink->name - length, ".%" PRId64, sb_process_id());
+    sink->is_secondary = true;
+}
+
+static void name_after_service(sb_file_sink *sink) {
+    sb_format(sink->name, sizeof sink->name, "stackbeat.%.*s.", LONGEST_SERVICE,
+              sink->config->service);
+    for (char *at = sink->name + strlen("stackbeat."); at[1]; at++)
+        if (!sb_is_alnum(*at) && *at != '-') *at = '_';
+    sink->retention = (sb_retention){sink->name, ".pb.gz", (uint64_t)sink->config->output_limit, 0};
+}
+
+void sb_file_sink_init(sb_file_sink *sink, const sb_config *config, bool is_child) {
+    memset(sink, 0, sizeof *sink);
+    sink->config = config;
+    sink->is_secondary = is_child;
+    const bool has_pid = expand(config->output, sink->directory_path);
+    char *name = sink->directory_path + (sb_base_name(sink->directory_path) - sink->directory_path);
+    sink->is_directory = !name[0];
+    sb_format(sink->name, sizeof sink->name, "%s", name);
+    *name = '\0';
+    if (sink->is_directory)
+        name_after_service(sink);
+    else if (is_child && !has_pid)
+        add_pid_suffix(sink);
+}
+
+static void report(sb_file_sink *sink, int error) {
+    if (error != 0)
+        sb_log(error == sink->last_error ? SB_LOG_DEBUG : SB_LOG_ERROR,
+               "cannot write profiles to %s%s (STACKBEAT_OUTPUT): %s", sink->directory_path,
+               sink->is_directory ? "" : sink->name, sb_error_text(error));
+    sink->last_error = error;
+}
+
+void sb_file_sink_open(sb_file_sink *sink) {
+    report(sink, sb_directory_open(&sink->directory, sink->directory_path, false));
+    if (sink->is_directory) return;
+    /* Children claim the plain name too, so that it stays taken after their parent has gone. */
+    const char *plain = sb_base_name(sink->config->output);
+    const bool is_alone = sb_directory_claim(&sink->directory, plain);
+    if (!is_alone && !sink->has_written && strcmp(plain, sink->name) == 0) add_pid_suffix(sink);
+}
+
+void sb_file_sink_close(sb_file_sink *sink) {
+    sb_directory_close(&sink->directory);
+}
+
+void sb_file_sink_free(sb_file_sink *sink) {
+    sb_profile_free(&sink->whole_run);
+}
+
+static int write_profile(sb_file_sink *sink, const char *name, const sb_profile *profile,
+                         const sb_identity *identity) {
+    sb_buffer bytes = {0};
+    const bool encoded =
+        sink->config->format == SB_FORMAT_OTLP
+            ? sb_otlp_encode(profile, &identity->resource, true, &bytes)
+            : sb_pprof_encode(profile, (sb_pprof_style){.process_labels = &identity->user}, &bytes);
+    const int error = encoded ? sb_directory_write(&sink->directory, name, &bytes) : ENOMEM;
+    if (error == 0 && sink->is_directory)
+        sb_retention_enforce(&sink->retention, &sink->directory, bytes.size);
+    sb_buffer_free(&bytes);
+    return error;
+}
+
+static int write_interval(sb_file_sink *sink, const sb_profile *profile,
+                          const sb_identity *identity) {
+    char time[SB_TIMESTAMP_SIZE];
+    char name[SB_FILE_NAME_SIZE];
+    sb_format_timestamp(profile->start, time);
+    sb_format(name, sizeof name, "%s%s.%" PRId64 ".cpu%s.pb.gz", sink->name, time, sb_process_id(),
+              sink->config->format == SB_FORMAT_OTLP ? ".otlp" : "");
+    return write_profile(sink, name, profile, identity);
+}
+
+static int write_whole_run(sb_file_sink *sink, const sb_profile *profile,
+                           const sb_identity *identity) {
+    sb_profile *total = &sink->whole_run;
+    if (total->strings.count == 0) sb_profile_init(total);
+    if (!sb_profile_accumulate(total, profile, WHOLE_RUN_LIMIT) && !sink->warned_of_overflow) {
+        sink->warned_of_overflow = true;
+        sb_log(SB_LOG_WARN,
+               "%s has too many distinct stacks, so new ones show as " SB_OVERFLOW_FRAME
+               "; a directory as STACKBEAT_OUTPUT keeps them all",
+               sink->name);
+    }
+    if (!total->failed) return write_profile(sink, sink->name, total, identity);
+    /* What it holds is sound; it lacks only the rest of this interval. */
+    total->failed = false;
+    if (total->spans.count == 0) sb_profile_free(total);
+    return ENOMEM;
+}
+
+void sb_file_sink_write(sb_file_sink *sink, const sb_profile *profile,
+                        const sb_identity *identity) {
+    if (sink->is_secondary && !sink->has_written && profile->samples.count == 0) return;
+    const int error = sink->is_directory ? write_interval(sink, profile, identity)
+                                         : write_whole_run(sink, profile, identity);
+    sink->has_written = true;
+    sb_count(error == 0 ? STACKBEAT_PROFILES_SENT : STACKBEAT_PROFILES_FAILED);
+    report(sink, error);
+}

@@ -1,0 +1,18 @@
+/* credentials.h: the secrets of one request. Files are read each time, so rotation just works. */
+#pragma once
+
+#include "config/config.h"
+
+#define SB_SECRET_SIZE (16 * SB_KIB)
+
+typedef struct sb_credentials {
+    char password[SB_SECRET_SIZE];
+    char token[SB_SECRET_SIZE];
+} sb_credentials;
+
+/* False, with a reason that holds no secret, if a file is unusable. */
+bool sb_credentials_read(const sb_config *config, sb_credentials *out, char *reason,
+                         size_t capacity);
+
+/* Blanks out any secret that a server has repeated in `text`. */
+void sb_credentials_redact(const sb_config *config, const sb_credentials *credentials, char *text);

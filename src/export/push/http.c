@@ -1,0 +1,224 @@
+#include "export/push/http.h"
+
+#include "base/fork_gate.h"
+#include "export/push/credentials.h"
+#include "os/clock.h"
+#include "os/file.h"
+
+#include <string.h>
+
+#define KEPT_REPLY (64 * SB_KIB)
+#define LARGEST_REPLY (4 * SB_MIB)
+#define LONGEST_RETRY_AFTER 3600
+/* How often a wait looks at the deadline. The host cannot wake us through a descriptor. */
+#define POLL_MILLISECONDS 25
+/* CURLOPT_QUICK_EXIT, for headers before 7.87: do not wait for a name look-up that hangs. */
+#define OPTION_QUICK_EXIT ((CURLoption)322)
+
+typedef struct transfer {
+    sb_reply reply;
+    size_t received;
+    sb_credentials credentials;
+    sb_arena memory;
+    struct curl_slist *headers;
+    char error[CURL_ERROR_SIZE];
+} transfer;
+
+static size_t on_body(char *data, size_t one, size_t size, void *context) {
+    (void)one;
+    transfer *self = context;
+    sb_buffer *body = &self->reply.body;
+    sb_buffer_append(body, data, SB_MIN(size, KEPT_REPLY - body->size));
+    self->received += size;
+    self->reply.is_oversized = self->received > LARGEST_REPLY;
+    return self->reply.is_oversized ? 0 : size;
+}
+
+static size_t on_header(char *data, size_t one, size_t size, void *context) {
+    (void)one;
+    transfer *self = context;
+    sb_reply_add_header(&self->reply, data, size);
+    self->received += size;
+    return self->received > LARGEST_REPLY ? 0 : size;
+}
+
+static const char *full_url(const sb_config *config, sb_arena *memory) {
+    if (config->endpoint_is_complete) return config->endpoint;
+    const char *path = sb_protocol_of(config)->path;
+    const char *query = config->endpoint + strcspn(config->endpoint, "?");
+    size_t length = (size_t)(query - config->endpoint);
+    while (config->endpoint[length - 1] == '/') length--;
+    const char *base = sb_arena_text(memory, config->endpoint, length);
+    if (!base) return NULL;
+    return sb_arena_format(memory, "%s%s%s", base, sb_ends_with(base, path) ? "" : path, query);
+}
+
+static void add_line(const sb_http *http, transfer *self, const char *line) {
+    struct curl_slist *longer = line ? http->curl->curl_slist_append(self->headers, line) : NULL;
+    if (longer) self->headers = longer;
+    if (!longer) self->memory.failed = true;
+}
+
+/* A header that the user set wins over ours. */
+static void add_own_header(const sb_http *http, transfer *self, const char *name,
+                           const char *prefix, const char *value) {
+    const sb_pairs *chosen = &http->config->headers;
+    for (size_t i = 0; i < chosen->count; i++)
+        if (sb_slice_is(sb_slice_of(chosen->items[i].key), name)) return;
+    if (value && value[0])
+        add_line(http, self, sb_arena_format(&self->memory, "%s: %s%s", name, prefix, value));
+}
+
+static void add_headers(const sb_http *http, transfer *self, const sb_request *request) {
+    const sb_config *config = http->config;
+    const sb_protocol *protocol = sb_protocol_of(config);
+    sb_slice token = sb_slice_of(self->credentials.token);
+    sb_slice_skip(&token, "Bearer ");
+    add_own_header(http, self, "Content-Type", "", protocol->content_type);
+    add_own_header(http, self, "Content-Encoding", "", request->is_gzipped ? "gzip" : NULL);
+    add_own_header(http, self, "User-Agent", "stackbeat-c/", stackbeat_version());
+    add_own_header(http, self, "X-Scope-OrgID", "", config->tenant);
+    add_own_header(http, self, "Authorization", "Bearer ", token.start);
+    add_line(http, self, "Expect:"); /* saves a round trip */
+    if (protocol->header) add_line(http, self, protocol->header);
+    for (size_t i = 0; i < config->headers.count; i++)
+        add_line(http, self,
+                 sb_arena_format(&self->memory, "%s: %s", config->headers.items[i].key,
+                                 config->headers.items[i].value));
+}
+
+/* A text option that cannot be copied must stop the request: it may be what makes it secure. */
+static void set_text(const sb_http *http, transfer *self, CURLoption option, const char *text) {
+    if (text && http->curl->curl_easy_setopt(http->easy, option, text) == CURLE_OUT_OF_MEMORY)
+        self->memory.failed = true;
+}
+
+/* Redirects stay off, as libcurl has them by default, so no secret can follow one. */
+static void set_options(const sb_http *http, transfer *self, const sb_request *request) {
+    const sb_config *config = http->config;
+    __typeof__(http->curl->curl_easy_setopt) set = http->curl->curl_easy_setopt;
+    CURL *easy = http->easy;
+    http->curl->curl_easy_reset(easy);
+    add_headers(http, self, request);
+    set_text(http, self, CURLOPT_URL, full_url(config, &self->memory));
+    set_text(http, self, CURLOPT_PROXY, config->proxy);
+    set_text(http, self, CURLOPT_NOPROXY, config->no_proxy);
+    set_text(http, self, CURLOPT_USERNAME, config->user);
+    set_text(http, self, CURLOPT_PASSWORD, config->user ? self->credentials.password : NULL);
+    set_text(http, self, CURLOPT_CAINFO, config->ca_file);
+    set_text(http, self, CURLOPT_SSLCERT, config->client_certificate);
+    set_text(http, self, CURLOPT_SSLKEY, config->client_key);
+    /* Without one, OpenSSL would ask the host's terminal for an encrypted key's password. */
+    set_text(http, self, CURLOPT_KEYPASSWD, config->client_certificate ? "" : NULL);
+    if (config->ca_file) set(easy, CURLOPT_CAPATH, NULL);
+    set(easy, CURLOPT_HTTPHEADER, self->headers);
+    set(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+    set(easy, CURLOPT_POSTFIELDS, request->body.data);
+    set(easy, CURLOPT_TIMEOUT_MS, (long)((config->timeout + SB_MILLISECOND - 1) / SB_MILLISECOND));
+    set(easy, CURLOPT_NOSIGNAL, 1L);
+    set(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    set(easy, OPTION_QUICK_EXIT, 1L);
+    set(easy, CURLOPT_ERRORBUFFER, self->error);
+    set(easy, CURLOPT_WRITEFUNCTION, on_body);
+    set(easy, CURLOPT_WRITEDATA, self);
+    set(easy, CURLOPT_HEADERFUNCTION, on_header);
+    set(easy, CURLOPT_HEADERDATA, self);
+}
+
+/* Called inside the fork gate, which it leaves while it waits. */
+static CURLcode perform(const sb_http *http, const _Atomic int64_t *deadline) {
+    const sb_libcurl *curl = http->curl;
+    if (curl->curl_multi_add_handle(http->multi, http->easy) != CURLM_OK)
+        return CURLE_OUT_OF_MEMORY;
+    CURLcode result = CURLE_OPERATION_TIMEDOUT;
+    for (int active = 1; sb_clock_now() < *deadline;) {
+        if (curl->curl_multi_perform(http->multi, &active) != CURLM_OK || active == 0) {
+            const CURLMsg *message = curl->curl_multi_info_read(http->multi, &active);
+            result = message ? message->data.result : CURLE_OUT_OF_MEMORY;
+            break;
+        }
+        sb_fork_gate_leave();
+        int ready = 0;
+        curl->curl_multi_wait(http->multi, NULL, 0, POLL_MILLISECONDS, &ready);
+        if (ready == 0) sb_sleep(SB_MILLISECOND); /* it returns at once if it has no socket */
+        sb_fork_gate_enter();
+    }
+    curl->curl_multi_remove_handle(http->multi, http->easy);
+    return result;
+}
+
+static sb_verdict judge(const sb_http *http, transfer *self, CURLcode result) {
+    long status = 0;
+    curl_off_t retry_after = 0;
+    http->curl->curl_easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &status);
+    http->curl->curl_easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &retry_after);
+    self->reply.status = (int)status;
+    if (retry_after > 0)
+        self->reply.retry_after = SB_MIN(retry_after, LONGEST_RETRY_AFTER) * SB_SECOND;
+    /* Once there is a status the server has the request, even if the rest of its reply is lost. */
+    if (result == CURLE_OK || status >= 200)
+        return sb_protocol_of(http->config)->judge(&self->reply);
+    sb_verdict verdict = {SB_RETRY, SB_KIND_TRANSPORT + (int)result,
+                          .nobody_listens = result == CURLE_COULDNT_CONNECT ||
+                                            result == CURLE_COULDNT_RESOLVE_HOST ||
+                                            result == CURLE_PEER_FAILED_VERIFICATION};
+    sb_format(verdict.reason, sizeof verdict.reason, "%s",
+              self->error[0] ? self->error : http->curl->curl_easy_strerror(result));
+    return verdict;
+}
+
+static sb_verdict exchange(sb_http *http, transfer *self, const sb_request *request,
+                           const _Atomic int64_t *deadline) {
+    if (!http->multi) http->multi = http->curl->curl_multi_init();
+    if (!http->easy) http->easy = http->curl->curl_easy_init();
+    if (http->multi && http->easy) set_options(http, self, request);
+    sb_verdict verdict = {SB_RETRY, SB_KIND_LOCAL, .reason = "out of memory"};
+    if (http->multi && http->easy && !self->memory.failed)
+        verdict = judge(http, self, perform(http, deadline));
+    /* The handle outlives what its options point to. */
+    if (http->easy) http->curl->curl_easy_reset(http->easy);
+    http->curl->curl_slist_free_all(self->headers);
+    return verdict;
+}
+
+void sb_http_prepare(sb_http *http) {
+    const char *ignored = NULL;
+    http->curl = sb_libcurl_load(http->at_exit, &ignored);
+}
+
+sb_verdict sb_http_post(sb_http *http, const sb_request *request, const _Atomic int64_t *deadline) {
+    const sb_config *config = http->config;
+    sb_verdict verdict = {SB_RETRY, SB_KIND_LOCAL + 1, .nobody_listens = true};
+    const char *problem = NULL;
+    http->curl = sb_libcurl_load(http->at_exit, &problem);
+    if (!http->curl) {
+        sb_format(verdict.reason, sizeof verdict.reason, "libcurl is needed: %s", problem);
+        return verdict;
+    }
+    transfer self = {0};
+    verdict.kind++;
+    if (!sb_credentials_read(config, &self.credentials, verdict.reason, sizeof verdict.reason))
+        return verdict;
+
+    sb_fork_gate_enter();
+    verdict = exchange(http, &self, request, deadline);
+    sb_fork_gate_leave();
+    if (!sb_files_are_private()) sb_http_close(http);
+
+    /* The secret may be in the middle of its rotation. */
+    if (self.reply.status == 401 && (config->token_file || config->password_file))
+        verdict.fate = SB_RETRY_FEW_TIMES;
+    sb_credentials_redact(config, &self.credentials, verdict.reason);
+    sb_buffer_free(&self.reply.body);
+    sb_arena_free(&self.memory);
+    return verdict;
+}
+
+void sb_http_close(sb_http *http) {
+    sb_fork_gate_enter();
+    if (http->easy) http->curl->curl_easy_cleanup(http->easy);
+    if (http->multi) http->curl->curl_multi_cleanup(http->multi);
+    sb_fork_gate_leave();
+    http->easy = NULL;
+    http->multi = NULL;
+}

@@ -1,0 +1,229 @@
+#include "lifecycle.h"
+
+#include "base/counters.h"
+#include "base/fork_gate.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "modules/modules.h"
+#include "os/clock.h"
+#include "os/host.h"
+#include "os/library.h"
+#include "os/process.h"
+#include "sample/engine.h"
+#include "sample/recorder.h"
+#include "session.h"
+#include "symbol/lookup.h"
+
+#include <errno.h>
+
+#define TEXT(number) #number
+#define VERSION(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
+
+/* For callers that must not wait for ever: their own thread may be the one that holds the lock. */
+#define LOCK_PATIENCE (3 * SB_SECOND)
+
+static sb_mutex control;
+static _Atomic(sb_session *) running;
+static sb_session *straggler; /* stopped, but its threads had not finished in time */
+static _Atomic int64_t owner; /* a child made without fork handlers has none of our threads */
+
+bool sb_lifecycle_is_running(void) {
+    return running && owner == sb_process_id();
+}
+
+static stackbeat_status start_session(sb_session *session) {
+    if (!session) return STACKBEAT_ERR_RESOURCES;
+    const stackbeat_status status = sb_session_start(session);
+    if (status != STACKBEAT_OK) {
+        sb_session_destroy(session);
+        return status;
+    }
+    owner = sb_process_id();
+    running = session;
+    return STACKBEAT_OK;
+}
+
+static stackbeat_status prepare_process(void) {
+    static bool prepared;
+    if (!prepared) {
+        sb_library_pin_self();
+        sb_random_seed();
+        prepared = sb_modules_init() && sb_host_watch();
+    }
+    if (!prepared) sb_log(SB_LOG_ERROR, "cannot start: out of memory");
+    sb_stderr_remember();
+    return prepared ? STACKBEAT_OK : STACKBEAT_ERR_RESOURCES;
+}
+
+static stackbeat_status start_locked(bool is_explicit) {
+    if (straggler && sb_session_reap(straggler)) {
+        sb_session_destroy(straggler);
+        straggler = NULL;
+    }
+    if (running || straggler) {
+        sb_log(SB_LOG_ERROR, "cannot start: the profiler is %s",
+               running ? "already running" : "still stopping");
+        return STACKBEAT_ERR_STATE;
+    }
+    sb_config config;
+    stackbeat_status status = sb_config_load(&config);
+    if (status != STACKBEAT_OK) return status;
+    if (config.output || config.endpoint) {
+        status = prepare_process();
+    } else {
+        status = STACKBEAT_ERR_INVALID;
+        sb_log(is_explicit ? SB_LOG_ERROR : SB_LOG_INFO,
+               "not profiling: neither STACKBEAT_OUTPUT nor STACKBEAT_ENDPOINT is usable");
+    }
+    if (status == STACKBEAT_OK)
+        return start_session(sb_session_create(config, false, sb_lifecycle_exit));
+    sb_config_free(&config);
+    return status;
+}
+
+/* Returns the session if it has stopped. */
+static sb_session *halt_locked(void) {
+    sb_session *session = atomic_exchange(&running, NULL);
+    if (sb_session_wind_down(session) && sb_session_reap(session)) return session;
+    straggler = session;
+    sb_log(SB_LOG_ERROR, "the last profile was not finished in time, and may be lost");
+    return NULL;
+}
+
+static stackbeat_status stop_locked(void) {
+    const uint64_t failed_before = stackbeat_counter(STACKBEAT_PROFILES_FAILED);
+    sb_session *session = halt_locked();
+    if (session) sb_session_destroy(session);
+    return session && stackbeat_counter(STACKBEAT_PROFILES_FAILED) == failed_before
+               ? STACKBEAT_OK
+               : STACKBEAT_ERR_UNDELIVERED;
+}
+
+static stackbeat_status not_running(const char *action) {
+    sb_log(SB_LOG_ERROR, "cannot %s: the profiler is not running", action);
+    return STACKBEAT_ERR_STATE;
+}
+
+/* The host's errno and its threads' cancellation are none of our business. */
+typedef struct caller {
+    int error;
+    int cancel_state;
+} caller;
+
+static caller enter(void) {
+    const caller saved = {errno, sb_host_defer_cancellation()};
+    sb_mutex_lock(&control);
+    return saved;
+}
+
+static stackbeat_status leave(caller saved, stackbeat_status status) {
+    sb_mutex_unlock(&control);
+    sb_host_restore_cancellation(saved.cancel_state);
+    errno = saved.error;
+    return status;
+}
+
+stackbeat_status stackbeat_configure(const char *name, const char *value) {
+    const caller saved = enter();
+    return leave(saved, sb_config_override(name, value));
+}
+
+stackbeat_status stackbeat_start(void) {
+    const caller saved = enter();
+    return leave(saved, start_locked(true));
+}
+
+stackbeat_status stackbeat_flush(void) {
+    const caller saved = enter();
+    return leave(saved,
+                 sb_lifecycle_is_running() ? sb_session_flush(running) : not_running("flush"));
+}
+
+stackbeat_status stackbeat_stop(void) {
+    const caller saved = enter();
+    return leave(saved, sb_lifecycle_is_running() ? stop_locked() : not_running("stop"));
+}
+
+const char *stackbeat_version(void) {
+    return VERSION(STACKBEAT_VERSION_MAJOR, STACKBEAT_VERSION_MINOR, STACKBEAT_VERSION_PATCH);
+}
+
+void sb_lifecycle_load(void) {
+    if (!sb_config_is_mentioned()) return;
+    const caller saved = enter();
+    leave(saved, running ? STACKBEAT_OK : start_locked(false));
+}
+
+/* On success the caller holds the lock and the profiler is running. */
+static bool lock_if_running(void) {
+    if (owner != sb_process_id() || sb_thread_is_ours() ||
+        !sb_mutex_lock_until(&control, sb_clock_now() + LOCK_PATIENCE))
+        return false;
+    if (running) return true;
+    sb_mutex_unlock(&control);
+    return false;
+}
+
+void sb_lifecycle_exit(void) {
+    if (!lock_if_running()) return;
+    /* Nothing is freed: exit may have been called from a signal handler that interrupted malloc. */
+    halt_locked();
+    sb_mutex_unlock(&control);
+}
+
+void sb_lifecycle_abrupt_exit(void) {
+    if (!lock_if_running()) return;
+    if (!sb_session_has_nothing_to_export(running)) sb_session_wind_down(running);
+    sb_mutex_unlock(&control);
+}
+
+void sb_lifecycle_prepare_for_confinement(void) {
+    if (!lock_if_running()) return;
+    sb_session_prepare_for_confinement(running);
+    sb_mutex_unlock(&control);
+}
+
+static sb_session *paused;
+
+bool sb_lifecycle_pause(void) {
+    if (!lock_if_running()) return false;
+    paused = halt_locked();
+    if (paused) return true;
+    sb_mutex_unlock(&control);
+    return false;
+}
+
+void sb_lifecycle_resume(void) {
+    start_session(paused);
+    sb_mutex_unlock(&control);
+}
+
+void sb_lifecycle_before_fork(void) {
+    sb_fork_gate_close();
+}
+
+void sb_lifecycle_in_parent(void) {
+    sb_fork_gate_open();
+}
+
+/* The parent's threads are gone, and may have been half-way through changing anything of theirs. So
+ * their memory is abandoned, not freed, and every lock is reset, all in this one place. */
+void sb_lifecycle_in_child(void) {
+    const int saved_errno = errno;
+    const sb_session *inherited = atomic_exchange(&running, NULL);
+    straggler = NULL;
+    sb_mutex_reset(&control);
+    sb_fork_gate_reset();
+    sb_log_after_fork();
+    sb_tasks_after_fork();
+    sb_threads_after_fork();
+    sb_engine_after_fork();
+    sb_recorder_after_fork();
+    sb_modules_after_fork();
+    sb_lookup_after_fork();
+    sb_counters_reset();
+    sb_random_seed();
+    if (inherited)
+        start_session(sb_session_create(sb_session_config(inherited), true, sb_lifecycle_exit));
+    errno = saved_errno;
+}

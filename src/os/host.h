@@ -1,0 +1,11 @@
+/* os/host.h: connects lifecycle.h to the system's events. Loading and exit need no call. */
+#pragma once
+
+#include "base/common.h"
+
+/* Registers for forks and quick exits. Once, before the first start. */
+bool sb_host_watch(void);
+
+/* Around calls made on a host thread, which must not be cancelled while it holds our locks. */
+int sb_host_defer_cancellation(void);
+void sb_host_restore_cancellation(int state);

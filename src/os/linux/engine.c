@@ -1,0 +1,277 @@
+/* The Linux engine: keeps a timer, and at high rates a perf clock, on every thread of the host. */
+#include "sample/engine.h"
+
+#include "base/counters.h"
+#include "base/log.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/linux/engine.h"
+#include "os/linux/perf.h"
+#include "os/linux/redirect.h"
+#include "os/linux/shared_signal.h"
+#include "os/linux/signal_stack.h"
+#include "os/linux/thread_life.h"
+#include "os/linux/threads.h"
+#include "os/linux/timers.h"
+#include "os/process.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+
+#define QUICKEST_SCAN (10 * SB_MILLISECOND)
+/* For when some threads may begin without our knowing. */
+#define WATCHFUL_SCAN (250 * SB_MILLISECOND)
+#define FEW_THREADS 64
+#define ENDED_BACKLOG 512
+
+static const sb_config *settings;
+static atomic_bool running;
+static atomic_int timer_error; /* for the collector to report */
+static bool timer_error_reported;
+static bool sees_every_thread;
+static unsigned live_count; /* these two change under the threads' lock */
+static unsigned ended_count;
+static int64_t scan_delay;
+static int64_t next_scan;
+static bool host_is_gone;
+
+bool sb_engine_is_running(void) {
+    return running;
+}
+
+/* `start_routine` is 0 for a thread that was running before we found it. */
+static sb_thread *add_thread(sb_thread_id id, uintptr_t start_routine) {
+    const bool is_new = start_routine != 0;
+    const int64_t cpu = is_new ? 0 : sb_thread_cpu(id);
+    if (cpu < 0) return NULL;
+    sb_thread *thread = sb_threads_add(id);
+    int error = ENOMEM;
+    if (thread) {
+        thread->start_routine = start_routine;
+        thread->first_cpu = cpu;
+        thread->engine.timer = SB_NO_TIMER;
+        thread->engine.perf_file = SB_NO_FILE;
+        thread->engine.wants_perf = false;
+        thread->engine.perf_refused = false;
+        thread->engine.reports_exit = is_new;
+        error = running ? sb_timer_start(thread, is_new) : 0;
+        thread->state = SB_THREAD_LIVE;
+        live_count++;
+    }
+    /* Without a timer the thread is still listed, so that its time shows as unsampled. */
+    if (error != 0 && sb_thread_cpu(id) >= 0) {
+        sb_count(STACKBEAT_THREADS_UNSAMPLED);
+        timer_error = error;
+    }
+    return thread;
+}
+
+static void end_thread(sb_thread *thread, int64_t cpu) {
+    sb_timer_stop(thread);
+    thread->last_cpu = cpu;
+    thread->state = SB_THREAD_ENDED;
+    live_count--;
+    if (++ended_count % ENDED_BACKLOG == 0 || live_count == 0) sb_recorder_wake();
+}
+
+static sb_thread *find_live(sb_thread_id id) {
+    sb_thread *thread = sb_threads_find(id);
+    return thread && thread->state == SB_THREAD_LIVE ? thread : NULL;
+}
+
+void sb_engine_thread_begins(uintptr_t start_routine) {
+    const sb_thread_id self = sb_thread_self();
+    sb_threads_lock();
+    /* A scan got here first, or has not noticed that the id's previous owner ended. */
+    sb_thread *found = running ? find_live(self) : NULL;
+    if (found) end_thread(found, -1);
+    if (running) add_thread(self, start_routine);
+    sb_threads_unlock();
+}
+
+void sb_engine_thread_ends(void) {
+    if (!running) return;
+    const sb_thread_id self = sb_thread_self();
+    sb_threads_lock();
+    sb_thread *thread = running ? find_live(self) : NULL;
+    if (thread) {
+        prctl(PR_GET_NAME, thread->last_name);
+        end_thread(thread, sb_thread_cpu(self));
+    }
+    sb_threads_unlock();
+}
+
+static int64_t timer_period(void) {
+    const int64_t tick = sb_kernel_tick();
+    return SB_MAX(SB_SECOND / settings->hz, tick);
+}
+
+stackbeat_status sb_engine_start(const sb_config *config) {
+    settings = config;
+    if (!sb_threads_init() || !sb_signal_claim((int)config->signal)) {
+        sb_log(SB_LOG_ERROR, "cannot start sampling: %s", sb_error_text(errno));
+        return STACKBEAT_ERR_RESOURCES;
+    }
+    sees_every_thread = sb_redirect_host_calls();
+    sb_timers_configure((int)config->signal, timer_period());
+    timer_error = 0;
+    timer_error_reported = host_is_gone = false;
+    scan_delay = QUICKEST_SCAN;
+    const bool reports_exit = sb_thread_life_adopt_self();
+
+    sb_threads_lock();
+    sb_threads_clear();
+    live_count = ended_count = 0;
+    running = true;
+    sb_thread *self = add_thread(sb_thread_self(), 0);
+    if (self) self->engine.reports_exit = reports_exit;
+    sb_threads_unlock();
+    return STACKBEAT_OK;
+}
+
+static void stop_timers(void) {
+    sb_threads_lock();
+    running = false;
+    sb_perf_disable();
+    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
+        sb_timer_stop(thread);
+        sb_perf_detach(thread);
+        thread->engine.reports_exit = false;
+    }
+    sb_threads_unlock();
+    sb_signal_release();
+}
+
+void sb_engine_stop(void) {
+    stop_timers();
+    sb_proc_close();
+}
+
+void sb_engine_after_fork(void) {
+    running = false;
+    sb_perf_disable();
+    sb_proc_after_fork();
+    sb_signal_after_fork();
+    sb_signal_stack_after_fork();
+}
+
+static void adopt(sb_thread_id id) {
+    if (sb_task_exists(id)) return;
+    sb_threads_lock();
+    const bool is_known = sb_threads_find(id) != NULL;
+    sb_threads_unlock();
+    /* The first thread stays listed after it has ended. */
+    if (is_known || (id == sb_process_id() && sb_proc_thread_is_zombie(id))) return;
+    sb_threads_lock();
+    sb_thread *thread = sb_threads_find(id) ? NULL : add_thread(id, 0);
+    sb_threads_unlock();
+    if (!thread) return;
+    sb_thread_name(id, thread->account.name);
+    scan_delay = QUICKEST_SCAN;
+}
+
+static void end_vanished_threads(void) {
+    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
+        sb_threads_lock();
+        if (thread->state == SB_THREAD_LIVE && !thread->engine.reports_exit &&
+            (sb_thread_cpu(thread->id) < 0 || sb_task_exists(thread->id) ||
+             (thread->id == sb_process_id() && sb_proc_thread_is_zombie(thread->id))))
+            end_thread(thread, -1);
+        sb_threads_unlock();
+    }
+}
+
+static unsigned count_live(void) {
+    sb_threads_lock();
+    const unsigned count = live_count;
+    sb_threads_unlock();
+    return count;
+}
+
+static void scan(bool thorough) {
+    const unsigned live = count_live();
+    if (!thorough && live > FEW_THREADS && sb_proc_thread_count() == live + sb_task_count()) return;
+    end_vanished_threads();
+    sb_proc_list_threads(adopt);
+    /* A thread that has only just been created has no entry yet, but the kernel counts it. */
+    host_is_gone = count_live() == 0 && sb_proc_thread_count() <= sb_task_count() + 1;
+}
+
+static void manage_perf(void) {
+    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
+        if (thread->state != SB_THREAD_LIVE || thread->engine.perf_file != SB_NO_FILE ||
+            !thread->engine.wants_perf || thread->engine.perf_refused)
+            continue;
+        thread->engine.perf_refused = !sb_perf_attach(thread);
+        sb_threads_lock();
+        if (thread->state == SB_THREAD_LIVE && !thread->engine.perf_refused)
+            sb_timer_watch_kernel(thread);
+        const bool is_loss = thread->state == SB_THREAD_LIVE && thread->engine.perf_refused;
+        sb_threads_unlock();
+        if (is_loss) sb_count_shortage("a thread is sampled only at the kernel's tick");
+    }
+}
+
+void sb_engine_forget(sb_thread *thread) {
+    sb_perf_detach(thread);
+    sb_threads_lock();
+    sb_threads_remove(thread);
+    sb_threads_unlock();
+}
+
+static void report_troubles(void) {
+    if (timer_error != 0 && !timer_error_reported) {
+        timer_error_reported = true;
+        sb_log(SB_LOG_ERROR,
+               "cannot create a CPU timer (%s); the time of threads without one shows as "
+               "[unsampled]. Timers count against `ulimit -i`",
+               sb_error_text(timer_error));
+    }
+    if (running && !sb_signal_is_still_ours((int)settings->signal)) {
+        stop_timers();
+        sb_log(SB_LOG_ERROR,
+               "the program has taken over signal %d, so its time now shows as [unsampled]; choose "
+               "another with STACKBEAT_SIGNAL",
+               (int)settings->signal);
+    }
+}
+
+int64_t sb_engine_poll(bool thorough) {
+    report_troubles();
+    const int64_t now = sb_clock_now();
+    const bool may_be_gone = count_live() == 0;
+    if (thorough || may_be_gone || now >= next_scan) {
+        scan_delay = SB_MIN(2 * scan_delay, WATCHFUL_SCAN);
+        scan(thorough);
+        next_scan = now + (may_be_gone         ? QUICKEST_SCAN
+                           : sees_every_thread ? SB_SECOND
+                                               : scan_delay);
+    }
+    if (sb_perf_is_enabled()) manage_perf();
+    return next_scan - now;
+}
+
+bool sb_engine_host_is_gone(void) {
+    return host_is_gone;
+}
+
+sb_engine_rate sb_engine_attach(void) {
+    sb_proc_open();
+    sb_engine_rate rate = {timer_period(), sb_kernel_tick()};
+    const int64_t wanted = SB_SECOND / settings->hz;
+    const char *refusal = "STACKBEAT_ENGINE is timer";
+    const bool is_forced = settings->engine == SB_ENGINE_PERF;
+    if (is_forced || (wanted < rate.period && settings->engine == SB_ENGINE_AUTO))
+        refusal = sb_perf_enable((int)settings->signal, wanted, is_forced);
+    if (!refusal) rate.period = wanted;
+    if (refusal && (is_forced || wanted < rate.period))
+        sb_log(SB_LOG_WARN,
+               "sampling at %d Hz with timers, which cannot outpace the kernel's tick; perf_event "
+               "is not available: %s",
+               (int)(SB_SECOND / rate.period), refusal);
+    else
+        sb_log(SB_LOG_INFO, "sampling at %d Hz with %s", (int)settings->hz,
+               refusal ? "CPU timers" : "perf_event task clocks");
+    sb_engine_poll(true);
+    return rate;
+}

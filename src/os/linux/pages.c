@@ -1,0 +1,18 @@
+#include "os/memory.h"
+
+#include <sys/mman.h>
+
+#define HUGE_PAGE_RISK (64 * SB_KIB)
+
+void *sb_pages_alloc(size_t size) {
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (pages == MAP_FAILED) return NULL;
+    /* Our large mappings are sparse; huge pages would make all of them resident. */
+    if (size >= HUGE_PAGE_RISK) madvise(pages, size, MADV_NOHUGEPAGE);
+    return pages;
+}
+
+void sb_pages_free(void *pages, size_t size) {
+    if (pages) munmap(pages, size);
+}

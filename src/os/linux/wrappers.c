@@ -1,0 +1,132 @@
+/* The C library functions that stackbeat wraps. Each passes straight through until sampling has
+ * started. docs/safety.md says why each one is needed. */
+#include "os/linux/wrappers.h"
+
+#include "lifecycle.h"
+#include "os/clock.h"
+#include "os/linux/shared_signal.h"
+#include "os/linux/signal_stack.h"
+#include "os/linux/thread_life.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/prctl.h>
+
+int sb_wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                           void *(*routine)(void *), void *argument) {
+    return sb_thread_life_create(thread, attributes, routine, argument);
+}
+
+int sb_wrap_pthread_sigmask(int how, const sigset_t *set, sigset_t *previous) {
+    return sb_signal_host_mask(sb_libc()->pthread_sigmask, how, set, previous);
+}
+
+int sb_wrap_sigprocmask(int how, const sigset_t *set, sigset_t *previous) {
+    return sb_signal_host_mask(sb_libc()->sigprocmask, how, set, previous);
+}
+
+int sb_wrap_sigaction(int number, const struct sigaction *action, struct sigaction *previous) {
+    return sb_signal_host_action(number, action, previous);
+}
+
+static sb_signal_handler set_host_handler(int number, sb_signal_handler handler, unsigned flags) {
+    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags};
+    return sb_signal_host_action(number, &action, &action) == 0 ? action.sa_handler : SIG_ERR;
+}
+
+sb_signal_handler sb_wrap_signal(int number, sb_signal_handler handler) {
+    if (!sb_signal_is_claimed(number)) return sb_libc()->signal(number, handler);
+    return set_host_handler(number, handler, SA_RESTART);
+}
+
+/* What signal() becomes in a program compiled as strict ISO C. */
+sb_signal_handler sb_wrap___sysv_signal(int number, sb_signal_handler handler) {
+    if (!sb_signal_is_claimed(number)) return sb_libc()->__sysv_signal(number, handler);
+    return set_host_handler(number, handler, SA_RESETHAND | SA_NODEFER);
+}
+
+int sb_wrap_sigaltstack(const stack_t *stack, stack_t *previous) {
+    return sb_signal_stack_host_set(stack, previous);
+}
+
+void sb_wrap__exit(int status) {
+    sb_lifecycle_abrupt_exit();
+    sb_libc()->_exit(status);
+}
+
+void sb_wrap__Exit(int status) {
+    sb_lifecycle_abrupt_exit();
+    sb_libc()->_Exit(status);
+}
+
+int sb_wrap_chroot(const char *path) {
+    sb_lifecycle_prepare_for_confinement();
+    return sb_libc()->chroot(path);
+}
+
+static int resume_after(bool paused, int result) {
+    const int saved_errno = errno;
+    if (paused) sb_lifecycle_resume();
+    errno = saved_errno;
+    return result;
+}
+
+/* The kernel counts a joined thread for a moment longer. */
+static bool should_retry(bool paused, int result, int *attempts) {
+    if (!paused || result == 0 || (errno != EINVAL && errno != EUSERS) || ++*attempts > 50)
+        return false;
+    sb_sleep(SB_MILLISECOND);
+    return true;
+}
+
+/* The kernel refuses these in a process that has other threads. */
+#define NEEDS_ONE_THREAD (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)
+#define NEW_TIME_NAMESPACE 0x80
+
+int sb_wrap_unshare(int flags) {
+    const bool paused = (flags & NEEDS_ONE_THREAD) && sb_lifecycle_pause();
+    int result = 0;
+    for (int attempts = 0; should_retry(paused, result = sb_libc()->unshare(flags), &attempts);)
+        continue;
+    return resume_after(paused, result);
+}
+
+int sb_wrap_setns(int file, int kind) {
+    int result = sb_libc()->setns(file, kind);
+    const bool may_need_one_thread =
+        kind == 0 || (kind & (CLONE_NEWUSER | CLONE_NEWNS | NEW_TIME_NAMESPACE));
+    const int error = errno;
+    const bool paused = result != 0 && (error == EINVAL || error == EUSERS) &&
+                        may_need_one_thread && sb_lifecycle_pause();
+    errno = error;
+    for (int attempts = 0; should_retry(paused, result, &attempts);)
+        result = sb_libc()->setns(file, kind);
+    return resume_after(paused, result);
+}
+
+/* A thread that keeps its capabilities across a change of user would leave ours without them, and
+ * glibc aborts when its next change of identity succeeds on some threads and fails on others. Ours
+ * end here, and start again with the caller's capabilities. */
+static bool pause_if_keeping_capabilities(void) {
+    return sb_lifecycle_is_running() && prctl(PR_GET_KEEPCAPS) == 1 && sb_lifecycle_pause();
+}
+
+int sb_wrap_setuid(uid_t user) {
+    const bool paused = pause_if_keeping_capabilities();
+    return resume_after(paused, sb_libc()->setuid(user));
+}
+
+int sb_wrap_setreuid(uid_t real, uid_t effective) {
+    const bool paused = pause_if_keeping_capabilities();
+    return resume_after(paused, sb_libc()->setreuid(real, effective));
+}
+
+int sb_wrap_setresuid(uid_t real, uid_t effective, uid_t saved) {
+    const bool paused = pause_if_keeping_capabilities();
+    return resume_after(paused, sb_libc()->setresuid(real, effective, saved));
+}
+
+/* Weak, so that a program that defines one of these itself still links with the static library. */
+#define EXPORT(result, name, parameters)                                                           \
+    __asm__(".weak " #name "\n.type " #name ", %function\n.set " #name ", sb_wrap_" #name);
+SB_WRAPPED_FUNCTIONS(EXPORT)

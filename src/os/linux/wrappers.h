@@ -1,0 +1,8 @@
+/* wrappers.h: our versions of C library functions, under names that lookup cannot divert. */
+#pragma once
+
+#include "os/posix/libc.h"
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments form a declaration */
+#define SB_DECLARE_WRAPPER(result, name, parameters) result sb_wrap_##name parameters;
+SB_WRAPPED_FUNCTIONS(SB_DECLARE_WRAPPER)

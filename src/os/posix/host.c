@@ -1,0 +1,37 @@
+#include "os/host.h"
+
+#include "lifecycle.h"
+#include "os/posix/libc.h"
+
+#include <stdlib.h>
+
+/* The priority matters in the static library: the host's own constructors and destructors then run
+ * while it is being profiled. */
+__attribute__((constructor(101))) static void on_load(void) {
+    sb_libc();
+    sb_lifecycle_load();
+}
+
+__attribute__((destructor(101))) static void on_unload(void) {
+    sb_lifecycle_exit();
+}
+
+bool sb_host_watch(void) {
+    /* Allocators register their fork handlers on first use. Ours must come later, so that it runs
+     * before they take their locks and after they release them. */
+    void *volatile first_use = malloc(1);
+    free(first_use);
+    at_quick_exit(sb_lifecycle_abrupt_exit);
+    return pthread_atfork(sb_lifecycle_before_fork, sb_lifecycle_in_parent,
+                          sb_lifecycle_in_child) == 0;
+}
+
+int sb_host_defer_cancellation(void) {
+    int state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    return state;
+}
+
+void sb_host_restore_cancellation(int state) {
+    pthread_setcancelstate(state, NULL);
+}

@@ -1,0 +1,87 @@
+#include "pipeline/collector.h"
+
+#include "base/counters.h"
+#include "base/log.h"
+#include "modules/modules.h"
+#include "os/clock.h"
+#include "os/tracer.h"
+
+#define LONGEST_SLEEP SB_SECOND
+
+typedef struct interval {
+    int64_t began;
+    int64_t began_unix;
+    int64_t ends;
+    unsigned ticket; /* the last flush that has been served */
+} interval;
+
+static void report_drops(void) {
+    static bool reported;
+    if (reported || stackbeat_counter(STACKBEAT_SAMPLES_DROPPED) == 0) return;
+    reported = true;
+    sb_log(SB_LOG_WARN, "samples were dropped for want of buffer space or memory; their time shows "
+                        "as [unsampled]");
+}
+
+static void end_interval(sb_collector *collector, sb_ledger *ledger, interval *current,
+                         unsigned ticket, bool is_last) {
+    sb_tally tally = sb_ledger_close_interval(ledger, is_last);
+    const int64_t now = sb_clock_now();
+    const int64_t length = collector->config->interval;
+    tally.start = current->began_unix;
+    tally.duration = now - current->began;
+    /* Keep to the beat, unless a flush or a busy exporter has broken it. */
+    const bool on_time = now >= current->ends && now - current->ends < length / 2;
+    *current = (interval){now, sb_clock_unix(), (on_time ? current->ends : now) + length, ticket};
+    sb_modules_next_interval();
+    sb_exporter_submit(collector->exporter, tally, ticket);
+    report_drops();
+}
+
+static void collect(sb_collector *collector, sb_engine_rate rate) {
+    sb_ledger ledger;
+    sb_ledger_init(&ledger, rate, collector->first_cpu);
+    const int64_t began = sb_clock_now() - (sb_clock_unix() - collector->first_time);
+    interval current = {began, collector->first_time, began + collector->config->interval,
+                        collector->exporter->exported.reached};
+    for (int64_t next_search = 0;;) {
+        if (sb_engine_host_is_gone() && !atomic_exchange(&collector->is_stopping, true))
+            sb_exporter_set_deadline(collector->exporter,
+                                     sb_clock_now() + collector->config->exit_timeout);
+        const bool is_last = collector->is_stopping;
+        const unsigned ticket = collector->flush_ticket;
+        const int64_t now = sb_clock_now();
+        const bool is_due = is_last || ticket != current.ticket || now >= current.ends;
+        /* While the exporter is busy the interval simply runs on; it wakes us when it is done. */
+        const bool ends_now = is_due && !collector->exporter->is_busy;
+
+        const int64_t next_poll = sb_engine_poll(ends_now);
+        sb_ledger_drain(&ledger);
+        sb_modules_refresh();
+        if (ends_now) end_interval(collector, &ledger, &current, ticket, is_last);
+        if (ends_now && is_last) return;
+        if (now >= next_search) {
+            sb_tracer_search();
+            next_search = now + LONGEST_SLEEP / 2;
+        }
+        if (sb_engine_host_is_gone() && !is_last) continue;
+        const int64_t next_look = now + SB_MIN(next_poll, LONGEST_SLEEP);
+        const bool awaits_exporter = is_due && !ends_now;
+        sb_event_wait(&collector->wake,
+                      awaits_exporter ? next_look : SB_MIN(next_look, current.ends));
+    }
+}
+
+void sb_collector_run(sb_collector *collector) {
+    if (!sb_files_make_private())
+        sb_log(SB_LOG_INFO, "this kernel cannot give our threads their own descriptor table, so "
+                            "nothing is kept open between uses");
+    sb_modules_refresh();
+    const sb_engine_rate rate = sb_engine_attach();
+    collector->error = sb_exporter_start(collector->exporter, &collector->wake, collector->at_exit);
+    sb_progress_set(&collector->ready, 1);
+    if (collector->error == 0) collect(collector, rate);
+    sb_engine_stop();
+    sb_exporter_stop(collector->exporter);
+    sb_modules_close_files();
+}

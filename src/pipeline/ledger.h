@@ -1,0 +1,31 @@
+/* ledger.h: enters samples in the tally and reconciles them with the kernel's CPU clocks, so that
+ * time which no sample caught is shown as such, and none is counted twice. Collector only. */
+#pragma once
+
+#include "pipeline/tally.h"
+#include "sample/engine.h"
+
+/* The clocks as they stood when sampling began. */
+typedef struct sb_cpu_reading {
+    int64_t process;
+    int64_t profiler;
+} sb_cpu_reading;
+
+sb_cpu_reading sb_cpu_read(void);
+
+typedef struct sb_ledger {
+    sb_tally tally;
+    sb_engine_rate rate;
+    sb_cpu_reading accounted;
+    int64_t balance; /* the process's time, less everything entered */
+    uint64_t interval;
+    uint64_t drains;
+    sb_intern pools;  /* by start routine: time of short threads beyond what their samples say */
+    sb_buffer claims; /* the samples that will share it */
+} sb_ledger;
+
+void sb_ledger_init(sb_ledger *ledger, sb_engine_rate rate, sb_cpu_reading start);
+/* Enters the samples that are waiting, and settles the threads that have ended. */
+void sb_ledger_drain(sb_ledger *ledger);
+/* Hands over the interval's tally, without its times. After the last one the ledger is empty. */
+sb_tally sb_ledger_close_interval(sb_ledger *ledger, bool is_last);

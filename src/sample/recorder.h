@@ -1,0 +1,39 @@
+/* recorder.h: unwinds an interrupted thread and hands the sample to the collector. */
+#pragma once
+
+#include "base/sync.h"
+#include "profile/profile.h"
+#include "sample/threads.h"
+#include "stackbeat.h"
+#include "unwind/walk.h"
+
+#define SB_MAX_DEPTH 512
+
+/* What an engine knows about a sample. */
+typedef struct sb_weight {
+    int64_t sampled;   /* CPU time that this stack stands for */
+    int64_t unsampled; /* CPU time known to have been spent elsewhere, with signals blocked */
+    bool is_first_tick;
+} sb_weight;
+
+typedef struct sb_raw_sample {
+    sb_thread *thread;
+    sb_weight weight;
+    stackbeat_labels labels;
+    sb_span span;
+    const sb_frame *frames; /* leaf first, ending in a marker if the walk stopped early */
+    size_t depth;
+} sb_raw_sample;
+
+/* `wake` is notified when the collector should drain without delay. */
+bool sb_recorder_start(size_t buffer_size, sb_event *wake);
+void sb_recorder_stop(void); /* waits for handlers that are under way */
+void sb_recorder_after_fork(void);
+
+/* On the interrupted thread. `walk` holds its registers, and is otherwise scratch space. */
+SB_SIGNAL_SAFE void sb_record(sb_thread *thread, sb_weight weight, sb_walk *walk);
+SB_SIGNAL_SAFE void sb_recorder_wake(void);
+
+/* Collector only. Finishes the walks that met code which the handler did not know. */
+typedef void sb_sample_visitor(void *context, const sb_raw_sample *sample);
+void sb_recorder_drain(sb_sample_visitor *visit, void *context);

@@ -1,0 +1,7 @@
+/* span.h: the trace span that the calling thread is working for. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* From stackbeat_span_set or else from a tracer in the process; zeros if there is none. */
+SB_SIGNAL_SAFE void sb_span_of_thread(sb_span *out);

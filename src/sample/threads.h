@@ -1,0 +1,54 @@
+/* threads.h: the host threads that are being sampled.
+ * Entries are never unmapped, so a late signal may look at one; it may belong to another thread. */
+#pragma once
+
+#include "os/thread.h"
+
+typedef enum sb_thread_state { SB_THREAD_FREE, SB_THREAD_LIVE, SB_THREAD_ENDED } sb_thread_state;
+
+typedef struct sb_thread {
+    _Atomic sb_thread_state state;
+    sb_thread_id id;
+    uintptr_t start_routine; /* 0 unless we saw the thread begin */
+    int64_t first_cpu;       /* its CPU time when sampling began */
+    int64_t last_cpu;        /* once it has ended; negative if unknown */
+    char last_name[SB_THREAD_NAME_SIZE];
+    atomic_uint records_pending; /* in the ring */
+    uint32_t next;               /* in its hash chain or the free list */
+
+    struct { /* the engine's */
+        atomic_int timer;
+        atomic_int perf_file;
+        _Atomic int64_t phase; /* not 0 until the first tick has been sampled */
+        _Atomic int64_t kernel_time;
+        atomic_bool wants_perf;
+        bool perf_refused;
+        bool reports_exit;
+    } engine;
+
+    struct { /* the collector's */
+        char name[SB_THREAD_NAME_SIZE];
+        uint64_t named_at;
+        int64_t charged;
+        int64_t written_off;
+        uint32_t first_sample; /* in the tally of `first_sample_interval` */
+        uint64_t first_sample_interval;
+    } account;
+} sb_thread;
+
+bool sb_threads_init(void);
+void sb_threads_after_fork(void);
+
+/* Held for the four calls that follow, and for changes of state. */
+void sb_threads_lock(void);
+void sb_threads_unlock(void);
+sb_thread *sb_threads_add(sb_thread_id id);  /* or NULL; the engine sets its part, then LIVE */
+sb_thread *sb_threads_find(sb_thread_id id); /* the newest with this id */
+void sb_threads_remove(sb_thread *thread);
+void sb_threads_clear(void);
+
+/* Entries of every state lie in [first, end). */
+SB_SIGNAL_SAFE sb_thread *sb_threads_first(void);
+SB_SIGNAL_SAFE sb_thread *sb_threads_end(void);
+/* Whether the pointer, which came with a signal, is to an entry, in use or not. */
+SB_SIGNAL_SAFE bool sb_threads_own(const void *pointer);
