@@ -184,14 +184,17 @@ sb_rule sb_cfi_reduce(const sb_eh_entry *entry, const sb_cfi_row *row) {
     const size_t return_register = (size_t)entry->return_register;
     if (row->how[return_register] == SB_CFI_UNDEFINED) return sb_rule_plain(SB_RULE_ROOT);
     const bool fp_saved = row->how[SB_REG_FP] == SB_CFI_AT_OFFSET;
-    const int32_t fp_offset = fp_saved ? row->operand[SB_REG_FP] : 0;
-    const bool fits =
-        !entry->is_signal_frame && !row->frame_is_expression &&
-        (row->frame_register == SB_REG_SP || row->frame_register == SB_REG_FP) &&
-        row->how[SB_REG_SP] == SB_CFI_SAME && row->how[return_register] == SB_CFI_AT_OFFSET &&
-        (fp_saved ? fp_offset != 0 : row->how[SB_REG_FP] == SB_CFI_SAME) &&
-        sb_rule_offsets_fit(row->frame_offset, row->operand[return_register], fp_offset);
-    if (!fits) return sb_rule_plain(SB_RULE_COMPLEX);
+    const int64_t fp_below = fp_saved ? -(int64_t)row->operand[SB_REG_FP] : 0;
+    const bool fp_fits =
+        fp_saved ? fp_below >= (int64_t)sizeof(uintptr_t) && fp_below <= SB_RULE_LARGEST_FP_OFFSET
+                 : row->how[SB_REG_FP] == SB_CFI_SAME;
+    const bool frame_fits = !row->frame_is_expression && row->frame_offset > 0 &&
+                            (row->frame_register == SB_REG_SP || row->frame_register == SB_REG_FP);
+    const bool return_fits = row->how[return_register] == SB_CFI_AT_OFFSET &&
+                             row->operand[return_register] == -SB_RETURN_BELOW_FRAME;
+    if (!fp_fits || !frame_fits || !return_fits || entry->is_signal_frame ||
+        row->how[SB_REG_SP] != SB_CFI_SAME)
+        return sb_rule_plain(SB_RULE_COMPLEX);
     return sb_rule_make(row->frame_register == SB_REG_SP ? SB_RULE_FROM_SP : SB_RULE_FROM_FP,
-                        row->frame_offset, row->operand[return_register], fp_offset);
+                        (uint32_t)row->frame_offset, (uint32_t)fp_below);
 }

@@ -18,7 +18,8 @@ typedef struct sb_cached_rule {
 extern sb_cached_rule sb_rule_cache[SB_RULE_CACHE_SETS][2] __attribute__((visibility("hidden")));
 
 SB_SIGNAL_SAFE static inline sb_cached_rule *sb_rule_cache_set(uint64_t key) {
-    return sb_rule_cache[(key ^ key >> 12) % SB_RULE_CACHE_SETS];
+    /* Return addresses are spread well enough, and hashing would lengthen every step. */
+    return sb_rule_cache[key % SB_RULE_CACHE_SETS];
 }
 
 SB_SIGNAL_SAFE static inline sb_rule sb_rule_cache_get(uint64_t key) {

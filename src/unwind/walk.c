@@ -36,7 +36,7 @@ static void run_cached(sb_walk *walk) {
     sb_frame *const first = walk->frames + walk->depth;
     sb_frame *const limit = walk->frames + walk->capacity;
     sb_frame *out = first;
-    if (sp < low) return;
+    if (sp < low || sp >= high) return;
 
     while (out < limit) {
         const sb_rule rule = sb_rule_cache_get(address);
@@ -45,14 +45,14 @@ static void run_cached(sb_walk *walk) {
             if (sb_rule_kind_of(rule) != SB_RULE_FROM_FP) break;
             frame = fp + sb_rule_frame_offset(rule);
         }
-        const uintptr_t return_below = sb_rule_return_below_frame(rule);
         const uintptr_t fp_below = sb_rule_fp_below_frame(rule);
-        if (SB_UNLIKELY(frame <= sp || frame > high || frame - low < (return_below | fp_below) ||
-                        return_below < sizeof sp || fp_below % sizeof sp != 0))
-            break;
+        if (SB_UNLIKELY(frame < sp + SB_RETURN_BELOW_FRAME || frame > high)) break;
+        if (fp_below) {
+            if (SB_UNLIKELY(frame - low < fp_below)) break;
+            fp = sb_load_word(frame + shift - fp_below);
+        }
         *out++ = address;
-        address = sb_load_word(frame + shift - return_below);
-        if (fp_below) fp = sb_load_word(frame + shift - fp_below);
+        address = sb_load_word(frame + shift - SB_RETURN_BELOW_FRAME);
         sp = frame;
     }
     if (out == first) return;
@@ -70,7 +70,7 @@ static outcome step_by_rule(sb_cursor *cursor, sb_rule rule) {
     const uintptr_t frame = value[base] + sb_rule_frame_offset(rule);
     const uintptr_t fp_below = sb_rule_fp_below_frame(rule);
     if (frame <= value[SB_REG_SP] ||
-        !sb_stack_read(&cursor->stack, frame - sb_rule_return_below_frame(rule),
+        !sb_stack_read(&cursor->stack, frame - SB_RETURN_BELOW_FRAME,
                        &value[SB_REG_PC]) ||
         (fp_below && !sb_stack_read(&cursor->stack, frame - fp_below, &value[SB_REG_FP])))
         return STOPPED;

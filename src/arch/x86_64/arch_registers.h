@@ -7,6 +7,9 @@
 
 enum { SB_REG_FP = 6, SB_REG_SP = 7, SB_REG_PC = 16, SB_REG_COUNT = 17 };
 
+/* A call leaves its return address this far below the caller's stack pointer. */
+#define SB_RETURN_BELOW_FRAME 8
+
 /* Bytes below the stack pointer that a function may use and a signal leaves alone. */
 #define SB_RED_ZONE ((uintptr_t)128)
 

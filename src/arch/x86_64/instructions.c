@@ -28,12 +28,12 @@ static bool starts_jump(const uint8_t *code, const char *jump) {
 }
 
 /* The rule of a function that has pushed `words` words and changed nothing else. */
-static sb_rule after_pushing(int words) {
-    return sb_rule_make(SB_RULE_FROM_SP, WORD * (words + 1), -WORD, 0);
+static sb_rule after_pushing(uint32_t words) {
+    return sb_rule_make(SB_RULE_FROM_SP, WORD * (words + 1), 0);
 }
 
 sb_rule sb_arch_frame_pointer_rule(void) {
-    return sb_rule_make(SB_RULE_FROM_FP, 2 * WORD, -WORD, -2 * WORD);
+    return sb_rule_make(SB_RULE_FROM_FP, 2 * WORD, 2 * WORD);
 }
 
 sb_rule sb_arch_guess_rule(const uint8_t *code) {

@@ -1,0 +1,8 @@
+find_library(UNWIND_LIBRARY unwind)
+if(NOT UNWIND_LIBRARY)
+  message(STATUS "libunwind (libunwind-dev) was not found: bench_unwind will not be built")
+  return()
+endif()
+add_executable(bench_unwind unwind.c)
+target_compile_options(bench_unwind PRIVATE -O2 -fomit-frame-pointer -fno-optimize-sibling-calls)
+target_link_libraries(bench_unwind PRIVATE stackbeat ${UNWIND_LIBRARY})

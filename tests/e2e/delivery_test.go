@@ -1,0 +1,235 @@
+package e2e
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pprofile/pprofileotlp"
+)
+
+func first(count int, misbehave http.HandlerFunc) fault {
+	return func(attempt int, w http.ResponseWriter, r *http.Request) bool {
+		if attempt <= count {
+			misbehave(w, r)
+		}
+		return attempt <= count
+	}
+}
+
+func always(misbehave http.HandlerFunc) fault { return first(1<<30, misbehave) }
+
+func status(code int, reason string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { http.Error(w, reason, code) }
+}
+
+func hang(_ http.ResponseWriter, r *http.Request) {
+	io.Copy(io.Discard, r.Body)
+	<-r.Context().Done()
+}
+
+func resetMidBody(w http.ResponseWriter, r *http.Request) {
+	r.Body.Read(make([]byte, 10))
+	connection, _, err := w.(http.Hijacker).Hijack()
+	check(err)
+	connection.(*net.TCPConn).SetLinger(0)
+	connection.Close()
+}
+
+func rubbish(w http.ResponseWriter, _ *http.Request) {
+	connection, _, err := w.(http.Hijacker).Hijack()
+	check(err)
+	connection.Write(bytes.Repeat([]byte("\x00\xff not HTTP\n"), 100))
+	connection.Close()
+}
+
+func endlessReply(code int) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(code)
+		for chunk := bytes.Repeat([]byte("x"), 1<<16); ; {
+			if _, err := w.Write(chunk); err != nil {
+				return
+			}
+		}
+	}
+}
+
+// The same run also goes to a file, which is the exact record of what the backend must hold.
+func holdsEverySampleOnce(p *process, r *receiver) {
+	p.t.Helper()
+	if got, want := r.samples().cpu(), p.samples().cpu(); got != want || want == 0 {
+		p.t.Errorf("the backend holds %v, the file %v", time.Duration(got), time.Duration(want))
+	}
+}
+
+func pushingToo(t *testing.T, url string, scenario ...string) *process {
+	return host(t, "api", scenario...).with("STACKBEAT_ENDPOINT="+url, "STACKBEAT_INTERVAL=50ms", "STACKBEAT_EXIT_TIMEOUT=60s")
+}
+
+func TestPushesEveryIntervalAndAtExit(t *testing.T) {
+	for protocol, route := range map[string]string{"pyroscope": pyroscopeRoute, "parca": parcaRoute} {
+		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
+			r := newReceiver(t, nil)
+			p := pushingToo(t, r.URL+"/prefix/", "linked").with("STACKBEAT_PROTOCOL=" + protocol).runQuietly()
+			holdsEverySampleOnce(p, r)
+			p.charges(r.samples().labelled("service_name", "api"), "work")
+			requests := r.seen()
+			for _, request := range requests {
+				if len(requests) < 3 || request.URL.Path != "/prefix"+route || request.RemoteAddr != requests[0].RemoteAddr {
+					t.Fatalf("of %d requests on one connection, one is %v from %v", len(requests), request.URL, request.RemoteAddr)
+				}
+			}
+		})
+	}
+}
+
+func TestOutageLosesNothing(t *testing.T) {
+	for name, outage := range map[string]struct {
+		misbehave http.HandlerFunc
+		logged    string
+	}{
+		"reset":      {resetMidBody, "will retry"},
+		"hung":       {hang, "timed out"},
+		"429":        {status(429, "slow down"), "HTTP 429: slow down"},
+		"503":        {status(503, "rebooting\nsoon"), "HTTP 503: rebooting soon"},
+		"rubbish":    {rubbish, "will retry"},
+		"huge reply": {endlessReply(503), "HTTP 503: xxx"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newReceiver(t, first(4, outage.misbehave))
+			p := pushingToo(t, r.URL, "counts", "800").with("STACKBEAT_TIMEOUT=1s").run()
+			holdsEverySampleOnce(p, r)
+			if log := p.stderr.String(); !strings.Contains(log, outage.logged) || strings.Count(log, "\n") > 2 {
+				t.Errorf("want the failure logged once for each kind:\n%s", log)
+			}
+			if p.fact("retries") < 4 || p.fact("failed") != 0 {
+				t.Errorf("counters:\n%s", p.stdout.String())
+			}
+		})
+	}
+}
+
+func TestRefusedConnectionLosesNothing(t *testing.T) {
+	t.Parallel()
+	address := "127.0.0.1:" + freePort()
+	p := pushingToo(t, "http://"+address, "lingers", "800").start().awaitFact("work")
+	r := unstartedReceiver(t, nil)
+	r.Listener.Close()
+	r.Listener = must(net.Listen("tcp", address))
+	r.Start()
+	holdsEverySampleOnce(p.wait().logsOnce("connect", "will retry"), r)
+}
+
+func TestRetryAfterIsObeyed(t *testing.T) {
+	for name, value := range map[string]func() string{
+		"seconds": func() string { return "2" },
+		"date":    func() string { return time.Now().Add(4 * time.Second).UTC().Format(http.TimeFormat) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var times sync.Map
+			r := newReceiver(t, func(attempt int, w http.ResponseWriter, _ *http.Request) bool {
+				if times.Store(attempt, time.Now()); attempt == 1 {
+					w.Header().Set("Retry-After", value())
+					w.WriteHeader(429)
+				}
+				return attempt == 1
+			})
+			holdsEverySampleOnce(pushingToo(t, r.URL, "counts", "300").run(), r)
+			refused, _ := times.Load(1)
+			retried, _ := times.Load(2)
+			if pause := retried.(time.Time).Sub(refused.(time.Time)); pause < 2*time.Second {
+				t.Errorf("retried after %v", pause)
+			}
+		})
+	}
+}
+
+func TestFinalFailuresAreCountedAndNotRetried(t *testing.T) {
+	partialSuccess := func(w http.ResponseWriter, _ *http.Request) {
+		response := pprofileotlp.NewExportResponse()
+		response.PartialSuccess().SetRejectedProfiles(1)
+		response.PartialSuccess().SetErrorMessage("too old")
+		w.Header().Set("Content-Type", "application/x-protobuf")
+		w.Write(must(response.MarshalProto()))
+	}
+	protobufStatus := func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/x-protobuf")
+		w.WriteHeader(500)
+		w.Write([]byte("\x08\x0d\x12\x06broken"))
+	}
+	for _, c := range []struct {
+		protocol  string
+		misbehave http.HandlerFunc
+		logged    string
+	}{
+		{"pyroscope", status(400, `{"message":"bad label"}`), `HTTP 400: {"message":"bad label"}`},
+		{"pyroscope", endlessReply(200), "too large"},
+		{"otlp", partialSuccess, "rejected the profile: too old"},
+		{"otlp", protobufStatus, "HTTP 500: broken"},
+		{"parca", func(w http.ResponseWriter, _ *http.Request) { writeGRPCStatus(w, 3, "bad%20profile") }, "gRPC status 3: bad profile"},
+		{"parca", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Grpc-Status", "12") }, "gRPC status 12"},
+		{"parca", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>") }, "web page"},
+		{"parca", func(http.ResponseWriter, *http.Request) {}, "no gRPC status"},
+	} {
+		t.Run(c.logged, func(t *testing.T) {
+			t.Parallel()
+			r := newReceiver(t, always(c.misbehave))
+			p := pushingToo(t, r.URL, "counts", "300").with("STACKBEAT_PROTOCOL="+c.protocol, "STACKBEAT_OUTPUT=").run()
+			p.logsOnce("dropped", c.logged)
+			if p.fact("failed") != int64(len(r.seen())) || p.fact("sent")+p.fact("retries") != 0 || len(r.seen()) < 2 {
+				t.Errorf("%d requests, but:\n%s", len(r.seen()), p.stdout.String())
+			}
+		})
+	}
+}
+
+func TestParcaUnavailableIsRetried(t *testing.T) {
+	t.Parallel()
+	r := newReceiver(t, first(3, func(w http.ResponseWriter, _ *http.Request) { writeGRPCStatus(w, 14, "") }))
+	holdsEverySampleOnce(pushingToo(t, r.URL, "counts", "300").with("STACKBEAT_PROTOCOL=parca").run(), r)
+}
+
+func TestQueueIsBounded(t *testing.T) {
+	t.Parallel()
+	r := newReceiver(t, first(8, status(503, "")))
+	p := pushingToo(t, r.URL, "counts", "1000").with("STACKBEAT_QUEUE_LIMIT=2KB").run().logsOnce("STACKBEAT_QUEUE_LIMIT")
+	if p.fact("failed") == 0 || r.samples().cpu() == 0 || r.samples().cpu() >= p.samples().cpu() {
+		t.Errorf("want some dropped and some delivered:\n%s", p.stdout.String())
+	}
+}
+
+// With no timeout on the request, only the exit timeout can end this.
+func TestExitDoesNotWaitForASilentBackend(t *testing.T) {
+	t.Parallel()
+	r := newReceiver(t, always(hang))
+	p := host(t, "process", "exits_with_42").with("STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_TIMEOUT=0", "STACKBEAT_INTERVAL=50ms")
+	if code := p.start().end().ExitStatus(); code != 42 {
+		t.Errorf("exit status %d", code)
+	}
+	p.logsOnce("dropped", "not delivered").chargesOwnFile("work")
+}
+
+func TestLargeProfileIsSplit(t *testing.T) {
+	needPerf(t)
+	for _, protocol := range []string{"pyroscope", "otlp"} {
+		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
+			r := newReceiver(t, nil)
+			p := pushingToo(t, r.URL, "many_stacks").with("STACKBEAT_PROTOCOL="+protocol, "STACKBEAT_INTERVAL=1h",
+				"STACKBEAT_HZ=10000", "STACKBEAT_ENGINE=perf").runQuietly()
+			if count := len(p.samples()); count <= 16000 || len(r.stored()) < 2 {
+				t.Fatalf("%d samples in %d parts", count, len(r.stored()))
+			}
+			const period = 100e3 // OTLP rounds each part to whole periods
+			within(t, "total", r.samples().cpu(), p.samples().cpu(), period*float64(len(r.stored())), nil)
+		})
+	}
+}

@@ -1,0 +1,112 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+const (
+	traceID = "0102030405060708090a0b0c0d0e0f10"
+	spanID  = "a1a2a3a4a5a6a7a8"
+)
+
+// hasLabelsAndSpans checks the labels_and_spans scenario as one format carries it.
+func hasLabelsAndSpans(p *process, s samples, format string) {
+	p.t.Helper()
+	route, thread := "http_route", "thread_name"
+	if format == "file" || format == "otlp" {
+		route = "http.route"
+	}
+	if format == "otlp" {
+		thread = "thread.name"
+	}
+	checkout := s.labelled(route, "/checkout")
+	inSpan := checkout.labelled("span_id", spanID)
+	switch format {
+	case "file", "otlp":
+		inSpan = inSpan.labelled("trace_id", traceID)
+	case "parca":
+		inSpan = checkout
+	}
+	p.charges(inSpan, "checkout_work")
+	p.charges(s.labelled(route, "/search \"a\"\r\n\uFFFD").labelled("span_id", ""), "search_work")
+	p.charges(checkout.labelled(thread, "pool\"\n\uFFFD").labelled("span_id", ""), "moved_work")
+	p.charges(s.labelled(route, ""), "work")
+}
+
+func TestLabelsInAFile(t *testing.T) {
+	t.Parallel()
+	p := host(t, "api", "labels_and_spans").runQuietly()
+	hasLabelsAndSpans(p, p.samples(), "file")
+}
+
+func TestLabelsInEveryProtocol(t *testing.T) {
+	for _, protocol := range protocols {
+		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
+			r := newReceiver(t, nil)
+			p := host(t, "api", "labels_and_spans").pushingTo(r.URL, "STACKBEAT_PROTOCOL="+protocol,
+				"STACKBEAT_SERVICE=shop\xff", "STACKBEAT_LABELS=9 lives=\"a\"%0Ab,__name__=x,a.b=1,a-b=2").runQuietly()
+			hasLabelsAndSpans(p, r.samples(), protocol)
+			series, service, lives := r.stored()[0].series, "service_name", "_9_lives"
+			if protocol == "otlp" {
+				service, lives = "service.name", "9 lives"
+			}
+			if series[service] != "shop\uFFFD" || series[lives] != "\"a\"\nb" {
+				t.Errorf("series %q", series)
+			}
+		})
+	}
+}
+
+func TestTooManyLabelsForPyroscope(t *testing.T) {
+	t.Parallel()
+	var labels []string
+	for i := range 40 {
+		labels = append(labels, fmt.Sprintf("key%d=%s", i, strings.Repeat("v", 100*i+1)))
+	}
+	r := newReceiver(t, nil)
+	p := host(t, "threads", "one_thread").pushingTo(r.URL, "STACKBEAT_LABELS="+strings.Join(labels, ",")).run()
+	p.logsOnce("30 labels").charges(r.samples().labelled("service_name", "threads"), "work")
+}
+
+func TestLabelOverflowKeepsItsTime(t *testing.T) {
+	t.Parallel()
+	p := host(t, "api", "endless_label_values").runQuietly()
+	p.charges(p.samples().labelled("user", "0"), "checkout_work")
+	p.charges(p.samples().labelled("user", "[overflow]"), "work")
+	if folded := p.fact("folded"); folded != 4000 {
+		t.Errorf("%d folded", folded)
+	}
+}
+
+func TestSpansFromATracer(t *testing.T) {
+	for _, way := range []struct{ name, tracer, preload string }{
+		{"loaded with the program", "libtracer.so", hostPath("libtracer.so")},
+		{"dlopen", "libtracer.so", ""},
+		{"dlopen with descriptors", "libtracer_tlsdesc.so", ""},
+	} {
+		t.Run(way.name, func(t *testing.T) {
+			t.Parallel()
+			p := host(t, "api", "foreign_tracer", hostPath(way.tracer)).with("LD_PRELOAD=" + way.preload).runQuietly()
+			s := p.samples()
+			p.charges(s.labelled("span_id", strings.Repeat("11", 8)).labelled("trace_id", strings.Repeat("11", 16)), "checkout_work")
+			p.charges(s.labelled("span_id", ""), "work", "search_work")
+		})
+	}
+}
+
+func TestForkedWorkersDoNotCollide(t *testing.T) {
+	t.Parallel()
+	r := newReceiver(t, nil)
+	p := host(t, "process", "forks_workers").pushingTo(r.URL).runQuietly()
+	pids, instances := map[string]bool{}, map[string]bool{}
+	for _, one := range r.stored() {
+		pids[one.series["process_pid"]], instances[one.series["service_instance_id"]] = true, true
+	}
+	if len(pids) != 4 || len(instances) != 4 {
+		t.Errorf("pids %v, instances %v", pids, instances)
+	}
+	p.charges(r.samples(), "parent_work", "child_work")
+}

@@ -1,0 +1,143 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pprofile"
+	"go.opentelemetry.io/collector/pdata/pprofile/pprofileotlp"
+)
+
+func attributes(dictionary pprofile.ProfilesDictionary, indices pcommon.Int32Slice) map[string]string {
+	out := map[string]string{}
+	for _, index := range indices.All() {
+		attribute := dictionary.AttributeTable().At(int(index))
+		out[dictionary.StringTable().At(int(attribute.KeyStrindex()))] = attribute.Value().AsString()
+	}
+	return out
+}
+
+func decodeOTLPSample(t *testing.T, dictionary pprofile.ProfilesDictionary, from pprofile.Sample, period int64) sample {
+	to := sample{labels: attributes(dictionary, from.AttributeIndices()), cpu: from.Values().At(0) * period}
+	if link := dictionary.LinkTable().At(int(from.LinkIndex())); !link.SpanID().IsEmpty() {
+		to.labels["trace_id"], to.labels["span_id"] = link.TraceID().String(), link.SpanID().String()
+	}
+	for _, index := range dictionary.StackTable().At(int(from.StackIndex())).LocationIndices().All() {
+		location := dictionary.LocationTable().At(int(index))
+		mapping := dictionary.MappingTable().At(int(location.MappingIndex()))
+		buildID := attributes(dictionary, mapping.AttributeIndices())["process.executable.build_id.gnu"]
+		if location.MappingIndex() != 0 && (buildID == "" || location.Address()-mapping.MemoryStart() >= mapping.MemoryLimit()-mapping.MemoryStart()) {
+			t.Errorf("the location %#x has a bad mapping", location.Address())
+		}
+		for _, line := range location.Lines().All() {
+			function := dictionary.FunctionTable().At(int(line.FunctionIndex()))
+			to.stack = append(to.stack, dictionary.StringTable().At(int(function.NameStrindex())))
+		}
+	}
+	return to
+}
+
+func decodeOTLP(t *testing.T, body []byte) (out []delivery) {
+	request := pprofileotlp.NewExportRequest()
+	check(request.UnmarshalProto(body))
+	dictionary := request.Profiles().Dictionary()
+	text := func(index int32) string { return dictionary.StringTable().At(int(index)) }
+	for _, resource := range request.Profiles().ResourceProfiles().All() {
+		series := map[string]string{}
+		for key, value := range resource.Resource().Attributes().All() {
+			series[key] = value.AsString()
+		}
+		for _, one := range resource.ScopeProfiles().At(0).Profiles().All() {
+			shape := fmt.Sprint(text(0), text(one.SampleType().TypeStrindex()), "/", text(one.SampleType().UnitStrindex()),
+				" per ", text(one.PeriodType().TypeStrindex()), "/", text(one.PeriodType().UnitStrindex()))
+			if shape != "samples/count per cpu/nanoseconds" || one.ProfileID().IsEmpty() || one.Samples().Len() > 16000 {
+				t.Errorf("refusing %d samples of %q", one.Samples().Len(), shape)
+			}
+			got := delivery{series: series, start: int64(one.Time())}
+			for _, from := range one.Samples().All() {
+				got.samples = append(got.samples, decodeOTLPSample(t, dictionary, from, one.Period()))
+			}
+			out = append(out, got)
+		}
+	}
+	return out
+}
+
+// A real Collector stands between the host and the receiver, so what is checked is what it understood.
+func TestThroughARealCollector(t *testing.T) {
+	binary := filepath.Join(scratch(t), "collector")
+	shell(t, ".", "go", "build", "-o", binary, "./collector")
+	sink, address := newReceiver(t, nil), "127.0.0.1:"+freePort()
+	collector := program(t, binary, "--feature-gates=service.profilesSupport", "--config", must(filepath.Abs("collector/config.yaml")))
+	collector.unprofiled().with("LISTEN_ADDRESS="+address, "BACKEND_URL="+sink.URL).start()
+	awaitListener(t, "tcp", address)
+
+	p := host(t, "api", "labels_and_spans").with("STACKBEAT_OUTPUT=", "OTEL_SERVICE_NAME=shop",
+		"OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT=http://"+address+otlpRoute,
+		"OTEL_RESOURCE_ATTRIBUTES=deployment.environment.name=prod%20eu,service.name=loses").runQuietly()
+	check(collector.cmd.Process.Signal(os.Interrupt))
+	collector.wait()
+
+	hasLabelsAndSpans(p, sink.samples(), "otlp")
+	allWhole(t, sink.samples().under("main"))
+	resource := sink.stored()[0].series
+	for key, want := range map[string]string{
+		"service.name": "shop", "deployment.environment.name": "prod eu", "host.name": must(os.Hostname()),
+		"process.pid": fmt.Sprint(p.cmd.Process.Pid), "telemetry.sdk.name": "stackbeat", "os.type": "linux",
+	} {
+		if resource[key] != want {
+			t.Errorf("%s is %q, want %q", key, resource[key], want)
+		}
+	}
+}
+
+func TestOTLPFile(t *testing.T) {
+	t.Parallel()
+	p := host(t, "api", "labels_and_spans").with("STACKBEAT_OUTPUT_FORMAT=otlp", "STACKBEAT_INTERVAL=300ms").runQuietly()
+	hasLabelsAndSpans(p, decodeOTLP(t, gunzip(must(os.ReadFile(p.path("cpu.pb.gz")))))[0].samples, "otlp")
+}
+
+func TestOTELVariables(t *testing.T) {
+	run := func(t *testing.T, r *receiver, settings ...string) *process {
+		t.Parallel()
+		return host(t, "threads", "one_thread", "100").with("OTEL_EXPORTER_OTLP_ENDPOINT=" + r.URL + "/base/").with(settings...).run()
+	}
+	t.Run("base URL, headers and compression", func(t *testing.T) {
+		r := newReceiver(t, nil)
+		run(t, r, "STACKBEAT_PROTOCOL=otlp", "OTEL_EXPORTER_OTLP_COMPRESSION=NONE", "OTEL_EXPORTER_OTLP_HEADERS=api-key=loses",
+			"OTEL_EXPORTER_OTLP_PROFILES_HEADERS=api-key = a%3Db , x=y", "OTEL_RESOURCE_ATTRIBUTES=good=1,bad").logsOnce("OTEL_RESOURCE_ATTRIBUTES")
+		got := r.seen()[0]
+		if got.URL.Path != "/base"+otlpRoute || got.Header.Get("Api-Key") != "a=b" || got.Header.Get("Content-Encoding") != "" ||
+			!strings.HasPrefix(got.UserAgent(), "stackbeat") || r.stored()[0].series["good"] != "" {
+			t.Errorf("got %v %v %v", got.URL, got.Header, r.stored()[0].series)
+		}
+	})
+	t.Run("the profiles URL is used as it is", func(t *testing.T) {
+		r := newReceiver(t, nil)
+		run(t, r, "OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT="+r.URL+"/exact", "OTEL_EXPORTER_OTLP_PROTOCOL=grpc",
+			"OTEL_SDK_DISABLED=1").logsOnce(`PROTOCOL="grpc"`, "http/protobuf").logsOnce("OTEL_SDK_DISABLED")
+		if got := r.seen()[0]; got.URL.Path != "/exact" || got.Header.Get("Content-Encoding") != "gzip" {
+			t.Errorf("got %v %v", got.URL, got.Header)
+		}
+	})
+	for name, settings := range map[string][]string{
+		"the general URL alone is for traces": nil,
+		"disabled":                            {"STACKBEAT_PROTOCOL=otlp", "OTEL_SDK_DISABLED=TRUE"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newReceiver(t, nil)
+			if run(t, r, settings...).chargesOwnFile("work"); len(r.seen()) > 0 {
+				t.Error("it pushed")
+			}
+		})
+	}
+	t.Run("timeout in milliseconds", func(t *testing.T) {
+		r := newReceiver(t, first(1, hang))
+		p := run(t, r, "STACKBEAT_PROTOCOL=otlp", "OTEL_EXPORTER_OTLP_TIMEOUT=500", "STACKBEAT_EXIT_TIMEOUT=60s")
+		p.logsOnce("timed out").charges(r.samples(), "work")
+	})
+}

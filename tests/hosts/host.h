@@ -1,0 +1,56 @@
+/* host.h: what the test hosts share. A host runs the scenario named by its first argument, fails if
+ * it is not treated as it would be unprofiled, and prints the true CPU time of each burner. */
+#pragma once
+
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define NOINLINE __attribute__((noinline))
+#define MILLISECOND INT64_C(1000000)
+
+#define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __FILE__, __LINE__))
+__attribute__((noreturn)) void fail(const char *condition, const char *file, int line);
+
+int64_t read_clock(clockid_t clock);
+/* Uses this much of the calling thread's CPU time, and returns how much it really took. */
+int64_t spin(int64_t duration);
+/* Prints "fact NAME VALUE". The test adds up values with the same name. */
+void fact(const char *name, int64_t value);
+/* Fails if a signal cuts the wait short. */
+void sleep_undisturbed(int milliseconds);
+
+/* Defines a function that burns CPU time under its own name, and says how much. */
+#define BURNER(name)                                                                               \
+    static NOINLINE void name(int milliseconds) {                                                  \
+        const int64_t used = spin(milliseconds * MILLISECOND);                                     \
+        fact(#name, used);                                                                         \
+        __asm__ volatile(""); /* no tail call */                                                   \
+    }
+
+pthread_t start_thread_with(void *(*routine)(void *), void *argument);
+void run_thread(void *(*routine)(void *));
+/* Waits for the child and checks that it exited with 0. */
+void reap(int child);
+
+typedef struct scenario {
+    const char *name;
+    void (*run)(void);
+} scenario;
+#define SCENARIO(function)                                                                         \
+    { #function, function }
+
+/* The host defines this, ending with a NULL name. */
+extern const scenario scenarios[];
+/* What follows the scenario's name on the command line. */
+extern char **arguments;
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,15 @@
+/* plugin.h: loads one of the builds of plugin.c, spends CPU time under it, and unloads it. */
+#pragma once
+
+#include "host.h"
+
+#include <dlfcn.h>
+
+static inline int64_t visit_plugin(const char *path, int64_t duration) {
+    typedef int64_t (*entry)(int64_t(*)(int64_t), int64_t);
+    void *plugin = dlopen(path, RTLD_NOW);
+    CHECK(plugin != NULL);
+    const int64_t used = (*(entry *)dlsym(plugin, "plugin_entry"))(spin, duration);
+    CHECK(dlclose(plugin) == 0);
+    return used;
+}

@@ -1,0 +1,142 @@
+/* Hosts that wait, block signals, or use the sampling signal themselves. */
+#include "host.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+BURNER(work)
+BURNER(hidden_work)
+
+static void *working_thread(void *unused) {
+    work(500);
+    return unused;
+}
+
+static void never_retries(void) {
+    const pthread_t busy = start_thread_with(working_thread, NULL);
+    const int poller = epoll_create1(0);
+    struct epoll_event event;
+    for (int i = 0; i < 150; i++) {
+        spin(MILLISECOND);
+        sleep_undisturbed(1);
+        CHECK(epoll_wait(poller, &event, 1, 1) == 0);
+        CHECK(select(0, NULL, NULL, NULL, &(struct timeval){0, 500}) == 0);
+        CHECK(usleep(500) == 0);
+    }
+    pthread_join(busy, NULL);
+}
+
+static void keeps_errno(void) {
+    volatile int *error = &errno;
+    for (int round = 0; round < 300; round++) {
+        *error = EILSEQ;
+        spin(MILLISECOND);
+        CHECK(*error == EILSEQ);
+    }
+}
+
+static sigset_t everything(void) {
+    sigset_t all;
+    sigfillset(&all);
+    return all;
+}
+
+static void *sees_inherited_mask(void *unused) {
+    sigset_t mask;
+    CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && sigismember(&mask, SIGPROF));
+    return working_thread(unused);
+}
+
+/* Our threads must not take the signal either, or the default action would end the process. */
+static void blocks_everything(void) {
+    const sigset_t all = everything();
+    CHECK(pthread_sigmask(SIG_SETMASK, &all, NULL) == 0);
+    run_thread(sees_inherited_mask);
+    hidden_work(500);
+    kill(getpid(), SIGTERM);
+    sleep_undisturbed(50);
+    CHECK(sigwaitinfo(&all, NULL) == SIGTERM);
+    kill(getpid(), SIGPROF);
+    CHECK(sigwaitinfo(&all, NULL) == SIGPROF);
+}
+
+static void *blocks_by_system_call(void *unused) {
+    const sigset_t all = everything();
+    pthread_setname_np(pthread_self(), "blocker");
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, 8) == 0);
+    hidden_work(500);
+    if (arguments[0]) CHECK(syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &all, NULL, 8) == 0);
+    return unused;
+}
+
+static void blocks_unseen(void) {
+    run_thread(blocks_by_system_call);
+    work(500);
+}
+
+static atomic_int own_signals;
+
+static void count_signal(int number, siginfo_t *info, void *context) {
+    CHECK(number == SIGPROF && info->si_code != SI_TIMER && context);
+    own_signals++;
+}
+
+static void uses_sigprof(void) {
+    struct sigaction seen;
+    const struct sigaction own = {.sa_sigaction = count_signal, .sa_flags = SA_SIGINFO};
+    CHECK(sigaction(SIGPROF, &own, &seen) == 0 && seen.sa_handler == SIG_DFL);
+    CHECK(sigaction(SIGPROF, NULL, &seen) == 0 && seen.sa_sigaction == count_signal);
+    work(300);
+    CHECK(own_signals == 0);
+    raise(SIGPROF);
+    CHECK(own_signals == 1);
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, 50000}, {0, 50000}}, NULL);
+    work(500);
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
+    CHECK(own_signals > 2);
+}
+
+static void resets_every_signal(void) {
+    for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
+    work(300);
+    signal(SIGPROF, SIG_IGN);
+    raise(SIGPROF);
+    work(300);
+}
+
+/* As a runtime that makes its own system calls would: copies another signal's action over ours. */
+static void displaces_handler_unseen(void) {
+    uint64_t action[4];
+    signal(SIGUSR1, (void (*)(int))(void (*)(void))getpid);
+    CHECK(syscall(SYS_rt_sigaction, SIGUSR1, NULL, action, 8) == 0);
+    CHECK(syscall(SYS_rt_sigaction, SIGPROF, action, NULL, 8) == 0);
+    work(600);
+}
+
+static void dies_of_sigprof(void) {
+    work(100);
+    raise(SIGPROF);
+}
+
+static void dies_of_sigterm(void) {
+    work(500);
+    sleep_undisturbed(1500);
+    raise(SIGTERM);
+}
+
+const scenario scenarios[] = {SCENARIO(never_retries),
+                              SCENARIO(keeps_errno),
+                              SCENARIO(blocks_everything),
+                              SCENARIO(blocks_unseen),
+                              SCENARIO(uses_sigprof),
+                              SCENARIO(resets_every_signal),
+                              SCENARIO(displaces_handler_unseen),
+                              SCENARIO(dies_of_sigprof),
+                              SCENARIO(dies_of_sigterm),
+                              {NULL, NULL}};

@@ -1,0 +1,157 @@
+/* Known loads on threads of every size. */
+#include "host.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+BURNER(work)
+
+static void one_thread(void) {
+    work(arguments[0] ? (int)strtol(arguments[0], NULL, 10) : 300);
+}
+
+BURNER(load_0)
+BURNER(load_1)
+BURNER(load_2)
+BURNER(load_3)
+BURNER(load_4)
+BURNER(load_5)
+BURNER(load_6)
+BURNER(load_7)
+BURNER(load_8)
+static void (*loads[])(int) = {load_0, load_1, load_2, load_3, load_4, load_5, load_6, load_7, load_8};
+
+static void *run_load(void *slot) {
+    const int index = (int)((void (**)(int))slot - loads);
+    char name[16];
+    snprintf(name, sizeof name, "loader-%d", index);
+    pthread_setname_np(pthread_self(), name);
+    loads[index](800 + 100 * index);
+    return NULL;
+}
+
+static void nine_threads(void) {
+    pthread_t threads[9];
+    for (int i = 0; i < 9; i++) threads[i] = start_thread_with(run_load, &loads[i]);
+    for (int i = 0; i < 9; i++) pthread_join(threads[i], NULL);
+}
+
+BURNER(long_work)
+static _Atomic int64_t brief_total[2];
+
+static void *long_thread(void *unused) {
+    long_work(2000);
+    return unused;
+}
+
+static NOINLINE void *brief_a(void *unused) {
+    brief_total[0] += spin(MILLISECOND);
+    return unused;
+}
+
+static NOINLINE void *brief_b(void *unused) {
+    brief_total[1] += spin(MILLISECOND);
+    return unused;
+}
+
+static void short_threads(void) {
+    const pthread_t beside = start_thread_with(long_thread, NULL);
+    for (int i = 0; i < 4000; i++) run_thread(i % 4 ? brief_a : brief_b);
+    pthread_join(beside, NULL);
+    fact("brief_a", brief_total[0]);
+    fact("brief_b", brief_total[1]);
+}
+
+static pthread_barrier_t everyone;
+
+static NOINLINE void *crowd_member(void *unused) {
+    pthread_barrier_wait(&everyone);
+    brief_total[0] += spin(2 * MILLISECOND);
+    pthread_barrier_wait(&everyone);
+    return unused;
+}
+
+static void two_thousand_threads(void) {
+    static pthread_t threads[2000];
+    pthread_barrier_init(&everyone, NULL, 2000);
+    for (int i = 0; i < 2000; i++) threads[i] = start_thread_with(crowd_member, NULL);
+    for (int i = 0; i < 2000; i++) pthread_join(threads[i], NULL);
+    fact("crowd_member", brief_total[0]);
+}
+
+static NOINLINE void in_kernel(int milliseconds) {
+    static char buffer[1 << 20];
+    const int zeros = open("/dev/zero", O_RDONLY);
+    const int64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t used = 0;
+    for (; used < milliseconds * MILLISECOND; used = read_clock(CLOCK_THREAD_CPUTIME_ID) - start)
+        CHECK(read(zeros, buffer, sizeof buffer) == sizeof buffer);
+    fact("in_kernel", used);
+    close(zeros);
+}
+
+static void user_and_kernel(void) {
+    work(1000);
+    in_kernel(1000);
+}
+
+/* Each call spans many periods, which arrive as one signal with overruns. */
+static NOINLINE void long_system_calls(void) {
+    const size_t size = (size_t)256 << 20;
+    const int64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    while (read_clock(CLOCK_THREAD_CPUTIME_ID) - start < 800 * MILLISECOND) {
+        void *pages =
+            mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        CHECK(pages != MAP_FAILED && munmap(pages, size) == 0);
+    }
+    fact("long_system_calls", read_clock(CLOCK_THREAD_CPUTIME_ID) - start);
+    __asm__ volatile("");
+}
+
+static void *working_thread(void *unused) {
+    pthread_setname_np(pthread_self(), "worker");
+    work(400);
+    return unused;
+}
+
+static void no_timers_left(void) {
+    CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}) == 0);
+    run_thread(working_thread);
+}
+
+static void main_thread_leaves_first(void) {
+    printf("fact buffered_output 1\n");
+    start_thread_with(working_thread, NULL);
+    pthread_exit(NULL);
+}
+
+static void *cancellable(void *unused) {
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+    for (;;) __asm__ volatile("");
+    return unused;
+}
+
+static void cancelled_threads(void) {
+    for (int i = 0; i < 40; i++) {
+        const pthread_t thread = start_thread_with(cancellable, NULL);
+        void *result = NULL;
+        sleep_undisturbed(5);
+        CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0);
+        CHECK(result == PTHREAD_CANCELED);
+    }
+    work(300);
+}
+
+const scenario scenarios[] = {SCENARIO(one_thread),
+                              SCENARIO(nine_threads),
+                              SCENARIO(short_threads),
+                              SCENARIO(two_thousand_threads),
+                              SCENARIO(user_and_kernel),
+                              SCENARIO(long_system_calls),
+                              SCENARIO(no_timers_left),
+                              SCENARIO(main_thread_leaves_first),
+                              SCENARIO(cancelled_threads),
+                              {NULL, NULL}};
