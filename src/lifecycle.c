@@ -70,6 +70,7 @@ static stackbeat_status start_locked(bool is_explicit) {
     if (status != STACKBEAT_OK) return status;
     if (config.output || config.endpoint) {
         status = prepare_process();
+        if (config.endpoint) sb_host_watch_early_exit();
     } else {
         status = STACKBEAT_ERR_INVALID;
         sb_log(is_explicit ? SB_LOG_ERROR : SB_LOG_INFO,
@@ -164,6 +165,13 @@ static bool lock_if_running(void) {
     return false;
 }
 
+void sb_lifecycle_before_exit(void) {
+    if (!lock_if_running()) return;
+    if (sb_session_config(running).endpoint && !sb_session_has_nothing_to_export(running))
+        sb_session_prepare(running, false);
+    sb_mutex_unlock(&control);
+}
+
 void sb_lifecycle_exit(void) {
     if (!lock_if_running()) return;
     /* Nothing is freed: exit may have been called from a signal handler that interrupted malloc. */
@@ -179,7 +187,7 @@ void sb_lifecycle_abrupt_exit(void) {
 
 void sb_lifecycle_prepare_for_confinement(void) {
     if (!lock_if_running()) return;
-    sb_session_prepare_for_confinement(running);
+    sb_session_prepare(running, true);
     sb_mutex_unlock(&control);
 }
 

@@ -5,6 +5,8 @@
 #include "base/common.h"
 
 void sb_lifecycle_load(void);
+/* Loads libcurl while the TLS library that it may share with the host is still usable. */
+void sb_lifecycle_before_exit(void);
 void sb_lifecycle_exit(void);
 /* For an exit that runs no handlers. May be called from a signal handler or a vfork child. */
 void sb_lifecycle_abrupt_exit(void);

@@ -160,11 +160,13 @@ stackbeat_status sb_session_flush(sb_session *session) {
                : STACKBEAT_ERR_UNDELIVERED;
 }
 
-void sb_session_prepare_for_confinement(sb_session *session) {
+void sb_session_prepare(sb_session *session, bool everything) {
     const int64_t deadline = sb_clock_now() + START_PATIENCE;
     sb_event_notify(&session->keeper_wake);
     sb_progress_wait(&session->collector.ready, 1, deadline);
-    sb_exporter_prepare(&session->exporter, deadline);
+    if (everything) sb_exporter_prepare_symbols(&session->exporter, deadline);
+    if (session->config.endpoint)
+        sb_sender_wait_until_prepared(&session->exporter.sender, deadline);
 }
 
 bool sb_session_wind_down(sb_session *session) {

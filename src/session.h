@@ -13,14 +13,15 @@ typedef struct sb_session sb_session;
 sb_session *sb_session_create(sb_config config, bool is_child, void (*at_exit)(void));
 /* Only while stopped. */
 void sb_session_destroy(sb_session *session);
-/* In a forked child: the settings, which are all of the session that may be touched there. */
+/* In a forked child, these are all of the session that may be touched. */
 sb_config sb_session_config(const sb_session *session);
 
 /* A stopped session may be started again, and goes on with the same output file. */
 stackbeat_status sb_session_start(sb_session *session);
 stackbeat_status sb_session_flush(sb_session *session);
-/* Waits until what would be out of reach after a chroot has been opened or loaded. */
-void sb_session_prepare_for_confinement(sb_session *session);
+/* Waits until our files are open and the libraries that would be loaded on first need are loaded:
+ * all of them, or only those for pushing. */
+void sb_session_prepare(sb_session *session, bool everything);
 
 /* True for a young child that has no sample yet. */
 bool sb_session_has_nothing_to_export(const sb_session *session);

@@ -6,6 +6,10 @@
 /* Registers for forks and quick exits. Once, before the first start. */
 bool sb_host_watch(void);
 
+/* Arranges for sb_lifecycle_before_exit to run, if the calling thread is the one that exits, ahead
+ * of every exit handler. It also runs if this thread merely ends. */
+void sb_host_watch_early_exit(void);
+
 /* Around calls made on a host thread, which must not be cancelled while it holds our locks. */
 int sb_host_defer_cancellation(void);
 void sb_host_restore_cancellation(int state);

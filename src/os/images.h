@@ -53,4 +53,7 @@ const char *sb_images_program_link(void);
 /* Where the file mapped at `address` is now; for paths that the loader recorded as relative. */
 bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]);
 
+/* False in a child that was forked while another thread was inside the loader. Loading a library
+ * there would hang, or end the process. */
+bool sb_images_can_load(void);
 void sb_images_after_fork(void);

@@ -108,9 +108,8 @@ bool sb_exporter_wait(sb_exporter *exporter, unsigned ticket, int64_t file_deadl
             sb_sender_wait_until_settled(&exporter->sender, push_deadline));
 }
 
-void sb_exporter_prepare(sb_exporter *exporter, int64_t deadline) {
+void sb_exporter_prepare_symbols(sb_exporter *exporter, int64_t deadline) {
     const unsigned wanted = ++exporter->preparations_wanted;
     sb_event_notify(&exporter->wake);
     sb_progress_wait(&exporter->prepared, wanted, deadline);
-    if (exporter->config->endpoint) sb_sender_wait_until_prepared(&exporter->sender, deadline);
 }

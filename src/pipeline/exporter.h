@@ -44,5 +44,5 @@ void sb_exporter_set_deadline(sb_exporter *exporter, int64_t deadline);
 /* Waits until the ticket's profile is written and pushed. */
 bool sb_exporter_wait(sb_exporter *exporter, unsigned ticket, int64_t file_deadline,
                       int64_t push_deadline);
-/* Loads now the libraries that would be loaded on first need. */
-void sb_exporter_prepare(sb_exporter *exporter, int64_t deadline);
+/* Loads now what reading debug information would load on first need. */
+void sb_exporter_prepare_symbols(sb_exporter *exporter, int64_t deadline);

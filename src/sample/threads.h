@@ -19,8 +19,9 @@ typedef struct sb_thread {
     struct { /* the engine's */
         atomic_int timer;
         atomic_int perf_file;
-        _Atomic int64_t phase; /* not 0 until the first tick has been sampled */
-        _Atomic int64_t kernel_time;
+        _Atomic int64_t phase;       /* not 0 until the first tick has been sampled */
+        _Atomic int64_t kernel_time; /* these two only with a perf clock */
+        _Atomic int64_t weighed_cpu;
         atomic_bool wants_perf;
         bool perf_refused;
         bool reports_exit;

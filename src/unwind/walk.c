@@ -70,8 +70,7 @@ static outcome step_by_rule(sb_cursor *cursor, sb_rule rule) {
     const uintptr_t frame = value[base] + sb_rule_frame_offset(rule);
     const uintptr_t fp_below = sb_rule_fp_below_frame(rule);
     if (frame <= value[SB_REG_SP] ||
-        !sb_stack_read(&cursor->stack, frame - SB_RETURN_BELOW_FRAME,
-                       &value[SB_REG_PC]) ||
+        !sb_stack_read(&cursor->stack, frame - SB_RETURN_BELOW_FRAME, &value[SB_REG_PC]) ||
         (fp_below && !sb_stack_read(&cursor->stack, frame - fp_below, &value[SB_REG_FP])))
         return STOPPED;
     value[SB_REG_SP] = frame;

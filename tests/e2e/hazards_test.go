@@ -158,7 +158,7 @@ func TestProcessHazards(t *testing.T) {
 		hazard{command: "process forks_workers", check: eachProcessAsItself(3)},
 		hazard{command: "process daemonises", check: eachProcessAsItself(1)},
 		hazard{command: "process runs_helper", check: eachProcessAsItself(1)},
-		hazard{command: "loader forks_under_loader_lock", charged: []string{"early_work"}, check: func(t *testing.T, p *process) {
+		hazard{command: "loader forks_under_loader_lock", logged: "forked while the loader was in use", charged: []string{"early_work"}, check: func(t *testing.T, p *process) {
 			p.charges(readSamples(t, p.glob("cpu.pb.gz.*")...), "child_work")
 		}},
 		hazard{command: "process execs", settings: []string{"STACKBEAT_HZ=250"}},
@@ -175,7 +175,7 @@ func TestProcessHazards(t *testing.T) {
 		hazard{command: "process enters_jail", root: true, charged: work, whole: true},
 		hazard{command: "process keeps_capabilities", root: true, charged: both},
 		hazard{command: "process new_user_namespace", root: true, charged: both},
-		hazard{command: "process no_descriptors_left", settings: frequent, logged: "Too many open files", charged: work},
+		hazard{command: "process no_descriptors_left", settings: frequent, logged: "(STACKBEAT_OUTPUT): Too many open files", charged: work},
 		hazard{command: "process no_disk_left", settings: frequent, logged: "File too large", check: func(t *testing.T, p *process) {
 			if files := p.glob(".*"); len(files) > 0 {
 				t.Errorf("left behind: %v", files)

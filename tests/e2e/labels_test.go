@@ -60,14 +60,18 @@ func TestLabelsInEveryProtocol(t *testing.T) {
 	}
 }
 
-func TestTooManyLabelsForPyroscope(t *testing.T) {
-	t.Parallel()
+func numberedLabels(count int) string {
 	var labels []string
-	for i := range 40 {
+	for i := range count {
 		labels = append(labels, fmt.Sprintf("key%d=%s", i, strings.Repeat("v", 100*i+1)))
 	}
+	return strings.Join(labels, ",")
+}
+
+func TestTooManyLabelsForPyroscope(t *testing.T) {
+	t.Parallel()
 	r := newReceiver(t, nil)
-	p := host(t, "threads", "one_thread").pushingTo(r.URL, "STACKBEAT_LABELS="+strings.Join(labels, ",")).run()
+	p := host(t, "threads", "one_thread").pushingTo(r.URL, "STACKBEAT_LABELS="+numberedLabels(40)).run()
 	p.logsOnce("30 labels").charges(r.samples().labelled("service_name", "threads"), "work")
 }
 

@@ -103,6 +103,7 @@ func TestHostWithItsOwnOpenSSL(t *testing.T) {
 			r := tlsReceiver(t, first(1, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }), id.serving())
 			p := host(t, "openssl", "uses_openssl", milliseconds)
 			p.pushingTo(r.URL, "STACKBEAT_CA_FILE="+id.certificateFile, "STACKBEAT_EXIT_TIMEOUT=60s").run().charges(r.samples(), "work")
+			host(t, "openssl", "shuts_openssl_down", milliseconds).pushingTo(r.URL).run().logsOnce("shut OpenSSL down")
 		})
 	}
 }

@@ -148,7 +148,7 @@ func TestStubsAreNamedAndUnwound(t *testing.T) {
 			tool(t, "ld."+linker)
 			binary := buildSymbolsHost(t, "gcc", "-fuse-ld="+linker)
 			s := program(t, binary, "through_stubs").with("STACKBEAT_HZ=250").runQuietly().samples()
-			stubs := s.where(func(one sample) bool { return one.stack[0] == "strlen@plt" })
+			stubs := s.where(func(one sample) bool { return one.stack[0] == "getppid@plt" })
 			allWhole(t, stubs)
 			if stubs.under("through_stubs").cpu() != stubs.cpu() {
 				t.Errorf("stubs lost their caller:%v", stubs)

@@ -126,7 +126,7 @@ static NOINLINE int64_t branch(unsigned path, int levels) {
 
 static void many_stacks(void) {
     int64_t used = 0;
-    for (unsigned path = 0; used < 4000 * MILLISECOND; path++) used += branch(path, 40);
+    for (unsigned path = 0; used < 4000 * MILLISECOND; path++) used += branch(path, 20);
     fact("branch", used);
 }
 
@@ -170,8 +170,14 @@ static void lingers(void) {
     report_counters();
 }
 
-const scenario scenarios[] = {SCENARIO(linked),         SCENARIO(controls),
-                              SCENARIO(captures),       SCENARIO(labels_and_spans),
-                              SCENARIO(endless_label_values), SCENARIO(foreign_tracer),
-                              SCENARIO(many_stacks),    SCENARIO(counts),
-                              SCENARIO(lingers), SCENARIO(restarts_from_threads),        {NULL, NULL}};
+const scenario scenarios[] = {SCENARIO(linked),
+                              SCENARIO(controls),
+                              SCENARIO(captures),
+                              SCENARIO(labels_and_spans),
+                              SCENARIO(endless_label_values),
+                              SCENARIO(foreign_tracer),
+                              SCENARIO(many_stacks),
+                              SCENARIO(counts),
+                              SCENARIO(lingers),
+                              SCENARIO(restarts_from_threads),
+                              {NULL, NULL}};

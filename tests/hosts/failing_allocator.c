@@ -19,7 +19,7 @@ void *libc_realloc(void *block, size_t size) __asm__("__libc_realloc");
 static atomic_long allocations;
 
 static bool fails(void *caller) {
-    static const char *const watched[] = {"libstackbeat", "libz.", "libprotobuf-c",
+    static const char *const watched[] = {"libstackbeat", "libz.",  "libprotobuf-c",
                                           "libdw",        "libelf", "libcurl"};
     struct dl_find_object object;
     const char *chosen = getenv("FAIL_AT");

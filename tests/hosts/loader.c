@@ -64,7 +64,8 @@ static int count_entries(const char *path) {
     DIR *directory = opendir(path);
     CHECK(directory != NULL);
     int count = 0;
-    for (const struct dirent *entry; (entry = readdir(directory));) count += entry->d_name[0] != '.';
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        count += entry->d_name[0] != '.';
     closedir(directory);
     return count;
 }

@@ -5,11 +5,22 @@
 
 BURNER(work)
 
+static void *openssl_function(const char *name) {
+    void *function = dlsym(dlopen("libssl.so.3", RTLD_NOW), name);
+    CHECK(function != NULL);
+    return function;
+}
+
 static void uses_openssl(void) {
-    int (*initialise)(uint64_t, const void *) =
-        dlsym(dlopen("libssl.so.3", RTLD_NOW), "OPENSSL_init_ssl");
-    CHECK(initialise && initialise(0, NULL) == 1);
+    int (*initialise)(uint64_t, const void *) = openssl_function("OPENSSL_init_ssl");
+    CHECK(initialise(0, NULL) == 1);
     work((int)strtol(arguments[0], NULL, 10));
 }
 
-const scenario scenarios[] = {SCENARIO(uses_openssl), {NULL, NULL}};
+static void shuts_openssl_down(void) {
+    void (*clean_up)(void) = openssl_function("OPENSSL_cleanup");
+    uses_openssl();
+    clean_up();
+}
+
+const scenario scenarios[] = {SCENARIO(uses_openssl), SCENARIO(shuts_openssl_down), {NULL, NULL}};

@@ -71,6 +71,8 @@ static void after_exec(void) {
 static void execs(void) {
     char *command[] = {"/proc/self/exe", "after_exec", NULL};
     char *no_environment[] = {NULL};
+    close_everything(STDERR_FILENO + 1);
+    sleep_undisturbed(50);
     for (int i = 0; i < 20; i++) {
         pid_t child = fork();
         if (child == 0) spin(i * MILLISECOND);
@@ -215,23 +217,13 @@ static void exits_with_42(void) {
     exit(42);
 }
 
-const scenario scenarios[] = {SCENARIO(forks_workers),
-                              SCENARIO(daemonises),
-                              SCENARIO(after_exec),
-                              SCENARIO(execs),
-                              SCENARIO(forks_only_to_exec),
-                              SCENARIO(helper),
-                              SCENARIO(runs_helper),
-                              SCENARIO(reuses_descriptors),
-                              SCENARIO(reuses_stderr),
-                              SCENARIO(changes_directory),
-                              SCENARIO(enters_jail),
-                              SCENARIO(keeps_capabilities),
-                              SCENARIO(new_user_namespace),
-                              SCENARIO(deletes_itself),
-                              SCENARIO(no_descriptors_left),
-                              SCENARIO(no_disk_left),
-                              SCENARIO(allows_only),
-                              SCENARIO(refusing),
-                              SCENARIO(exits_with_42),
-                              {NULL, NULL}};
+const scenario scenarios[] = {SCENARIO(forks_workers),       SCENARIO(daemonises),
+                              SCENARIO(after_exec),          SCENARIO(execs),
+                              SCENARIO(forks_only_to_exec),  SCENARIO(helper),
+                              SCENARIO(runs_helper),         SCENARIO(reuses_descriptors),
+                              SCENARIO(reuses_stderr),       SCENARIO(changes_directory),
+                              SCENARIO(enters_jail),         SCENARIO(keeps_capabilities),
+                              SCENARIO(new_user_namespace),  SCENARIO(deletes_itself),
+                              SCENARIO(no_descriptors_left), SCENARIO(no_disk_left),
+                              SCENARIO(allows_only),         SCENARIO(refusing),
+                              SCENARIO(exits_with_42),       {NULL, NULL}};

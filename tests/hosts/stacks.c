@@ -97,12 +97,14 @@ static stack_t own_stack;
 static int64_t handler_time;
 
 static NOINLINE void busy_handler(int number) {
-    CHECK((size_t)((char *)&number - (char *)own_stack.ss_sp) < own_stack.ss_size || !own_stack.ss_sp);
+    CHECK((size_t)((char *)&number - (char *)own_stack.ss_sp) < own_stack.ss_size ||
+          !own_stack.ss_sp);
     handler_time += spin(20 * MILLISECOND);
 }
 
 static NOINLINE void raise_signals(int flags) {
-    CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = busy_handler, .sa_flags = flags}, NULL) == 0);
+    CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = busy_handler, .sa_flags = flags},
+                    NULL) == 0);
     for (int i = 0; i < 25; i++) raise(SIGUSR1);
     fact("busy_handler", handler_time);
     __asm__ volatile("");
@@ -137,7 +139,8 @@ __asm__(".text\n.type spin_with_rbp, @function\nspin_with_rbp:\n"
 static void junk_frames(void) {
     uintptr_t circle[2] = {(uintptr_t)circle, 0x1234};
     const uintptr_t unreadable = (uintptr_t)guarded_stack(PAGE) - PAGE;
-    const uintptr_t junk[] = {0, 1, unreadable, (uintptr_t)circle, UINTPTR_MAX - 7, UINT64_C(1) << 63};
+    const uintptr_t junk[] = {
+        0, 1, unreadable, (uintptr_t)circle, UINTPTR_MAX - 7, UINT64_C(1) << 63};
     const int64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = 0; read_clock(CLOCK_THREAD_CPUTIME_ID) - start < 600 * MILLISECOND; i++) {
         spin_with_rbp(1000000, junk[i % 6]);
@@ -148,7 +151,8 @@ static void junk_frames(void) {
 /* As a JIT makes it: in anonymous memory, with a frame pointer. */
 static NOINLINE void generated_code(void) {
     /* push rbp; mov rbp, rsp; 1: dec rdi; jnz 1b; pop rbp; ret */
-    static const uint8_t code[] = {0x55, 0x48, 0x89, 0xE5, 0x48, 0xFF, 0xCF, 0x75, 0xFB, 0x5D, 0xC3};
+    static const uint8_t code[] = {0x55, 0x48, 0x89, 0xE5, 0x48, 0xFF,
+                                   0xCF, 0x75, 0xFB, 0x5D, 0xC3};
     void *page = guarded_stack(PAGE);
     memcpy(page, code, sizeof code);
     CHECK(mprotect(page, PAGE, PROT_READ | PROT_EXEC) == 0);

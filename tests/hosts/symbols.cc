@@ -2,7 +2,11 @@
 #include "host.h"
 #include "stackbeat.h" // must compile as C++
 
+#include <csignal>
 #include <cstring>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <unistd.h>
 
 namespace shop {
 
@@ -44,15 +48,26 @@ static void names() {
     __asm__ volatile("");
 }
 
+static uintptr_t *stub_slot;
+static uintptr_t stub_target;
+
+// Some CPUs never take an interrupt on a lone jump, so the stub is made to jump to itself for a
+// while.
 static void through_stubs() {
-    static char text[] = "";
-    const int64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    while (read_clock(CLOCK_THREAD_CPUTIME_ID) - start < 600 * MILLISECOND) {
-        for (int i = 0; i < 100000; i++) {
-            char *volatile opaque = text;
-            CHECK(strlen(opaque) == 0);
-        }
-    }
+    const char *stub = nullptr;
+    __asm__("lea getppid@PLT(%%rip), %0" : "=r"(stub));
+    const auto *jump = static_cast<const char *>(memmem(stub, 16, "\xFF\x25", 2));
+    int32_t distance = 0;
+    memcpy(&distance, jump + 2, sizeof distance);
+    const uintptr_t slot = reinterpret_cast<uintptr_t>(jump) + 6 + distance;
+    CHECK(mprotect(reinterpret_cast<void *>(slot & ~4095UL), 4096, PROT_READ | PROT_WRITE) == 0);
+    stub_slot = reinterpret_cast<uintptr_t *>(slot);
+    stub_target = *stub_slot;
+    *stub_slot = reinterpret_cast<uintptr_t>(stub);
+    signal(SIGVTALRM, [](int) { *stub_slot = stub_target; });
+    const itimerval soon = {{0, 0}, {0, 200000}};
+    setitimer(ITIMER_VIRTUAL, &soon, nullptr);
+    CHECK(getppid() > 0);
 }
 
 const scenario scenarios[] = {SCENARIO(names), SCENARIO(through_stubs), {nullptr, nullptr}};

@@ -22,7 +22,8 @@ BURNER(load_5)
 BURNER(load_6)
 BURNER(load_7)
 BURNER(load_8)
-static void (*loads[])(int) = {load_0, load_1, load_2, load_3, load_4, load_5, load_6, load_7, load_8};
+static void (*loads[])(int) = {load_0, load_1, load_2, load_3, load_4,
+                               load_5, load_6, load_7, load_8};
 
 static void *run_load(void *slot) {
     const int index = (int)((void (**)(int))slot - loads);
@@ -145,13 +146,8 @@ static void cancelled_threads(void) {
     work(300);
 }
 
-const scenario scenarios[] = {SCENARIO(one_thread),
-                              SCENARIO(nine_threads),
-                              SCENARIO(short_threads),
-                              SCENARIO(two_thousand_threads),
-                              SCENARIO(user_and_kernel),
-                              SCENARIO(long_system_calls),
-                              SCENARIO(no_timers_left),
-                              SCENARIO(main_thread_leaves_first),
-                              SCENARIO(cancelled_threads),
-                              {NULL, NULL}};
+const scenario scenarios[] = {SCENARIO(one_thread),        SCENARIO(nine_threads),
+                              SCENARIO(short_threads),     SCENARIO(two_thousand_threads),
+                              SCENARIO(user_and_kernel),   SCENARIO(long_system_calls),
+                              SCENARIO(no_timers_left),    SCENARIO(main_thread_leaves_first),
+                              SCENARIO(cancelled_threads), {NULL, NULL}};

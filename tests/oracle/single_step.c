@@ -59,7 +59,8 @@ static void compare_callers(const trace *ours, const trace *expected) {
     dladdr((void *)ours->frames[0], &place);
     if (mismatches++ < 10)
         printf("at %s+%#zx: %zu frames, expected %zu\n", place.dli_fname,
-               (size_t)(ours->frames[0] - (uintptr_t)place.dli_fbase), ours->depth, expected->depth);
+               (size_t)(ours->frames[0] - (uintptr_t)place.dli_fbase), ours->depth,
+               expected->depth);
 }
 
 static void on_trap(int number, siginfo_t *info, void *argument) {

@@ -21,6 +21,7 @@ static bool starts(const uint8_t *code, const char *bytes) {
 #define PUSH_R11 "\x41\x53"
 #define PUSH_RBP "\x55"
 #define COPY_RSP_TO_RBP "\x48\x89\xE5"
+#define ENTER_INIT "\x48\x83\xEC\x08\x48" /* how _init and _fini begin */
 #define RETURN "\xC3"
 
 static bool starts_jump(const uint8_t *code, const char *jump) {
@@ -50,7 +51,7 @@ sb_rule sb_arch_guess_rule(const uint8_t *code) {
     if ((starts(code, PUSH_NUMBER) && starts_jump(code + 5, JUMP)) ||
         (starts(code, LOAD_R11) && starts(code + 6, JUMP_THROUGH_SLOT)) ||
         starts(code, PUSH_R11 PUSH_SLOT) || starts(code, PUSH_RBP COPY_RSP_TO_RBP) ||
-        starts(code, RETURN))
+        starts(code, ENTER_INIT) || starts(code, RETURN))
         return after_pushing(0);
     return sb_arch_frame_pointer_rule();
 }

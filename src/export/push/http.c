@@ -192,7 +192,7 @@ sb_verdict sb_http_post(sb_http *http, const sb_request *request, const _Atomic 
     const char *problem = NULL;
     http->curl = sb_libcurl_load(http->at_exit, &problem);
     if (!http->curl) {
-        sb_format(verdict.reason, sizeof verdict.reason, "libcurl is needed: %s", problem);
+        sb_format(verdict.reason, sizeof verdict.reason, "cannot use libcurl: %s", problem);
         return verdict;
     }
     transfer self = {0};
@@ -215,6 +215,8 @@ sb_verdict sb_http_post(sb_http *http, const sb_request *request, const _Atomic 
 }
 
 void sb_http_close(sb_http *http) {
+    if (http->easy || http->multi) sb_http_prepare(http); /* is it still usable? */
+    if (!http->curl) return;
     sb_fork_gate_enter();
     if (http->easy) http->curl->curl_easy_cleanup(http->easy);
     if (http->multi) http->curl->curl_multi_cleanup(http->multi);

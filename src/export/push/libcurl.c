@@ -16,12 +16,27 @@ static const char *resolve(sb_libcurl *curl) {
 #endif
 }
 
+/* After OPENSSL_cleanup, which the host may have called, libcurl crashes even on plain HTTP. */
+static bool tls_is_usable(void) {
+    enum { BASE_ONLY = 0x40000 };
+    static const sb_library_symbol symbol = {"OPENSSL_init_crypto", 0};
+    static int (*initialise)(uint64_t options, const void *settings);
+    static bool sought;
+    if (!sought) sb_library_load(SB_LIBRARY_CURL, &symbol, 1, (void *)&initialise);
+    sought = true;
+    sb_fork_gate_enter();
+    const bool usable = !initialise || initialise(BASE_ONLY, NULL) == 1;
+    sb_fork_gate_leave();
+    return usable;
+}
+
 const sb_libcurl *sb_libcurl_load(void (*at_exit)(void), const char **problem) {
     static sb_libcurl curl;
     static bool loaded;
-    if (loaded) return &curl;
-    *problem = resolve(&curl);
+    *problem = loaded ? NULL : resolve(&curl);
+    if (!*problem && !tls_is_usable()) *problem = "the program has shut OpenSSL down";
     if (*problem) return NULL;
+    if (loaded) return &curl;
     sb_fork_gate_enter();
     const CURLcode code = curl.curl_global_init(CURL_GLOBAL_DEFAULT);
     loaded = code == CURLE_OK;

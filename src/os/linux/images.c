@@ -22,6 +22,7 @@
 static atomic_bool lock_in_doubt;
 static atomic_bool probe_started;
 static sb_event probe_done;
+static bool forked_while_loading;
 
 static int stop_at_once(struct dl_phdr_info *info, size_t size, void *context) {
     (void)size;
@@ -38,7 +39,7 @@ static void probe_lock(void *unused) {
     sb_event_notify(&probe_done);
 }
 
-bool sb_loader_is_usable(void) {
+static bool lock_is_usable(void) {
     static sb_task probe = {.name = "stackbeat-probe", .run = probe_lock};
     if (atomic_load(&lock_in_doubt) && !atomic_exchange(&probe_started, true)) {
         if (sb_task_start(&probe) == 0)
@@ -50,14 +51,19 @@ bool sb_loader_is_usable(void) {
     return !atomic_load(&lock_in_doubt);
 }
 
+bool sb_images_can_load(void) {
+    return !forked_while_loading && lock_is_usable();
+}
+
 void sb_images_after_fork(void) {
+    forked_while_loading = _r_debug.r_state != RT_CONSISTENT;
     atomic_store(&lock_in_doubt, true);
     atomic_store(&probe_started, false);
     atomic_store(&probe_done.state, 0);
 }
 
 void sb_loader_iterate(sb_loader_callback *callback, void *context) {
-    if (!sb_loader_is_usable()) return;
+    if (!lock_is_usable()) return;
     sb_fork_gate_enter();
     dl_iterate_phdr(callback, context);
     sb_fork_gate_leave();

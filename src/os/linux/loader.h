@@ -5,10 +5,8 @@
 
 #include <link.h>
 
-/* False in a forked child that inherited the loader's lock in a held state. */
-bool sb_loader_is_usable(void);
-
-/* dl_iterate_phdr, kept apart from forks; does nothing if the loader is not usable. */
+/* dl_iterate_phdr, kept apart from forks; does nothing in a child that inherited the
+ * loader's lock in a held state. */
 typedef int sb_loader_callback(struct dl_phdr_info *info, size_t size, void *context);
 void sb_loader_iterate(sb_loader_callback *callback, void *context);
 

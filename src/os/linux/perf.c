@@ -88,6 +88,7 @@ sb_thread *sb_perf_weigh(const siginfo_t *info, sb_weight *out) {
     sb_thread *thread = by_file[info->si_fd].thread;
     if (!thread || thread->state != SB_THREAD_LIVE || by_file[info->si_fd].id != sb_thread_self())
         return NULL;
+    thread->engine.weighed_cpu += perf_period;
     *out = (sb_weight){.sampled = perf_period};
     return thread;
 }

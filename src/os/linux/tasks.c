@@ -5,6 +5,7 @@
 #include "os/posix/libc.h"
 #include "os/posix/timespec.h"
 
+#include <linux/capability.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -103,6 +104,21 @@ bool sb_task_exists(sb_thread_id thread) {
 
 unsigned sb_task_count(void) {
     return MAX_TASKS - count_running(0);
+}
+
+static bool read_capabilities(sb_thread_id thread, struct __user_cap_data_struct out[2]) {
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, (int)thread};
+    return syscall(SYS_capget, &header, out) == 0;
+}
+
+bool sb_tasks_share_capabilities(void) {
+    struct __user_cap_data_struct callers[2];
+    struct __user_cap_data_struct ours[2];
+    sb_mutex_lock(&lock);
+    const sb_thread_id oldest = running[0];
+    sb_mutex_unlock(&lock);
+    return oldest != 0 && read_capabilities(0, callers) && read_capabilities(oldest, ours) &&
+           memcmp(callers, ours, sizeof ours) == 0;
 }
 
 void sb_tasks_after_fork(void) {

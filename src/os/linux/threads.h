@@ -19,6 +19,8 @@ SB_SIGNAL_SAFE static inline clockid_t sb_cpu_clock(sb_thread_id thread, sb_cpu_
 
 bool sb_task_exists(sb_thread_id thread);
 unsigned sb_task_count(void);
+/* Whether our threads are known to have the same capabilities as the caller. */
+bool sb_tasks_share_capabilities(void);
 
 /* On a new thread whose stack was asked to be `size` bytes: saves the handler from probing. */
 void sb_thread_stack_declare(size_t size);

@@ -15,6 +15,8 @@
 
 #define EVERY_TICK (SB_MILLISECOND / 100)
 #define NOT_WATCHING (-1)
+/* One tick in the kernel is evidence for at most this many. */
+#define LARGEST_SCALE 8
 
 static atomic_int timer_signal;
 static _Atomic int64_t timer_period;
@@ -71,8 +73,20 @@ SB_SIGNAL_SAFE static int64_t kernel_time(sb_thread_id thread) {
 }
 
 void sb_timer_watch_kernel(sb_thread *thread) {
+    thread->engine.weighed_cpu = sb_thread_cpu(thread->id);
     thread->engine.kernel_time = kernel_time(thread->id);
     arm(thread->engine.timer, EVERY_TICK, EVERY_TICK);
+}
+
+/* Ticks say whether the thread was in the kernel; its exact clock says how much perf has missed. */
+SB_SIGNAL_SAFE static int64_t weigh_kernel_tick(sb_thread *thread) {
+    const int64_t by_ticks = kernel_time(0) - thread->engine.kernel_time;
+    if (by_ticks <= 0) return 0;
+    thread->engine.kernel_time += by_ticks;
+    const int64_t missed = sb_thread_cpu(0) - thread->engine.weighed_cpu;
+    const int64_t weight = SB_MIN(missed, LARGEST_SCALE * by_ticks);
+    if (weight > 0) thread->engine.weighed_cpu += weight;
+    return weight;
 }
 
 bool sb_timer_sent(const siginfo_t *info) {
@@ -84,13 +98,11 @@ sb_thread *sb_timer_weigh(const siginfo_t *info, const ucontext_t *context, sb_w
     if (thread->engine.timer != info->si_timerid) return NULL;
     int64_t one = timer_period;
     int64_t total = one + one * SB_MAX(info->si_overrun, 0);
-    const int64_t kernel_before = thread->engine.kernel_time;
     const int64_t phase = atomic_exchange(&thread->engine.phase, 0);
-    if (kernel_before != NOT_WATCHING) {
+    if (thread->engine.kernel_time != NOT_WATCHING) {
         one = tick;
-        total = kernel_time(0) - kernel_before;
+        total = weigh_kernel_tick(thread);
         if (total <= 0) return NULL;
-        thread->engine.kernel_time += total;
     } else if (phase) {
         arm(info->si_timerid, phase, one);
         total += tick - one;

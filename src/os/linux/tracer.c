@@ -73,7 +73,7 @@ static bool try_candidate(size_t index) {
 void sb_tracer_search(void) {
     if (place != NOT_FOUND) return;
     const uint64_t generation = sb_images_generation();
-    if (generation == searched_generation) return;
+    if (generation == searched_generation || !sb_images_can_load()) return;
     searched_generation = generation;
     for (size_t index = 0; place == NOT_FOUND && try_candidate(index);) index++;
     if (place != NOT_FOUND) sb_log(SB_LOG_INFO, "reading spans from " VARIABLE);

@@ -7,10 +7,10 @@
 #include "os/linux/shared_signal.h"
 #include "os/linux/signal_stack.h"
 #include "os/linux/thread_life.h"
+#include "os/linux/threads.h"
 
 #include <errno.h>
 #include <sched.h>
-#include <sys/prctl.h>
 
 int sb_wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                            void *(*routine)(void *), void *argument) {
@@ -104,27 +104,26 @@ int sb_wrap_setns(int file, int kind) {
     return resume_after(paused, result);
 }
 
-/* A thread that keeps its capabilities across a change of user would leave ours without them, and
- * glibc aborts when its next change of identity succeeds on some threads and fails on others. Ours
- * end here, and start again with the caller's capabilities. */
-static bool pause_if_keeping_capabilities(void) {
-    return sb_lifecycle_is_running() && prctl(PR_GET_KEEPCAPS) == 1 && sb_lifecycle_pause();
-}
+/* glibc repeats a change of identity on every thread, and aborts if it succeeds on some and fails
+ * on others. So if the caller has changed its capabilities, our threads end, and start again as it.
+ */
+#define CHANGES_IDENTITY(name, parameters, arguments)                                              \
+    int sb_wrap_##name parameters {                                                                \
+        const bool paused =                                                                        \
+            sb_lifecycle_is_running() && !sb_tasks_share_capabilities() && sb_lifecycle_pause();   \
+        return resume_after(paused, sb_libc()->name arguments);                                    \
+    }
 
-int sb_wrap_setuid(uid_t user) {
-    const bool paused = pause_if_keeping_capabilities();
-    return resume_after(paused, sb_libc()->setuid(user));
-}
-
-int sb_wrap_setreuid(uid_t real, uid_t effective) {
-    const bool paused = pause_if_keeping_capabilities();
-    return resume_after(paused, sb_libc()->setreuid(real, effective));
-}
-
-int sb_wrap_setresuid(uid_t real, uid_t effective, uid_t saved) {
-    const bool paused = pause_if_keeping_capabilities();
-    return resume_after(paused, sb_libc()->setresuid(real, effective, saved));
-}
+CHANGES_IDENTITY(setuid, (uid_t id), (id))
+CHANGES_IDENTITY(seteuid, (uid_t id), (id))
+CHANGES_IDENTITY(setreuid, (uid_t real, uid_t effective), (real, effective))
+CHANGES_IDENTITY(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
+CHANGES_IDENTITY(setgid, (gid_t id), (id))
+CHANGES_IDENTITY(setegid, (gid_t id), (id))
+CHANGES_IDENTITY(setregid, (gid_t real, gid_t effective), (real, effective))
+CHANGES_IDENTITY(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
+CHANGES_IDENTITY(setgroups, (size_t count, const gid_t *groups), (count, groups))
+CHANGES_IDENTITY(initgroups, (const char *user, gid_t group), (user, group))
 
 /* Weak, so that a program that defines one of these itself still links with the static library. */
 #define EXPORT(result, name, parameters)                                                           \

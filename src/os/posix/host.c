@@ -26,6 +26,22 @@ bool sb_host_watch(void) {
                           sb_lifecycle_in_child) == 0;
 }
 
+/* How C++ registers a thread_local's destructor. exit runs those of its own thread first. */
+extern int at_thread_exit(void (*run)(void *), void *argument,
+                          void *address_in_module) __asm__("__cxa_thread_atexit_impl")
+    __attribute__((weak));
+
+static void on_early_exit(void *unused) {
+    (void)unused;
+    sb_lifecycle_before_exit();
+}
+
+void sb_host_watch_early_exit(void) {
+    static bool registered;
+    if (!registered && at_thread_exit) at_thread_exit(on_early_exit, NULL, &registered);
+    registered = true;
+}
+
 int sb_host_defer_cancellation(void) {
     int state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);

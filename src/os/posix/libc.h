@@ -25,8 +25,15 @@ typedef void (*sb_signal_handler)(int);
     X(int, unshare, (int))                                                                         \
     X(int, setns, (int, int))                                                                      \
     X(int, setuid, (uid_t))                                                                        \
+    X(int, seteuid, (uid_t))                                                                       \
     X(int, setreuid, (uid_t, uid_t))                                                               \
-    X(int, setresuid, (uid_t, uid_t, uid_t))
+    X(int, setresuid, (uid_t, uid_t, uid_t))                                                       \
+    X(int, setgid, (gid_t))                                                                        \
+    X(int, setegid, (gid_t))                                                                       \
+    X(int, setregid, (gid_t, gid_t))                                                               \
+    X(int, setresgid, (gid_t, gid_t, gid_t))                                                       \
+    X(int, setgroups, (size_t, const gid_t *))                                                     \
+    X(int, initgroups, (const char *, gid_t))
 
 typedef struct sb_libc_functions {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments form a declaration */

@@ -1,6 +1,7 @@
 #include "os/library.h"
 
 #include "base/fork_gate.h"
+#include "os/images.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -26,6 +27,7 @@ static bool resolve(sb_library library, const sb_library_symbol *symbols, size_t
 
 const char *sb_library_load(sb_library library, const sb_library_symbol *symbols, size_t count,
                             void *table) {
+    if (!sb_images_can_load()) return "this process was forked while the loader was in use";
     sb_fork_gate_enter();
     bool loaded = resolve(library, symbols, count, table);
     const char *reason = loaded ? NULL : dlerror();

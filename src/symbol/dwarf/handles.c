@@ -18,7 +18,6 @@ typedef struct handle {
 } handle;
 
 static sb_libdw dw;
-static enum { NOT_TRIED, LOADED, MISSING } library;
 static handle handles[16];
 static jmp_buf out_of_memory;
 static bool warned_of_budget;
@@ -26,13 +25,16 @@ static bool warned_of_budget;
 static bool load_library(void) {
 #define SYMBOL(function) {#function, offsetof(sb_libdw, function)},
     static const sb_library_symbol symbols[] = {SB_LIBDW_FUNCTIONS(SYMBOL)};
-    if (library == NOT_TRIED) {
-        const char *problem = sb_library_load(SB_LIBRARY_DW, symbols, SB_COUNT_OF(symbols), &dw);
-        if (problem) sb_log(SB_LOG_WARN, "profiles will have names but no lines: %s", problem);
-        if (!problem) dw.elf_version(EV_CURRENT);
-        library = problem ? MISSING : LOADED;
-    }
-    return library == LOADED;
+    static bool loaded;
+    static bool warned;
+    if (loaded) return true;
+    /* Tried again each time: the cause may be a passing lack of descriptors. */
+    const char *problem = sb_library_load(SB_LIBRARY_DW, symbols, SB_COUNT_OF(symbols), &dw);
+    if (problem && !warned) sb_log(SB_LOG_WARN, "frames will have names but no lines: %s", problem);
+    if (!problem) dw.elf_version(EV_CURRENT);
+    warned = warned || problem;
+    loaded = !problem;
+    return loaded;
 }
 
 void sb_dwarf_prepare(void) {
