@@ -153,8 +153,14 @@ func TestBackendTakesALargeProfile(t *testing.T) {
 	})
 }
 
-func TestBackendTakesManyLabels(t *testing.T) {
+// OTLP says nothing of the server behind it, so there the limit is the server's to report.
+func TestBackendAndTooManyLabels(t *testing.T) {
 	eachBackend(t, func(t *testing.T, b backend) {
-		b.push(host(t, "api", "labels_and_spans").with("STACKBEAT_LABELS=" + numberedLabels(40)))
+		p := host(t, "api", "labels_and_spans").with("STACKBEAT_LABELS=" + numberedLabels(40))
+		if b.protocol == "otlp" {
+			p.pushingTo(b.url, "STACKBEAT_PROTOCOL=otlp").run().logsOnce("HTTP 400", "limit 30")
+		} else {
+			b.push(p)
+		}
 	})
 }

@@ -303,7 +303,7 @@ func TestEachAllocationFailsInTurn(t *testing.T) {
 			if count < 50 {
 				t.Fatal("the allocations were not seen")
 			}
-			for failAt := int64(1); failAt <= count; failAt++ {
+			for failAt := int64(1); failAt <= count+20; failAt++ { // the count varies a little
 				p := run(t, failAt, protocol)
 				readSamples(t, p.glob("cpu.pb.gz")...)
 				if len(p.glob("cpu.pb.gz")) == 0 && p.stderr.String() == "" {

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* So much of a secret's start is enough to recognise it in a reason that was cut short. */
+/* So much of a secret is enough to recognise it in a reason that was cut short. */
 #define RECOGNISED_LENGTH 8
 #define SHORTEST_SECRET 4
 
@@ -38,10 +38,13 @@ bool sb_credentials_read(const sb_config *config, sb_credentials *out, char *rea
 
 static void blank_out(sb_slice secret, char *text) {
     if (secret.length < SHORTEST_SECRET) return;
+    const size_t enough = SB_MIN(secret.length, RECOGNISED_LENGTH);
     for (; *text; text++) {
-        size_t same = 0;
-        while (same < secret.length && text[same] == secret.start[same]) same++;
-        if (same >= SB_MIN(secret.length, RECOGNISED_LENGTH)) memset(text, '*', same);
+        for (size_t from = 0; from + enough <= secret.length; from++) {
+            size_t same = 0;
+            while (from + same < secret.length && text[same] == secret.start[from + same]) same++;
+            if (same >= enough) memset(text, '*', same);
+        }
     }
 }
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define TRAILER_FLAG 0x80
+#define REASON_END ((size_t)140)
 
 static void take_header(sb_slice line, const char *name, char *out, size_t capacity) {
     if (sb_slice_is(sb_slice_trim(sb_slice_split(&line, ':')), name))
@@ -22,11 +23,20 @@ void sb_reply_add_header(sb_reply *reply, const char *line, size_t length) {
     take_header(text, "grpc-message", reply->grpc_message, sizeof reply->grpc_message);
 }
 
+/* Of a long reason both ends are kept: servers put the context first and the cause last. */
 static sb_verdict verdict_of(sb_fate fate, int kind, const char *summary, sb_slice detail) {
     sb_verdict verdict = {.fate = fate, .kind = kind};
-    char text[SB_REASON_SIZE];
-    sb_utf8_clean(sb_slice_trim(detail), text, sizeof text);
-    sb_format(verdict.reason, sizeof verdict.reason, "%s%s%s", summary, text[0] ? ": " : "", text);
+    char head[2 * REASON_END + 1];
+    char tail[REASON_END + 1] = "";
+    detail = sb_slice_trim(detail);
+    if (detail.length > 2 * REASON_END) {
+        sb_utf8_clean((sb_slice){detail.start + detail.length - REASON_END, REASON_END}, tail,
+                      sizeof tail);
+        detail.length = REASON_END;
+    }
+    sb_utf8_clean(detail, head, sizeof head);
+    sb_format(verdict.reason, sizeof verdict.reason, "%s%s%s%s%s", summary, head[0] ? ": " : "",
+              head, tail[0] ? " ... " : "", tail);
     return verdict;
 }
 

@@ -75,7 +75,7 @@ uint64_t sb_images_generation(void) {
     return loads;
 }
 
-static const ElfW(Phdr) * segment_holding(const struct dl_phdr_info *info, uintptr_t address) {
+const ElfW(Phdr) * sb_loader_segment_holding(const struct dl_phdr_info *info, uintptr_t address) {
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *header = &info->dlpi_phdr[i];
         if (header->p_type == PT_LOAD &&
@@ -104,7 +104,7 @@ static sb_witness witness_at(uintptr_t address) {
 static void read_header(const struct dl_phdr_info *info, const ElfW(Phdr) * header,
                         sb_image *image) {
     const uintptr_t address = image->bias + header->p_vaddr;
-    const ElfW(Phdr) *holder = segment_holding(info, address);
+    const ElfW(Phdr) *holder = sb_loader_segment_holding(info, address);
     if (header->p_type == PT_LOAD && (header->p_flags & PF_X)) add_segment(image, header);
     if (!holder || !(holder->p_flags & PF_R)) return;
 
@@ -157,8 +157,8 @@ uintptr_t sb_loader_dynamic_value(const struct dl_phdr_info *info, int64_t tag) 
 uintptr_t sb_loader_dynamic_table(const struct dl_phdr_info *info, int64_t tag) {
     uintptr_t table = sb_loader_dynamic_value(info, tag);
     /* Some loaders relocate these entries and some do not. */
-    if (table && !segment_holding(info, table)) table += info->dlpi_addr;
-    return table && segment_holding(info, table) ? table : 0;
+    if (table && !sb_loader_segment_holding(info, table)) table += info->dlpi_addr;
+    return table && sb_loader_segment_holding(info, table) ? table : 0;
 }
 
 sb_slice sb_loader_dynamic_strings(const struct dl_phdr_info *info) {
@@ -221,8 +221,9 @@ static int visit_if_permanent(struct dl_phdr_info *info, size_t size, void *cont
     (void)size;
     survey *found = context;
     const size_t index = found->visited++;
-    if (index < found->permanent_count || segment_holding(info, (uintptr_t)&lock_in_doubt) ||
-        segment_holding(info, getauxval(AT_SYSINFO_EHDR)))
+    if (index < found->permanent_count ||
+        sb_loader_segment_holding(info, (uintptr_t)&lock_in_doubt) ||
+        sb_loader_segment_holding(info, getauxval(AT_SYSINFO_EHDR)))
         describe(info, index == 0, found->visit, found->context);
     return 0;
 }
@@ -247,7 +248,7 @@ typedef struct search {
 static int visit_if_holding(struct dl_phdr_info *info, size_t size, void *context) {
     (void)size;
     const search *wanted = context;
-    const ElfW(Phdr) *holder = segment_holding(info, wanted->address);
+    const ElfW(Phdr) *holder = sb_loader_segment_holding(info, wanted->address);
     if (holder && (holder->p_flags & PF_X)) describe(info, false, wanted->visit, wanted->context);
     return holder != NULL;
 }

@@ -10,6 +10,8 @@
 typedef int sb_loader_callback(struct dl_phdr_info *info, size_t size, void *context);
 void sb_loader_iterate(sb_loader_callback *callback, void *context);
 
+const ElfW(Phdr) * sb_loader_segment_holding(const struct dl_phdr_info *info, uintptr_t address);
+
 /* Entries of an image's dynamic section: a plain number, or a table's address. 0 if absent. */
 uintptr_t sb_loader_dynamic_value(const struct dl_phdr_info *info, int64_t tag);
 uintptr_t sb_loader_dynamic_table(const struct dl_phdr_info *info, int64_t tag);

@@ -2,10 +2,10 @@
 #include "base/counters.h"
 #include "base/log.h"
 #include "modules/module_file.h"
+#include "os/allocation_guard.h"
 #include "symbol/dwarf/dwarf.h"
 #include "symbol/dwarf/zstd_sections.h"
 
-#include <setjmp.h>
 #include <string.h>
 
 typedef struct handle {
@@ -14,12 +14,12 @@ typedef struct handle {
     Dwarf *dwarf;
     sb_arena expanded;
     size_t size;
+    bool was_begun;
     bool used;
 } handle;
 
 static sb_libdw dw;
 static handle handles[16];
-static jmp_buf out_of_memory;
 static bool warned_of_budget;
 
 static bool load_library(void) {
@@ -31,10 +31,12 @@ static bool load_library(void) {
     /* Tried again each time: the cause may be a passing lack of descriptors. */
     const char *problem = sb_library_load(SB_LIBRARY_DW, symbols, SB_COUNT_OF(symbols), &dw);
     if (problem && !warned) sb_log(SB_LOG_WARN, "frames will have names but no lines: %s", problem);
-    if (!problem) dw.elf_version(EV_CURRENT);
     warned = warned || problem;
-    loaded = !problem;
-    return loaded;
+    if (problem) return false;
+    dw.elf_version(EV_CURRENT);
+    sb_allocation_guard_install((uintptr_t)dw.dwarf_begin_elf);
+    loaded = true;
+    return true;
 }
 
 void sb_dwarf_prepare(void) {
@@ -78,11 +80,6 @@ static handle *make_room(size_t size, size_t memory_limit) {
     }
 }
 
-/* libdw's own handler would end the process. */
-__attribute__((noreturn)) static void abandon_lookup(void) {
-    longjmp(out_of_memory, 1);
-}
-
 static handle *open_handle(const sb_module *module, const sb_elf *elf, bool may_map,
                            size_t memory_limit) {
     bool compressed = false;
@@ -101,18 +98,26 @@ static handle *open_handle(const sb_module *module, const sb_elf *elf, bool may_
     handle *open = make_room((size_t)size, memory_limit);
     *open = (handle){.module_serial = module->serial, .size = (size_t)size};
     open->elf = dw.elf_begin(elf->file, mapped ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
-    if (!open->elf) return open;
-    if (compressed) sb_expand_zstd_sections(&dw, open->elf, &open->expanded);
-    open->dwarf = dw.dwarf_begin_elf(open->elf, DWARF_C_READ, NULL);
-    dw.elf_cntl(open->elf, ELF_C_FDDONE);
-    if (open->dwarf) dw.dwarf_new_oom_handler(open->dwarf, abandon_lookup);
+    if (open->elf && compressed) sb_expand_zstd_sections(&dw, open->elf, &open->expanded);
     return open;
 }
 
-SB_NOINLINE static bool find_lines_guarded(Dwarf *dwarf, sb_batch *batch) {
-    if (setjmp(out_of_memory) != 0) return false;
-    sb_dwarf_find_lines(&dw, dwarf, batch);
-    return true;
+typedef struct search {
+    handle *open;
+    sb_batch *batch;
+} search;
+
+static void find_lines(void *context) {
+    const search *wanted = context;
+    handle *open = wanted->open;
+    if (open->elf && !open->was_begun) {
+        open->was_begun = true;
+        open->dwarf = dw.dwarf_begin_elf(open->elf, DWARF_C_READ, NULL);
+        dw.elf_cntl(open->elf, ELF_C_FDDONE);
+        /* libdw's own handler would end the process. */
+        if (open->dwarf) dw.dwarf_new_oom_handler(open->dwarf, sb_allocation_guard_escape);
+    }
+    if (open->dwarf) sb_dwarf_find_lines(&dw, open->dwarf, wanted->batch);
 }
 
 void sb_dwarf_lookup(const sb_module *module, const sb_elf *elf, bool may_map, size_t memory_limit,
@@ -123,13 +128,13 @@ void sb_dwarf_lookup(const sb_module *module, const sb_elf *elf, bool may_map, s
     if (!open) open = open_handle(module, elf, may_map, memory_limit);
     if (!open) return;
     open->used = true;
-    if (!open->dwarf) {
-        sb_log(SB_LOG_INFO, "no lines for %s: libdw cannot read it", sb_module_path(module));
-    } else if (!find_lines_guarded(open->dwarf, batch)) {
+    if (!sb_allocation_guard_run(find_lines, &(search){open, batch})) {
         sb_count_shortage("some frames have no lines");
         for (size_t i = 0; i < batch->count; i++) batch->queries[i].frame_count = 0;
         open->dwarf = NULL; /* half-built, so not even safe to free */
         close_handle(open);
+    } else if (!open->dwarf) {
+        sb_log(SB_LOG_INFO, "no lines for %s: libdw cannot read it", sb_module_path(module));
     }
     if (open->size > memory_limit) close_handle(open);
 }

@@ -1,0 +1,12 @@
+/* imports.h: rewrites the slots through which a loaded module calls other libraries. */
+#pragma once
+
+#include "os/linux/loader.h"
+
+typedef struct sb_redirection {
+    const char *name;
+    uintptr_t wrapper; /* 0: leave this one alone */
+} sb_redirection;
+
+/* The list ends with a NULL name. The loader must have finished relocating the module. */
+void sb_imports_redirect(const struct dl_phdr_info *info, const sb_redirection *redirections);
