@@ -10,7 +10,7 @@
 #define SB_SIGNAL_SAFE
 
 #define SB_NOINLINE __attribute__((noinline))
-#define SB_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define SB_PRINTF(format_index) __attribute__((format(printf, (format_index), (format_index) + 1)))
 /* For code that reads other functions' frames, which sanitizers would report. */
 #define SB_READS_RAW_MEMORY __attribute__((no_sanitize("address", "thread")))
 #define SB_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

@@ -19,6 +19,7 @@ static inline uint64_t sb_hash_bytes(uint64_t seed, const void *data, size_t siz
         state = sb_hash_mix(state, word);
     }
     word = 0;
+    /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot read a word's bytes */
     for (size_t i = 0; i < size; i++) word |= (uint64_t)bytes[i] << (8 * i);
     return sb_hash_mix(sb_hash_mix(state, word), 0);
 }

@@ -9,17 +9,13 @@ SB_NOINLINE size_t stackbeat_capture(uint64_t *addresses, size_t capacity) {
     if (!addresses || capacity == 0) return 0;
     const int saved_errno = errno;
     sb_modules_init();
-    sb_walk walk;
+    sb_walk walk = {.frames = addresses, .capacity = 1, .cursor.interrupted = true};
     sb_cursor *cursor = &walk.cursor;
     SB_STORE_REGISTERS(cursor->registers.value);
     cursor->registers.known = SB_PRESERVED_REGISTERS;
     cursor->stack = sb_stack_around(cursor->registers.value[SB_REG_SP]);
-    cursor->interrupted = true;
-    walk.frames = addresses;
 
     /* Step over this function's own frame, then write over it. */
-    walk.depth = 0;
-    walk.capacity = 1;
     sb_walk_finish(&walk);
     walk.depth = 0;
     walk.capacity = capacity;

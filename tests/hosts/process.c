@@ -88,7 +88,7 @@ static void execs(void) {
 
 static NOINLINE void run_briefly(int kind) {
     char *command[] = {"/bin/true", NULL};
-    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork) */
+    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     const pid_t child = kind % 2 ? fork() : vfork();
     if (child == 0 && kind % 5) execve(command[0], command, command + 1);
     if (child == 0) _exit(0);

@@ -10,9 +10,10 @@
 
 namespace shop {
 
-template <typename Price> struct Cart {
+template <typename Price> class Cart {
     Price total = 0;
 
+  public:
     __attribute__((always_inline)) void add_up() {
         total += spin(300 * MILLISECOND); // line of add_up
     }

@@ -130,6 +130,7 @@ static void main_thread_leaves_first(void) {
 }
 
 static void *cancellable(void *unused) {
+    /* NOLINTNEXTLINE(cert-pos47-c): the hazard under test */
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
     for (;;) __asm__ volatile("");
     return unused;

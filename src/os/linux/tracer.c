@@ -9,6 +9,7 @@
 #include "unwind/stack.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #define VARIABLE "otel_thread_ctx_v1"
@@ -16,7 +17,8 @@
 /* A variable in static storage is at the same distance from every thread's control block. Any
  * other is in a block that is allocated when a thread first uses it; the official way to reach it
  * would allocate that block, so the handler reads the thread's table of blocks instead. */
-static enum { NOT_FOUND, IN_STATIC_STORAGE, IN_DYNAMIC_BLOCK } _Atomic place;
+enum { NOT_FOUND, IN_STATIC_STORAGE, IN_DYNAMIC_BLOCK };
+static atomic_int place;
 static uintptr_t offset;
 static size_t block_number;
 static uint64_t searched_generation;
@@ -100,7 +102,7 @@ SB_SIGNAL_SAFE static uintptr_t read_dynamic(uintptr_t control_block, size_t siz
 
 const uint8_t *sb_tracer_record(size_t size) {
     const uintptr_t control_block = (uintptr_t)__builtin_thread_pointer();
-    switch (place) {
+    switch (atomic_load(&place)) {
     case IN_STATIC_STORAGE: return (const uint8_t *)sb_load_word(control_block + offset);
     case IN_DYNAMIC_BLOCK: return (const uint8_t *)read_dynamic(control_block, size);
     default: return NULL;

@@ -10,11 +10,28 @@
     X(elf_version)                                                                                 \
     X(elf_begin)                                                                                   \
     X(elf_cntl)                                                                                    \
-    X(elf_end) X(elf_getscn) X(elf_getdata) X(elf_compress) X(gelf_getshdr) X(gelf_update_shdr)    \
-        X(dwarf_begin_elf) X(dwarf_end) X(dwarf_new_oom_handler) X(dwarf_get_units)                \
-            X(dwarf_ranges) X(dwarf_tag) X(dwarf_child) X(dwarf_siblingof) X(dwarf_attr_integrate) \
-                X(dwarf_formstring) X(dwarf_formudata) X(dwarf_getsrc_die) X(dwarf_getsrcfiles)    \
-                    X(dwarf_filesrc) X(dwarf_linesrc) X(dwarf_lineno)
+    X(elf_end)                                                                                     \
+    X(elf_getscn)                                                                                  \
+    X(elf_getdata)                                                                                 \
+    X(elf_compress)                                                                                \
+    X(gelf_getshdr)                                                                                \
+    X(gelf_update_shdr)                                                                            \
+    X(dwarf_begin_elf)                                                                             \
+    X(dwarf_end)                                                                                   \
+    X(dwarf_new_oom_handler)                                                                       \
+    X(dwarf_get_units)                                                                             \
+    X(dwarf_ranges)                                                                                \
+    X(dwarf_tag)                                                                                   \
+    X(dwarf_child)                                                                                 \
+    X(dwarf_siblingof)                                                                             \
+    X(dwarf_attr_integrate)                                                                        \
+    X(dwarf_formstring)                                                                            \
+    X(dwarf_formudata)                                                                             \
+    X(dwarf_getsrc_die)                                                                            \
+    X(dwarf_getsrcfiles)                                                                           \
+    X(dwarf_filesrc)                                                                               \
+    X(dwarf_linesrc)                                                                               \
+    X(dwarf_lineno)
 
 typedef struct sb_libdw {
     SB_LIBDW_FUNCTIONS(SB_LIBRARY_POINTER)
