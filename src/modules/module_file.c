@@ -1,8 +1,8 @@
 #include "modules/module_file.h"
 
+#include "os/memory.h"
 #include "os/process.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Leaves most of a default descriptor limit for our other uses. */
@@ -24,7 +24,8 @@ static void find_real_path(sb_module *module) {
     if (!sb_images_mapped_path(module->image.start, path) && module->image.is_program)
         sb_program_path(path, sizeof path);
     const size_t size = strlen(path) + 1;
-    char *copy = size > 1 ? malloc(size) : NULL;
+    /* Not malloc: a leak checker in the host cannot see the module's pointer to it. */
+    char *copy = size > 1 ? sb_pages_alloc(SB_PATH_MAX) : NULL;
     if (copy) atomic_store(&module->real_path, memcpy(copy, path, size));
 }
 

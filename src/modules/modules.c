@@ -224,7 +224,7 @@ void sb_modules_refresh(void) {
 
 static void release(sb_module *module) {
     sb_module_close_file(module);
-    free(module->real_path);
+    sb_pages_free(module->real_path, SB_PATH_MAX);
     sb_pages_free(module, module->allocation_size);
 }
 

@@ -38,9 +38,11 @@ func TestUnderSanitizer(t *testing.T) {
 		host(t, "api_static", "restarts_from_threads"),
 		host(t, "api_static", "endless_label_values").with("STACKBEAT_OUTPUT=profiles/"),
 	} {
+		// ThreadSanitizer would call our instrumented sigaltstack before it is ready to, and
+		// in a forked child it takes the parent's threads for leaks.
 		options := "log_path=" + p.path("report")
 		p.with("ASAN_OPTIONS="+options, "UBSAN_OPTIONS=print_stacktrace=1:"+options,
-			"TSAN_OPTIONS=die_after_fork=0:suppressions="+suppressions+":"+options, "STACKBEAT_INTERVAL=100ms", "STACKBEAT_ENDPOINT="+r.URL)
+			"TSAN_OPTIONS=use_sigaltstack=0:report_thread_leaks=0:die_after_fork=0:suppressions="+suppressions+":"+options, "STACKBEAT_INTERVAL=100ms", "STACKBEAT_ENDPOINT="+r.URL)
 		before := len(r.stored())
 		status := p.start().end()
 		for _, report := range p.glob("report*") {
