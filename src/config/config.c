@@ -25,12 +25,23 @@ void sb_pairs_add(sb_pairs *pairs, sb_arena *memory, const char *key, const char
     pairs->items[pairs->count++] = (sb_pair){key, value};
 }
 
+/* Docker and systemd leave a comment at the end of an env file's line in the value. */
+static sb_slice without_comment(sb_slice value) {
+    value = sb_slice_trim(value);
+    const bool is_quoted = value.length > 0 && (value.start[0] == '"' || value.start[0] == '\'');
+    const char *closing = is_quoted ? memchr(value.start + 1, value.start[0], value.length - 1) : NULL;
+    for (size_t i = closing ? (size_t)(closing - value.start) : 1; i < value.length; i++)
+        if (value.start[i] == '#' && (value.start[i - 1] == ' ' || value.start[i - 1] == '\t'))
+            value.length = i;
+    return value;
+}
+
 sb_slice sb_setting(const char *prefix, const char *name) {
     for (const char *const *entry = sb_environment(); *entry; entry++) {
         if (strncmp(*entry, prefix, strlen(prefix)) != 0) continue;
         sb_slice value = sb_slice_of(*entry + strlen(prefix));
         if (!sb_slice_is(sb_slice_trim(sb_slice_split(&value, '=')), name)) continue;
-        value = sb_value_clean(value);
+        value = sb_value_clean(without_comment(value));
         if (value.length > 0) return value;
     }
     return sb_slice_of("");

@@ -12,7 +12,7 @@ import (
 func TestValuesAsPeopleTypeThem(t *testing.T) {
 	t.Parallel()
 	p := host(t, "threads", "one_thread").with("STACKBEAT_OUTPUT= \"cpu.pb.gz\"\r", "STACKBEAT_HZ='50 Hz'\r",
-		"STACKBEAT_SYMBOLS=Names ", "STACKBEAT_INTERVAL=", "STACKBEAT_SIGNAL=rtmin+3", "STACKBEAT_PROFILES=CPU,",
+		"STACKBEAT_SYMBOLS=Names  # no lines", "STACKBEAT_INTERVAL=", "STACKBEAT_SIGNAL=rtmin+3", "STACKBEAT_PROFILES=CPU,",
 		"STACKBEAT_LABELS= env = prod , team=\"a%2Cb\",\r").runQuietly()
 	s := p.samples()
 	if readPprof(t, p.path("cpu.pb.gz")).Period != int64(20*time.Millisecond) ||
