@@ -24,7 +24,8 @@
 
 static sb_mutex control;
 static _Atomic(sb_session *) running;
-static sb_session *straggler; /* stopped, but its threads had not finished in time */
+static sb_session *straggler;        /* stopped, but its threads had not finished in time */
+static _Atomic(sb_session *) paused; /* stays, for children to inherit, if it could not resume */
 static _Atomic int64_t owner; /* a child made without fork handlers has none of our threads */
 
 bool sb_lifecycle_is_running(void) {
@@ -32,19 +33,26 @@ bool sb_lifecycle_is_running(void) {
 }
 
 static stackbeat_status start_session(sb_session *session) {
-    if (!session) return STACKBEAT_ERR_RESOURCES;
     const stackbeat_status status = sb_session_start(session);
     if (status != STACKBEAT_OK) {
-        sb_session_destroy(session);
+        if (session != paused) sb_session_destroy(session);
         return status;
     }
     owner = sb_process_id();
     running = session;
+    paused = NULL;
     return STACKBEAT_OK;
 }
 
 static stackbeat_status prepare_process(void) {
     static bool prepared;
+    if (!prepared && !sb_host_allocator_is_shareable()) {
+        sb_log(SB_LOG_ERROR,
+               "not profiling %s: it has its own malloc and no threads, so ours could corrupt its "
+               "heap",
+               sb_program_name());
+        return STACKBEAT_ERR_UNSUPPORTED;
+    }
     if (!prepared) {
         sb_library_pin_self();
         sb_random_seed();
@@ -56,6 +64,7 @@ static stackbeat_status prepare_process(void) {
 }
 
 static stackbeat_status start_locked(bool is_explicit) {
+    if (paused) sb_session_destroy(atomic_exchange(&paused, NULL));
     if (straggler && sb_session_reap(straggler)) {
         sb_session_destroy(straggler);
         straggler = NULL;
@@ -82,12 +91,16 @@ static stackbeat_status start_locked(bool is_explicit) {
     return status;
 }
 
+static void report_straggler(void) {
+    sb_log(SB_LOG_ERROR, "the last profile was not finished in time, and may be lost");
+}
+
 /* Returns the session if it has stopped. */
 static sb_session *halt_locked(void) {
     sb_session *session = atomic_exchange(&running, NULL);
     if (sb_session_wind_down(session) && sb_session_reap(session)) return session;
     straggler = session;
-    sb_log(SB_LOG_ERROR, "the last profile was not finished in time, and may be lost");
+    report_straggler();
     return NULL;
 }
 
@@ -181,7 +194,8 @@ void sb_lifecycle_exit(void) {
 
 void sb_lifecycle_abrupt_exit(void) {
     if (!lock_if_running()) return;
-    if (!sb_session_has_nothing_to_export(running)) sb_session_wind_down(running);
+    if (!sb_session_has_nothing_to_export(running) && !sb_session_wind_down(running))
+        report_straggler();
     sb_mutex_unlock(&control);
 }
 
@@ -191,10 +205,9 @@ void sb_lifecycle_prepare_for_confinement(void) {
     sb_mutex_unlock(&control);
 }
 
-static sb_session *paused;
-
 bool sb_lifecycle_pause(void) {
     if (!lock_if_running()) return false;
+    sb_session_expect_resume(running);
     paused = halt_locked();
     if (paused) return true;
     sb_mutex_unlock(&control);
@@ -219,6 +232,8 @@ void sb_lifecycle_in_parent(void) {
 void sb_lifecycle_in_child(void) {
     const int saved_errno = errno;
     const sb_session *inherited = atomic_exchange(&running, NULL);
+    if (!inherited) inherited = paused;
+    paused = NULL;
     straggler = NULL;
     sb_mutex_reset(&control);
     sb_fork_gate_reset();

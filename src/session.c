@@ -6,7 +6,7 @@
 #include "pipeline/collector.h"
 #include "sample/recorder.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 #define CHILD_DELAY (25 * SB_MILLISECOND)
 #define START_PATIENCE SB_SECOND
@@ -27,12 +27,9 @@ struct sb_session {
 };
 
 sb_session *sb_session_create(sb_config config, bool is_child, void (*at_exit)(void)) {
-    sb_session *session = calloc(1, sizeof *session);
-    if (!session) {
-        sb_log(SB_LOG_ERROR, "cannot start: out of memory");
-        sb_config_free(&config);
-        return NULL;
-    }
+    /* Not from malloc, whose lock may be held in a forked child. */
+    static sb_session only;
+    sb_session *session = memset(&only, 0, sizeof only);
     session->config = config;
     session->is_child = is_child;
     session->collector.config = &session->config;
@@ -45,7 +42,6 @@ sb_session *sb_session_create(sb_config config, bool is_child, void (*at_exit)(v
 void sb_session_destroy(sb_session *session) {
     sb_exporter_free(&session->exporter);
     sb_config_free(&session->config);
-    free(session);
 }
 
 sb_config sb_session_config(const sb_session *session) {
@@ -107,6 +103,7 @@ static void reset(sb_session *session) {
     collector->ready.reached = 0;
     session->finished.reached = 0;
     session->collector_done = false;
+    session->exporter.files.is_pausing = false;
     session->is_dozing = session->is_child;
     session->keeper = (sb_task){.name = "stackbeat-log", .run = keep, .argument = session};
     sb_exporter_set_deadline(&session->exporter, SB_NEVER);
@@ -167,6 +164,10 @@ void sb_session_prepare(sb_session *session, bool everything) {
     if (everything) sb_exporter_prepare_symbols(&session->exporter, deadline);
     if (session->config.endpoint)
         sb_sender_wait_until_prepared(&session->exporter.sender, deadline);
+}
+
+void sb_session_expect_resume(sb_session *session) {
+    session->exporter.files.is_pausing = true;
 }
 
 bool sb_session_wind_down(sb_session *session) {

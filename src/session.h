@@ -9,7 +9,7 @@
 typedef struct sb_session sb_session;
 
 /* Takes over the config. A child's session waits a moment before it does anything costly, since
- * most children only exec. `at_exit` must stop the session. NULL if memory ran out. */
+ * most children only exec. `at_exit` must stop the session. There is one at a time. */
 sb_session *sb_session_create(sb_config config, bool is_child, void (*at_exit)(void));
 /* Only while stopped. */
 void sb_session_destroy(sb_session *session);
@@ -25,6 +25,8 @@ void sb_session_prepare(sb_session *session, bool everything);
 
 /* True for a young child that has no sample yet. */
 bool sb_session_has_nothing_to_export(const sb_session *session);
+/* Says that the next stop is only a pause. */
+void sb_session_expect_resume(sb_session *session);
 /* Exports the last interval and waits for the threads, within the time allowed. Uses nothing but
  * atomics and waits. Returns false if they are still at work. */
 bool sb_session_wind_down(sb_session *session);

@@ -29,7 +29,8 @@ void sb_pairs_add(sb_pairs *pairs, sb_arena *memory, const char *key, const char
 static sb_slice without_comment(sb_slice value) {
     value = sb_slice_trim(value);
     const bool is_quoted = value.length > 0 && (value.start[0] == '"' || value.start[0] == '\'');
-    const char *closing = is_quoted ? memchr(value.start + 1, value.start[0], value.length - 1) : NULL;
+    const char *closing =
+        is_quoted ? memchr(value.start + 1, value.start[0], value.length - 1) : NULL;
     for (size_t i = closing ? (size_t)(closing - value.start) : 1; i < value.length; i++)
         if (value.start[i] == '#' && (value.start[i - 1] == ' ' || value.start[i - 1] == '\t'))
             value.length = i;

@@ -14,6 +14,9 @@
 
 #define WHOLE_RUN_LIMIT (16 * SB_MIB)
 #define LONGEST_SERVICE 48
+#define LAUNCHER_CPU (50 * SB_MILLISECOND)
+
+static bool ever_wrote; /* in this run or an earlier one of the same program */
 
 /* Replaces %p and %%. Returns whether there was a %p. */
 static bool expand(const char *pattern, char out[SB_PATH_MAX]) {
@@ -69,12 +72,19 @@ static void report(sb_file_sink *sink, int error) {
     sink->last_error = error;
 }
 
+/* By the program that exec'd this one, or by a parent that has since ended. */
+static bool was_written_in_our_lifetime(const char *path) {
+    const int64_t modified = ever_wrote ? 0 : sb_path_modified(path);
+    return modified != 0 && modified <= sb_clock_unix() && modified > sb_process_birth();
+}
+
 void sb_file_sink_open(sb_file_sink *sink) {
     report(sink, sb_directory_open(&sink->directory, sink->directory_path, false));
     if (sink->is_directory) return;
     /* Children claim the plain name too, so that it stays taken after their parent has gone. */
     const char *plain = sb_base_name(sink->config->output);
-    const bool is_alone = sb_directory_claim(&sink->directory, plain);
+    const bool is_alone = sb_directory_claim(&sink->directory, plain) &&
+                          !was_written_in_our_lifetime(sink->config->output);
     if (!is_alone && !sink->has_written && strcmp(plain, sink->name) == 0) add_pid_suffix(sink);
 }
 
@@ -130,10 +140,13 @@ static int write_whole_run(sb_file_sink *sink, const sb_profile *profile,
 
 void sb_file_sink_write(sb_file_sink *sink, const sb_profile *profile,
                         const sb_identity *identity) {
-    if (sink->is_secondary && !sink->has_written && profile->samples.count == 0) return;
+    const bool is_negligible = sb_profile_total(profile) < LAUNCHER_CPU;
+    if (!sink->has_written &&
+        (sink->is_pausing ? is_negligible : sink->is_secondary && profile->samples.count == 0))
+        return;
     const int error = sink->is_directory ? write_interval(sink, profile, identity)
                                          : write_whole_run(sink, profile, identity);
-    sink->has_written = true;
+    ever_wrote = sink->has_written = true;
     sb_count(error == 0 ? STACKBEAT_PROFILES_SENT : STACKBEAT_PROFILES_FAILED);
     report(sink, error);
 }

@@ -6,6 +6,8 @@
 #include "export/retention.h"
 #include "profile/profile.h"
 
+#include <stdatomic.h>
+
 typedef struct sb_file_sink {
     const sb_config *config;
     char directory_path[SB_PATH_MAX];
@@ -13,6 +15,9 @@ typedef struct sb_file_sink {
     bool is_directory;
     bool is_secondary; /* a helper or a child: it writes nothing until it has a sample */
     bool has_written;
+    /* The host is changing its identity, as a launcher does before exec. A first write now would
+     * take the plain name from the real program, so a negligible profile is left out. */
+    atomic_bool is_pausing;
     bool warned_of_overflow;
     int last_error;
     sb_directory directory;

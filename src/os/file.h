@@ -28,6 +28,7 @@ typedef enum sb_path_kind {
     SB_PATH_OTHER
 } sb_path_kind;
 sb_path_kind sb_path_kind_of(const char *path);
+int64_t sb_path_modified(const char *path); /* Unix time; 0 if it is missing */
 /* Makes a path independent of the working directory and, if asked and if it exists, of links. */
 bool sb_path_absolute(const char *path, bool resolve_links, char out[SB_PATH_MAX]);
 

@@ -3,6 +3,9 @@
 
 #include "base/common.h"
 
+/* False for a program whose own malloc is, by the look of it, not made for threads. */
+bool sb_host_allocator_is_shareable(void);
+
 /* Registers for forks and quick exits. Once, before the first start. */
 bool sb_host_watch(void);
 

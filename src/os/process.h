@@ -4,6 +4,8 @@
 #include "base/common.h"
 
 int64_t sb_process_id(void);
+/* A Unix time just after the process began, whatever it has exec'd since; SB_NEVER if unknown. */
+int64_t sb_process_birth(void);
 uint64_t sb_process_entropy(void);
 unsigned sb_cpu_count(void);
 const char *sb_os_name(void); /* as OpenTelemetry spells it */

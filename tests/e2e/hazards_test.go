@@ -124,6 +124,8 @@ func TestSignalHazards(t *testing.T) {
 		hazard{command: "signals blocks_unseen", charged: work, check: blockedTimeIsUnsampled},
 		hazard{command: "signals blocks_unseen then_unblocks", settings: frequent, charged: work, check: blockedTimeIsUnsampled},
 		hazard{command: "signals uses_sigprof", charged: work},
+		hazard{command: "signals jumps_out_of_a_mask", charged: work},
+		hazard{command: "signals has_a_hungry_handler"},
 		hazard{command: "signals resets_every_signal", charged: work},
 		hazard{command: "signals displaces_handler_unseen", settings: frequent, logged: "STACKBEAT_SIGNAL", check: func(t *testing.T, p *process) {
 			within(t, "unsampled", p.samples().under("[unsampled]").cpu(), p.fact("work"), 2*float64(stretchError), p.samples())
@@ -137,7 +139,9 @@ func TestSignalHazards(t *testing.T) {
 
 func TestPerfSignalsNeverCutAWaitShort(t *testing.T) {
 	needPerf(t)
-	host(t, "signals", "never_retries").with("STACKBEAT_HZ=10000", "STACKBEAT_ENGINE=perf").runQuietly()
+	for _, scenario := range []string{"never_retries", "ignores_its_children"} {
+		host(t, "signals", scenario).with("STACKBEAT_HZ=10000", "STACKBEAT_ENGINE=perf").runQuietly()
+	}
 }
 
 // eachProcessAsItself requires the parent's time in the plain file only, and the children's in theirs.
@@ -157,6 +161,10 @@ func TestProcessHazards(t *testing.T) {
 	runHazards(t,
 		hazard{command: "process forks_workers", check: eachProcessAsItself(3)},
 		hazard{command: "process daemonises", check: eachProcessAsItself(1)},
+		hazard{command: "process calls_daemon", check: eachProcessAsItself(1)},
+		hazard{command: "process hands_over", check: eachProcessAsItself(1)},
+		hazard{command: "process new_pid_namespace", root: true, logged: "cannot start a thread", check: eachProcessAsItself(1)},
+		hazard{command: "process unshares_descriptors", charged: work},
 		hazard{command: "process runs_helper", check: eachProcessAsItself(1)},
 		hazard{command: "loader forks_under_loader_lock", logged: "forked while the loader was in use", charged: []string{"early_work"}, check: func(t *testing.T, p *process) {
 			p.charges(readSamples(t, p.glob("cpu.pb.gz.*")...), "child_work")
@@ -186,6 +194,13 @@ func TestProcessHazards(t *testing.T) {
 		hazard{command: "loader swaps_plugins " + hostPath("libplugin_a.so") + " " + hostPath("libplugin_b.so"),
 			charged: []string{"plugin_a_work", "plugin_b_work"}, whole: true},
 	)
+}
+
+func TestHostWithAnUnlockedAllocatorIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	if p := host(t, "own_malloc").run().logsOnce("its own malloc"); len(p.glob("*")) > 0 {
+		t.Error("it was profiled")
+	}
 }
 
 func TestClosedDescriptorsWhilePushing(t *testing.T) {

@@ -1,6 +1,7 @@
 /* Hosts that fork, exec, turn into daemons and confine themselves. */
 #include "host.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -52,6 +53,38 @@ static void daemonises(void) {
     close_everything(STDERR_FILENO + 1);
     CHECK(open("/dev/null", O_RDONLY) == STDIN_FILENO);
     child_work(500);
+}
+
+static void calls_daemon(void) {
+    parent_work(300);
+    CHECK(daemon(1, 1) == 0);
+    child_work(300);
+}
+
+/* The new program keeps the pid and the settings, and must not overwrite what this one wrote. */
+static void hands_over(void) {
+    int (*flush)(void) = dlsym(RTLD_DEFAULT, "stackbeat_flush");
+    parent_work(300);
+    CHECK(!flush || flush() == 0);
+    execl("/proc/self/exe", "helper", "helper", (char *)NULL);
+}
+
+static void new_pid_namespace(void) {
+    parent_work(300);
+    CHECK(unshare(CLONE_NEWUSER | CLONE_NEWPID) == 0);
+    const pid_t child = fork();
+    if (child == 0) child_work(300);
+    if (child == 0) exit(0);
+    reap(child);
+}
+
+static void unshares_descriptors(void) {
+    int ends[2];
+    char byte = 0;
+    CHECK(pipe2(ends, O_NONBLOCK) == 0);
+    CHECK(close_range((unsigned)ends[1], (unsigned)ends[1], CLOSE_RANGE_UNSHARE) == 0);
+    work(300);
+    CHECK(read(ends[0], &byte, 1) == 0);
 }
 
 static void check_pristine(void) {
@@ -218,6 +251,8 @@ static void exits_with_42(void) {
 }
 
 const scenario scenarios[] = {SCENARIO(forks_workers),       SCENARIO(daemonises),
+                              SCENARIO(calls_daemon),        SCENARIO(hands_over),
+                              SCENARIO(new_pid_namespace),   SCENARIO(unshares_descriptors),
                               SCENARIO(after_exec),          SCENARIO(execs),
                               SCENARIO(forks_only_to_exec),  SCENARIO(helper),
                               SCENARIO(runs_helper),         SCENARIO(reuses_descriptors),

@@ -2,12 +2,15 @@
 #include "host.h"
 
 #include <errno.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 BURNER(work)
@@ -30,6 +33,26 @@ static void never_retries(void) {
         CHECK(usleep(500) == 0);
     }
     pthread_join(busy, NULL);
+}
+
+static atomic_bool forking = true;
+
+static void *fork_children(void *unused) {
+    for (int i = 0; i < 3000; i++) {
+        const pid_t child = (pid_t)syscall(SYS_fork);
+        if (child == 0) syscall(SYS_exit, 0);
+        while (waitpid(child, NULL, WNOHANG) == 0) spin(1);
+    }
+    forking = false;
+    return unused;
+}
+
+/* SIGCHLD is ignored, and wakes nobody, unless its thread happens to be blocking it. */
+static void ignores_its_children(void) {
+    const int poller = epoll_create1(0);
+    const pthread_t forker = start_thread_with(fork_children, NULL);
+    for (struct epoll_event event; forking;) CHECK(epoll_wait(poller, &event, 1, 50) == 0);
+    pthread_join(forker, NULL);
 }
 
 static void keeps_errno(void) {
@@ -102,7 +125,37 @@ static void uses_sigprof(void) {
     CHECK(own_signals > 2);
 }
 
+static void jumps_out_of_a_mask(void) {
+    static sigjmp_buf place;
+    sigset_t mask = everything();
+    if (sigsetjmp(place, 1) == 0) {
+        sigprocmask(SIG_BLOCK, &mask, NULL);
+        siglongjmp(place, 1);
+    }
+    sigaction(SIGPROF, &(struct sigaction){.sa_sigaction = count_signal, .sa_flags = SA_SIGINFO},
+              NULL);
+    raise(SIGPROF);
+    CHECK(own_signals == 1);
+    CHECK(sigprocmask(SIG_BLOCK, NULL, &mask) == 0 && !sigismember(&mask, SIGPROF));
+    work(300);
+}
+
+static void use_much_stack(int number) {
+    volatile char frame[600 * 1024];
+    for (size_t i = 0; i < sizeof frame; i += 512) frame[i] = (char)number;
+}
+
+static void has_a_hungry_handler(void) {
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = use_much_stack, .sa_flags = SA_ONSTACK},
+              NULL);
+    raise(SIGUSR1);
+}
+
+/* Obsolete, and so not declared without a warning. */
+void (*old_sigset(int number, void (*handler)(int)))(int) __asm__("sigset");
+
 static void resets_every_signal(void) {
+    CHECK(old_sigset(SIGPROF, SIG_DFL) == SIG_DFL && sysv_signal(SIGPROF, SIG_DFL) == SIG_DFL);
     for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
     work(300);
     signal(SIGPROF, SIG_IGN);
@@ -131,7 +184,10 @@ static void dies_of_sigterm(void) {
 }
 
 const scenario scenarios[] = {SCENARIO(never_retries),
+                              SCENARIO(ignores_its_children),
                               SCENARIO(keeps_errno),
+                              SCENARIO(jumps_out_of_a_mask),
+                              SCENARIO(has_a_hungry_handler),
                               SCENARIO(blocks_everything),
                               SCENARIO(blocks_unseen),
                               SCENARIO(uses_sigprof),

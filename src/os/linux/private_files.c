@@ -1,21 +1,16 @@
 #include "os/file.h"
+#include "os/linux/threads.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Older headers lack these; the number is the same on every CPU but mips. */
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
-#define UNSHARE_FIRST 2U
-
 static atomic_bool is_private;
 
 bool sb_files_make_private(void) {
     /* Keep no copy of any host descriptor: a pipe's reader would never see its end. */
-    bool done = syscall(SYS_close_range, 0U, ~0U, UNSHARE_FIRST) == 0;
+    bool done = syscall(SB_SYS_CLOSE_RANGE, 0U, ~0U, SB_CLOSE_RANGE_UNSHARE) == 0;
     /* Occupy the standard numbers, so that a library's stray message cannot land in a profile. */
     for (int number = 0; done && number <= STDERR_FILENO; number++)
         if (open("/", O_PATH | O_CLOEXEC) < 0) break;

@@ -11,6 +11,19 @@ char sb_parse_stat_state(sb_slice stat) {
     return name_end[2];
 }
 
+int64_t sb_parse_stat_start(sb_slice stat) {
+    enum { FIELDS_BEFORE = 20, MOST_DIGITS = 11 };
+    while (memchr(stat.start, ')', stat.length)) sb_slice_split(&stat, ')');
+    for (int i = 0; i < FIELDS_BEFORE; i++) sb_slice_split(&stat, ' ');
+    const sb_slice field = sb_slice_split(&stat, ' ');
+    int64_t ticks = 0;
+    for (size_t i = 0; i < field.length; i++) {
+        if (i == MOST_DIGITS || !sb_is_digit(field.start[i])) return -1;
+        ticks = ticks * 10 + (field.start[i] - '0');
+    }
+    return field.length > 0 ? ticks : -1;
+}
+
 bool sb_parse_status_seccomp(sb_slice status) {
     while (status.length > 0) {
         sb_slice line = sb_slice_split(&status, '\n');

@@ -3,6 +3,7 @@
 #include "os/file.h"
 #include "os/images.h"
 #include "os/linux/proc_text.h"
+#include "os/posix/timespec.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -56,6 +57,14 @@ static sb_slice read_proc(const char *path, sb_buffer *text) {
     text->size = 0;
     if (sb_path_read_all(path, PROC_FILE_LIMIT, text) != 0) return sb_slice_of("");
     return (sb_slice){(const char *)text->data, text->size};
+}
+
+int64_t sb_process_birth(void) {
+    sb_buffer text = {0};
+    const int64_t ticks = sb_parse_stat_start(read_proc("/proc/self/stat", &text));
+    sb_buffer_free(&text);
+    const int64_t booted = sb_read_clock(CLOCK_REALTIME) - sb_read_clock(CLOCK_BOOTTIME);
+    return ticks < 0 ? SB_NEVER : booted + (ticks + 1) * (SB_SECOND / sysconf(_SC_CLK_TCK));
 }
 
 void sb_container_id(char out[SB_CONTAINER_ID_SIZE]) {

@@ -21,6 +21,8 @@ SB_SIGNAL_SAFE void sb_signal_pass_to_host(int number, siginfo_t *info, void *co
 /* What the wrappers of sigaction and of the mask functions do. */
 int sb_signal_host_action(int number, const struct sigaction *action, struct sigaction *previous);
 bool sb_signal_is_claimed(int number);
+/* After the host has set the action of another signal by some other call. */
+void sb_signal_host_changed(int number);
 typedef int sb_mask_function(int how, const sigset_t *set, sigset_t *previous);
 int sb_signal_host_mask(sb_mask_function *apply, int how, const sigset_t *set, sigset_t *previous);
 

@@ -8,8 +8,10 @@
 #include "os/thread.h"
 
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
-#define POOL_SIZE 64
+#define POOL_SIZE 16
+#define INSTALL_GUARD 102
 /* What we leave for a host's own handler when ours lands on top of it. */
 #define HOST_HANDLER_STACK (16 * SB_KIB)
 #define AT_SIGNAL_FRAME_SIZE 51
@@ -28,7 +30,11 @@ void *sb_signal_stack_take(void) {
     sb_mutex_lock(&lock);
     void *stack = pooled > 0 ? pool[--pooled] : NULL;
     sb_mutex_unlock(&lock);
-    return stack ? stack : sb_pages_alloc(SB_SIGNAL_STACK_SIZE);
+    if (stack) return stack;
+    stack = sb_pages_alloc(SB_SIGNAL_STACK_SIZE);
+    /* mprotect would work before Linux 6.13 too, but use up the host's limit on mappings. */
+    if (stack) madvise(stack, getauxval(AT_PAGESZ), INSTALL_GUARD);
+    return stack;
 }
 
 void sb_signal_stack_give_back(void *stack) {

@@ -6,7 +6,8 @@
 
 #include <signal.h>
 
-#define SB_SIGNAL_STACK_SIZE (128 * SB_KIB)
+/* Far more than we need, because some of the host's handlers come to run on it too. */
+#define SB_SIGNAL_STACK_SIZE SB_MIB
 
 /* From a pool, without the host's allocator. NULL if memory has run out. */
 void *sb_signal_stack_take(void);

@@ -8,9 +8,13 @@
 #include "os/linux/signal_stack.h"
 #include "os/linux/thread_life.h"
 #include "os/linux/threads.h"
+#include "os/posix/file.h"
+#include "stackbeat.h"
 
 #include <errno.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 int sb_wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                            void *(*routine)(void *), void *argument) {
@@ -29,21 +33,28 @@ int sb_wrap_sigaction(int number, const struct sigaction *action, struct sigacti
     return sb_signal_host_action(number, action, previous);
 }
 
-static sb_signal_handler set_host_handler(int number, sb_signal_handler handler, unsigned flags) {
-    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags};
-    return sb_signal_host_action(number, &action, &action) == 0 ? action.sa_handler : SIG_ERR;
+static sb_signal_handler set_handler(sb_signal_handler (*original)(int, sb_signal_handler),
+                                     int number, sb_signal_handler handler, unsigned flags) {
+    if (sb_signal_is_claimed(number) && handler != SIG_HOLD) {
+        struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags};
+        return sb_signal_host_action(number, &action, &action) == 0 ? action.sa_handler : SIG_ERR;
+    }
+    const sb_signal_handler previous = original(number, handler);
+    if (previous != SIG_ERR) sb_signal_host_changed(number);
+    return previous;
 }
 
-sb_signal_handler sb_wrap_signal(int number, sb_signal_handler handler) {
-    if (!sb_signal_is_claimed(number)) return sb_libc()->signal(number, handler);
-    return set_host_handler(number, handler, SA_RESTART);
-}
+#define SETS_HANDLER(name, flags)                                                                  \
+    sb_signal_handler sb_wrap_##name(int number, sb_signal_handler handler) {                      \
+        return set_handler(sb_libc()->name, number, handler, flags);                               \
+    }
 
+SETS_HANDLER(signal, SA_RESTART)
+SETS_HANDLER(bsd_signal, SA_RESTART)
+SETS_HANDLER(sigset, 0)
+SETS_HANDLER(sysv_signal, SA_RESETHAND | SA_NODEFER)
 /* What signal() becomes in a program compiled as strict ISO C. */
-sb_signal_handler sb_wrap___sysv_signal(int number, sb_signal_handler handler) {
-    if (!sb_signal_is_claimed(number)) return sb_libc()->__sysv_signal(number, handler);
-    return set_host_handler(number, handler, SA_RESETHAND | SA_NODEFER);
-}
+SETS_HANDLER(__sysv_signal, SA_RESETHAND | SA_NODEFER)
 
 int sb_wrap_sigaltstack(const stack_t *stack, stack_t *previous) {
     return sb_signal_stack_host_set(stack, previous);
@@ -59,9 +70,17 @@ void sb_wrap__Exit(int status) {
     sb_libc()->_Exit(status);
 }
 
+/* Its parent leaves by an _exit inside the C library, which no wrapper sees. */
+int sb_wrap_daemon(int keep_directory, int keep_streams) {
+    if (sb_lifecycle_is_running()) stackbeat_flush();
+    return sb_libc()->daemon(keep_directory, keep_streams);
+}
+
 int sb_wrap_chroot(const char *path) {
     sb_lifecycle_prepare_for_confinement();
-    return sb_libc()->chroot(path);
+    const int result = sb_libc()->chroot(path);
+    if (result == 0) sb_directories_stop_creating();
+    return result;
 }
 
 static int resume_after(bool paused, int result) {
@@ -79,8 +98,9 @@ static bool should_retry(bool paused, int result, int *attempts) {
     return true;
 }
 
-/* The kernel refuses these in a process that has other threads. */
-#define NEEDS_ONE_THREAD (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)
+/* The kernel refuses these in a process that has other threads; but for the last, after which the
+ * keeper would hold the host's old descriptors open. */
+#define NEEDS_ONE_THREAD (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM | CLONE_FILES)
 #define NEW_TIME_NAMESPACE 0x80
 
 int sb_wrap_unshare(int flags) {
@@ -89,6 +109,12 @@ int sb_wrap_unshare(int flags) {
     for (int attempts = 0; should_retry(paused, result = sb_libc()->unshare(flags), &attempts);)
         continue;
     return resume_after(paused, result);
+}
+
+int sb_wrap_close_range(unsigned first, unsigned last, int flags) {
+    const bool paused = ((unsigned)flags & SB_CLOSE_RANGE_UNSHARE) && sb_lifecycle_pause();
+    /* Older C libraries have no such function to pass the call to. */
+    return resume_after(paused, (int)syscall(SB_SYS_CLOSE_RANGE, first, last, flags));
 }
 
 int sb_wrap_setns(int file, int kind) {

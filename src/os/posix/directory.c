@@ -8,9 +8,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static atomic_bool may_create = true;
+
+void sb_directories_stop_creating(void) {
+    may_create = false;
+}
 
 static void make_with_parents(const sb_directory *directory) {
     char path[SB_PATH_MAX];
@@ -26,7 +33,7 @@ static void make_with_parents(const sb_directory *directory) {
 static int open_path(const sb_directory *directory) {
     const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
     int descriptor = open(directory->path, flags);
-    if (descriptor >= 0 || errno != ENOENT) return descriptor;
+    if (descriptor >= 0 || errno != ENOENT || !may_create) return descriptor;
     make_with_parents(directory);
     int reason = errno;
     descriptor = open(directory->path, flags);

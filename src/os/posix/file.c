@@ -1,6 +1,7 @@
 #include "os/posix/file.h"
 
 #include "base/text.h"
+#include "os/posix/timespec.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,6 +75,11 @@ sb_path_kind sb_path_kind_of(const char *path) {
     if (stat(path, &status) != 0) return SB_PATH_MISSING;
     if (S_ISDIR(status.st_mode)) return SB_PATH_DIRECTORY;
     return S_ISREG(status.st_mode) ? SB_PATH_FILE : SB_PATH_OTHER;
+}
+
+int64_t sb_path_modified(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? sb_from_timespec(status.st_mtim) : 0;
 }
 
 bool sb_path_absolute(const char *path, bool resolve_links, char out[SB_PATH_MAX]) {

@@ -5,3 +5,6 @@
 
 /* sb_file_open, relative to a directory's descriptor and with further open flags. */
 int sb_file_open_at(int directory, const char *path, int flags, sb_file *out);
+
+/* After a chroot, where our paths mean something else. */
+void sb_directories_stop_creating(void);

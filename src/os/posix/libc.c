@@ -11,6 +11,7 @@ static void resolve(const char *name, void *slot) {
     void *function = dlsym(RTLD_NEXT, name);
     /* When the C library precedes us in the search order, nothing comes "next". */
     if (!function) function = dlsym(RTLD_DEFAULT, name);
+    if (!function) dlerror(); /* not the host's error to find */
     memcpy(slot, &function, sizeof function);
 }
 

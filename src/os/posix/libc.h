@@ -17,10 +17,15 @@ typedef void (*sb_signal_handler)(int);
     X(int, sigprocmask, (int, const sigset_t *, sigset_t *))                                       \
     X(int, sigaction, (int, const struct sigaction *, struct sigaction *))                         \
     X(sb_signal_handler, signal, (int, sb_signal_handler))                                         \
+    X(sb_signal_handler, bsd_signal, (int, sb_signal_handler))                                     \
+    X(sb_signal_handler, sigset, (int, sb_signal_handler))                                         \
+    X(sb_signal_handler, sysv_signal, (int, sb_signal_handler))                                    \
     X(sb_signal_handler, __sysv_signal, (int, sb_signal_handler))                                  \
     X(int, sigaltstack, (const stack_t *, stack_t *))                                              \
     X(void, _exit, (int))                                                                          \
     X(void, _Exit, (int))                                                                          \
+    X(int, daemon, (int, int))                                                                     \
+    X(int, close_range, (unsigned, unsigned, int))                                                 \
     X(int, chroot, (const char *))                                                                 \
     X(int, unshare, (int))                                                                         \
     X(int, setns, (int, int))                                                                      \
