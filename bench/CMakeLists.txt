@@ -1,3 +1,6 @@
+add_executable(bench_hooks hooks.c)
+target_link_libraries(bench_hooks PRIVATE stackbeat_hooks Threads::Threads ${CMAKE_DL_LIBS})
+
 find_library(UNWIND_LIBRARY unwind)
 if(NOT UNWIND_LIBRARY)
   message(STATUS "libunwind (libunwind-dev) was not found: bench_unwind will not be built")

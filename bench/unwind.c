@@ -1,32 +1,12 @@
 /* Warm unwinding of a 50-frame stack without frame pointers: stackbeat_capture beside libunwind's
- * unw_backtrace. Rounds alternate, so that both see the same machine. */
+ * unw_backtrace. */
 #define UNW_LOCAL_ONLY
+#include "rounds.h"
 #include "stackbeat.h"
 
 #include <libunwind.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
 
-#define NOINLINE __attribute__((noinline))
-enum { FRAMES = 50, CAPACITY = 128, CALLS = 20000, ROUNDS = 31 };
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
-
-static int by_value(const void *left, const void *right) {
-    const double difference = *(const double *)left - *(const double *)right;
-    return (difference > 0) - (difference < 0);
-}
-
-static void print_row(const char *name, double *values) {
-    qsort(values, ROUNDS, sizeof *values, by_value);
-    printf("%-26s %6.2f  (quartiles %.2f to %.2f)\n", name, values[ROUNDS / 2], values[ROUNDS / 4],
-           values[3 * ROUNDS / 4]);
-}
+enum { FRAMES = 50, CAPACITY = 128, CALLS = 20000 };
 
 static NOINLINE int measure(void) {
     uint64_t ours[CAPACITY];
@@ -40,11 +20,11 @@ static NOINLINE int measure(void) {
     double libunwind[ROUNDS];
     double ratios[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-        const double start = now();
+        const double start = cpu_nanoseconds();
         for (int call = 0; call < CALLS; call++) stackbeat_capture(ours, CAPACITY);
-        const double middle = now();
+        const double middle = cpu_nanoseconds();
         for (int call = 0; call < CALLS; call++) unw_backtrace(theirs, CAPACITY);
-        libunwind[round] = (now() - middle) / (CALLS * FRAMES);
+        libunwind[round] = (cpu_nanoseconds() - middle) / (CALLS * FRAMES);
         stackbeat[round] = (middle - start) / (CALLS * FRAMES);
         ratios[round] = stackbeat[round] / libunwind[round];
     }

@@ -107,6 +107,16 @@ STACKBEAT_API void stackbeat_span_set(const uint8_t trace_id[16], const uint8_t 
 /* Copies out what stackbeat_span_set stored, or zeros, so that it can be restored or moved. */
 STACKBEAT_API void stackbeat_span_get(uint8_t trace_id[16], uint8_t span_id[8]);
 
+/* ---- Custom allocators ----
+ * An allocator that does not take each block from malloc can report to the heap profile itself.
+ * Neither call allocates or locks, and both work with any build of the library. */
+
+/* After handing out a block. */
+STACKBEAT_API void stackbeat_heap_allocated(const void *block, size_t size);
+
+/* Before the block can be handed out again. */
+STACKBEAT_API void stackbeat_heap_freed(const void *block);
+
 #ifdef __cplusplus
 }
 #endif

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "modules/modules.h"
 #include "os/clock.h"
+#include "os/hooks.h"
 #include "os/host.h"
 #include "os/library.h"
 #include "os/process.h"
@@ -63,6 +64,15 @@ static stackbeat_status prepare_process(void) {
     return prepared ? STACKBEAT_OK : STACKBEAT_ERR_RESOURCES;
 }
 
+static void check_hooks(const sb_config *config) {
+    for (sb_kind kind = SB_HEAP; kind <= SB_LOCK; kind++) {
+        const char *problem = config->profiles & SB_KIND_BIT(kind) ? sb_hooks_problem(kind) : NULL;
+        if (problem)
+            sb_log(SB_LOG_WARN, "the %s profile cannot see %s: %s", sb_kinds[kind].name,
+                   kind == SB_HEAP ? "malloc" : "pthread_mutex_lock", problem);
+    }
+}
+
 static stackbeat_status start_locked(bool is_explicit) {
     if (paused) sb_session_destroy(atomic_exchange(&paused, NULL));
     if (straggler && sb_session_reap(straggler)) {
@@ -79,6 +89,7 @@ static stackbeat_status start_locked(bool is_explicit) {
     if (status != STACKBEAT_OK) return status;
     if (config.output || config.endpoint) {
         status = prepare_process();
+        check_hooks(&config);
         if (config.endpoint) sb_host_watch_early_exit();
     } else {
         status = STACKBEAT_ERR_INVALID;
@@ -163,7 +174,7 @@ const char *stackbeat_version(void) {
 }
 
 void sb_lifecycle_load(void) {
-    if (!sb_config_is_mentioned()) return;
+    if (!sb_config_is_mentioned() || sb_library_is_shadowed()) return;
     const caller saved = enter();
     leave(saved, running ? STACKBEAT_OK : start_locked(false));
 }

@@ -4,6 +4,8 @@
 #include "os/clock.h"
 #include "os/process.h"
 #include "pipeline/collector.h"
+#include "sample/contention.h"
+#include "sample/heap.h"
 #include "sample/recorder.h"
 
 #include <string.h>
@@ -48,6 +50,13 @@ sb_config sb_session_config(const sb_session *session) {
     return session->config;
 }
 
+/* Hooks are armed only while nothing of ours is being allocated on the host's threads. */
+static void arm_hooks(const sb_config *config) {
+    const int64_t wanted = config ? config->profiles : 0;
+    sb_heap_set_rate(wanted & SB_KIND_BIT(SB_HEAP) ? config->heap_rate : 0);
+    sb_contention_threshold = wanted & SB_KIND_BIT(SB_LOCK) ? config->lock_rate : 0;
+}
+
 static void run_collector(void *argument) {
     sb_session *session = argument;
     sb_collector_run(&session->collector);
@@ -78,6 +87,7 @@ static void keep(void *argument) {
         sb_log_relay();
     }
     sb_task_join(&task);
+    arm_hooks(NULL);
     sb_recorder_stop();
     if (collector->error != 0)
         sb_log(SB_LOG_ERROR, "cannot start a thread: %s", sb_error_text(collector->error));
@@ -89,7 +99,8 @@ static void keep(void *argument) {
 /* About a second of typical samples from every CPU; a fuller buffer is drained sooner. */
 static size_t buffer_size(const sb_config *config) {
     const size_t wanted = (size_t)config->hz * sb_cpu_count() * 512;
-    size_t size = 512 * SB_KIB;
+    /* Allocations come in bursts. */
+    size_t size = config->profiles & SB_KIND_BIT(SB_HEAP) ? 2 * SB_MIB : 512 * SB_KIB;
     while (size < wanted && size < 16 * SB_MIB) size *= 2;
     return size;
 }
@@ -111,6 +122,7 @@ static void reset(sb_session *session) {
 
 stackbeat_status sb_session_start(sb_session *session) {
     reset(session);
+    arm_hooks(NULL);
     if (!sb_recorder_start(buffer_size(&session->config), &session->collector.wake)) {
         sb_log(SB_LOG_ERROR, "cannot start: out of memory");
         return STACKBEAT_ERR_RESOURCES;
@@ -129,6 +141,7 @@ stackbeat_status sb_session_start(sb_session *session) {
         sb_log(SB_LOG_ERROR, "cannot start a thread: %s", sb_error_text(error));
         return STACKBEAT_ERR_RESOURCES;
     }
+    arm_hooks(&session->config);
     /* The host must not delete files or start other processes before we have taken our hold. */
     if (!session->is_child)
         sb_progress_wait(&session->collector.ready, 1, sb_clock_now() + START_PATIENCE);

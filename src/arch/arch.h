@@ -17,3 +17,10 @@ SB_SIGNAL_SAFE sb_rule sb_arch_frame_pointer_rule(void);
 /* The address of the slot that the linker's stub at `address` jumps through, or 0. */
 #define SB_STUB_SIZE 16
 uint64_t sb_arch_stub_slot(const uint8_t *stub, size_t size, uint64_t address);
+
+/* Whether the bytes before `code` may be a call instruction. */
+bool sb_arch_follows_call(const uint8_t *code);
+
+/* How much stack a function's first bytes seem to reserve, besides what they push. A guess. */
+#define SB_PROLOGUE_WINDOW 64
+uintptr_t sb_arch_prologue_reserves(const uint8_t *code, size_t size);

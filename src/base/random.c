@@ -23,6 +23,14 @@ int64_t sb_random_up_to(int64_t limit) {
     return limit > 1 ? 1 + (int64_t)(sb_random() % (uint64_t)limit) : 1;
 }
 
+double sb_random_fraction(void) {
+    return (double)((sb_random() >> 11) + 1) / (double)(UINT64_C(1) << 53);
+}
+
+int64_t sb_random_round(double value) {
+    return (int64_t)(value + (1 - sb_random_fraction()));
+}
+
 void sb_random_uuid(uint8_t uuid[SB_UUID_SIZE]) {
     const uint64_t words[2] = {sb_random(), sb_hash_mix(sb_random(), (uint64_t)sb_clock_unix())};
     memcpy(uuid, words, SB_UUID_SIZE);

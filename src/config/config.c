@@ -54,9 +54,12 @@ bool sb_apply_setting(const sb_option *option, const char *variable, sb_slice va
     if (config->memory.failed) return false;
     char shown[100];
     sb_value_show(option, value, shown, sizeof shown);
-    const bool is_list = option->type == SB_OPTION_CHOICE || option->type == SB_OPTION_CHOICES;
+    const bool is_list = option->type == SB_OPTION_CHOICE;
     sb_log(SB_LOG_ERROR, "%s=\"%s\" is not valid: expected %s%s; %s", variable, shown,
-           is_list ? "one of " : "", option->accepted, consequence);
+           is_list                             ? "one of "
+           : option->type == SB_OPTION_CHOICES ? "any of "
+                                               : "",
+           option->accepted, consequence);
     return false;
 }
 

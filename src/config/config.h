@@ -54,7 +54,9 @@ typedef struct sb_config {
     const char *service;
     sb_pairs labels;
 
-    int64_t profiles; /* a bit for each choice */
+    int64_t profiles; /* an SB_KIND_BIT for each */
+    int64_t heap_rate;
+    int64_t lock_rate;
     int64_t hz;
     int64_t interval;
     int64_t engine;

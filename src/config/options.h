@@ -38,7 +38,7 @@ typedef struct sb_option {
     const char *otel_name; /* its twin after OTEL_EXPORTER_OTLP_, or NULL */
 } sb_option;
 
-#define SB_OPTION_COUNT 32
+#define SB_OPTION_COUNT 34
 extern const sb_option sb_options[SB_OPTION_COUNT];
 
 /* Ignores case and the prefix, and takes - for _. */

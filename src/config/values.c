@@ -30,7 +30,8 @@ typedef struct unit {
 } unit;
 
 static const unit rate_units[] = {{"hz /s", 1}, {"k khz", 1000}, {NULL, 0}};
-static const unit duration_units[] = {{"ms msec millisecond milliseconds", SB_MILLISECOND},
+static const unit duration_units[] = {{"us \xC2\xB5s usec", 1000},
+                                      {"ms msec millisecond milliseconds", SB_MILLISECOND},
                                       {"s sec secs second seconds", SB_SECOND},
                                       {"m min mins minute minutes", MINUTE},
                                       {"h hr hour hours", 60 * MINUTE},

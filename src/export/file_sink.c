@@ -14,7 +14,7 @@
 
 #define WHOLE_RUN_LIMIT (16 * SB_MIB)
 #define LONGEST_SERVICE 48
-#define LAUNCHER_CPU (50 * SB_MILLISECOND)
+#define LAUNCHER_TIME (100 * SB_MILLISECOND)
 
 static bool ever_wrote; /* in this run or an earlier one of the same program */
 
@@ -35,12 +35,6 @@ static bool expand(const char *pattern, char out[SB_PATH_MAX]) {
     return has_pid;
 }
 
-static void add_pid_suffix(sb_file_sink *sink) {
-    const size_t length = strlen(sink->name);
-    sb_format(sink->name + length, sizeof sink->name - length, ".%" PRId64, sb_process_id());
-    sink->is_secondary = true;
-}
-
 static void name_after_service(sb_file_sink *sink) {
     sb_format(sink->name, sizeof sink->name, "stackbeat.%.*s.", LONGEST_SERVICE,
               sink->config->service);
@@ -58,10 +52,8 @@ void sb_file_sink_init(sb_file_sink *sink, const sb_config *config, bool is_chil
     sink->is_directory = !name[0];
     sb_format(sink->name, sizeof sink->name, "%s", name);
     *name = '\0';
-    if (sink->is_directory)
-        name_after_service(sink);
-    else if (is_child && !has_pid)
-        add_pid_suffix(sink);
+    sink->has_pid_suffix = is_child && !has_pid;
+    if (sink->is_directory) name_after_service(sink);
 }
 
 static void report(sb_file_sink *sink, int error) {
@@ -85,7 +77,9 @@ void sb_file_sink_open(sb_file_sink *sink) {
     const char *plain = sb_base_name(sink->config->output);
     const bool is_alone = sb_directory_claim(&sink->directory, plain) &&
                           !was_written_in_our_lifetime(sink->config->output);
-    if (!is_alone && !sink->has_written && strcmp(plain, sink->name) == 0) add_pid_suffix(sink);
+    if (!is_alone && !sink->has_claimed && strcmp(plain, sink->name) == 0)
+        sink->has_pid_suffix = sink->is_secondary = true;
+    sink->has_claimed = true;
 }
 
 void sb_file_sink_close(sb_file_sink *sink) {
@@ -93,7 +87,7 @@ void sb_file_sink_close(sb_file_sink *sink) {
 }
 
 void sb_file_sink_free(sb_file_sink *sink) {
-    sb_profile_free(&sink->whole_run);
+    for (size_t kind = 0; kind < SB_KIND_COUNT; kind++) sb_profile_free(&sink->whole_run[kind]);
 }
 
 static int write_profile(sb_file_sink *sink, const char *name, const sb_profile *profile,
@@ -115,23 +109,34 @@ static int write_interval(sb_file_sink *sink, const sb_profile *profile,
     char time[SB_TIMESTAMP_SIZE];
     char name[SB_FILE_NAME_SIZE];
     sb_format_timestamp(profile->start, time);
-    sb_format(name, sizeof name, "%s%s.%" PRId64 ".cpu%s.pb.gz", sink->name, time, sb_process_id(),
-              sink->config->format == SB_FORMAT_OTLP ? ".otlp" : "");
+    sb_format(name, sizeof name, "%s%s.%" PRId64 ".%s%s.pb.gz", sink->name, time, sb_process_id(),
+              sb_kinds[profile->kind].name, sink->config->format == SB_FORMAT_OTLP ? ".otlp" : "");
     return write_profile(sink, name, profile, identity);
+}
+
+/* The first of the kinds that were asked for has the plain name. */
+static void name_whole_run(const sb_file_sink *sink, sb_kind kind, char out[SB_PATH_MAX]) {
+    const bool is_first = (sink->config->profiles & (SB_KIND_BIT(kind) - 1)) == 0;
+    char pid[32] = "";
+    if (sink->has_pid_suffix) sb_format(pid, sizeof pid, ".%" PRId64, sb_process_id());
+    sb_format(out, SB_PATH_MAX, "%s%s%s%s", sink->name, is_first ? "" : ".",
+              is_first ? "" : sb_kinds[kind].name, pid);
 }
 
 static int write_whole_run(sb_file_sink *sink, const sb_profile *profile,
                            const sb_identity *identity) {
-    sb_profile *total = &sink->whole_run;
+    sb_profile *total = &sink->whole_run[profile->kind];
+    char name[SB_PATH_MAX];
+    name_whole_run(sink, profile->kind, name);
     if (total->strings.count == 0) sb_profile_init(total);
     if (!sb_profile_accumulate(total, profile, WHOLE_RUN_LIMIT) && !sink->warned_of_overflow) {
         sink->warned_of_overflow = true;
         sb_log(SB_LOG_WARN,
                "%s has too many distinct stacks, so new ones show as " SB_OVERFLOW_FRAME
                "; a directory as STACKBEAT_OUTPUT keeps them all",
-               sink->name);
+               name);
     }
-    if (!total->failed) return write_profile(sink, sink->name, total, identity);
+    if (!total->failed) return write_profile(sink, name, total, identity);
     /* What it holds is sound; it lacks only the rest of this interval. */
     total->failed = false;
     if (total->spans.count == 0) sb_profile_free(total);
@@ -140,13 +145,12 @@ static int write_whole_run(sb_file_sink *sink, const sb_profile *profile,
 
 void sb_file_sink_write(sb_file_sink *sink, const sb_profile *profile,
                         const sb_identity *identity) {
-    const bool is_negligible = sb_profile_total(profile) < LAUNCHER_CPU;
-    if (!sink->has_written &&
-        (sink->is_pausing ? is_negligible : sink->is_secondary && profile->samples.count == 0))
-        return;
+    const bool is_negligible = sink->is_pausing ? profile->duration < LAUNCHER_TIME
+                                                : sink->is_secondary && profile->samples.count == 0;
+    if (is_negligible && !sink->has_written[profile->kind]) return;
     const int error = sink->is_directory ? write_interval(sink, profile, identity)
                                          : write_whole_run(sink, profile, identity);
-    ever_wrote = sink->has_written = true;
+    ever_wrote = sink->has_written[profile->kind] = true;
     sb_count(error == 0 ? STACKBEAT_PROFILES_SENT : STACKBEAT_PROFILES_FAILED);
     report(sink, error);
 }

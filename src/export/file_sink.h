@@ -14,15 +14,17 @@ typedef struct sb_file_sink {
     char name[SB_PATH_MAX]; /* the whole run's file, or the prefix of each interval's */
     bool is_directory;
     bool is_secondary; /* a helper or a child: it writes nothing until it has a sample */
-    bool has_written;
+    bool has_pid_suffix;
+    bool has_written[SB_KIND_COUNT];
+    bool has_claimed;
     /* The host is changing its identity, as a launcher does before exec. A first write now would
-     * take the plain name from the real program, so a negligible profile is left out. */
+     * take the plain name from the real program, so a launcher's brief profile is left out. */
     atomic_bool is_pausing;
     bool warned_of_overflow;
     int last_error;
     sb_directory directory;
     sb_retention retention;
-    sb_profile whole_run;
+    sb_profile whole_run[SB_KIND_COUNT];
 } sb_file_sink;
 
 void sb_file_sink_init(sb_file_sink *sink, const sb_config *config, bool is_child);

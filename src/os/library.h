@@ -19,5 +19,9 @@ typedef enum sb_library { SB_LIBRARY_CURL, SB_LIBRARY_DW, SB_LIBRARY_ZSTD } sb_l
 const char *sb_library_load(sb_library library, const sb_library_symbol *symbols, size_t count,
                             void *table);
 
+/* Whether the host's calls go to another copy of stackbeat, as when the hooks are preloaded into a
+ * program that links the plain library. */
+bool sb_library_is_shadowed(void);
+
 /* Keeps our own code mapped after dlclose, since a signal or a thread's exit may still reach it. */
 void sb_library_pin_self(void);

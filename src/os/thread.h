@@ -30,6 +30,8 @@ int sb_task_start(sb_task *task); /* 0 or an error number */
 void sb_task_join(sb_task *task); /* does nothing for a task that was not started */
 void sb_task_detach(sb_task *task);
 bool sb_thread_is_ours(void);
+/* For a thread that a library has started on behalf of one of ours. */
+void sb_thread_mark_as_ours(void);
 /* CPU time of all tasks so far, finished ones included. */
 int64_t sb_tasks_cpu(void);
 void sb_tasks_after_fork(void);
@@ -39,6 +41,7 @@ typedef int64_t sb_thread_id;
 
 sb_thread_id sb_thread_self(void);
 int64_t sb_thread_cpu(sb_thread_id thread); /* negative once the thread is gone */
+void sb_thread_own_name(char name[SB_THREAD_NAME_SIZE]);
 /* Leaves `name` alone if it cannot be read. */
 void sb_thread_name(sb_thread_id thread, char name[SB_THREAD_NAME_SIZE]);
 

@@ -5,6 +5,7 @@
 #include "modules/modules.h"
 #include "os/clock.h"
 #include "os/tracer.h"
+#include "pipeline/books.h"
 
 #define LONGEST_SLEEP SB_SECOND
 
@@ -19,29 +20,32 @@ static void report_drops(void) {
     static bool reported;
     if (reported || stackbeat_counter(STACKBEAT_SAMPLES_DROPPED) == 0) return;
     reported = true;
-    sb_log(SB_LOG_WARN, "samples were dropped for want of buffer space or memory; their time shows "
-                        "as [unsampled]");
+    sb_log(SB_LOG_WARN,
+           "samples were dropped for want of buffer space or memory; CPU time among them shows "
+           "as [unsampled]");
 }
 
-static void end_interval(sb_collector *collector, sb_ledger *ledger, interval *current,
+static void end_interval(sb_collector *collector, sb_books *books, interval *current,
                          unsigned ticket, bool is_last) {
-    sb_tally tally = sb_ledger_close_interval(ledger, is_last);
+    sb_tallies tallies = sb_books_close_interval(books, is_last);
     const int64_t now = sb_clock_now();
     const int64_t length = collector->config->interval;
-    tally.start = current->began_unix;
-    tally.duration = now - current->began;
+    for (size_t kind = 0; kind < SB_KIND_COUNT; kind++) {
+        tallies.of[kind].start = current->began_unix;
+        tallies.of[kind].duration = now - current->began;
+    }
     /* Keep to the beat, unless a flush or a busy exporter has broken it. */
     const bool on_time = now >= current->ends && now - current->ends < length / 2;
     *current = (interval){now, sb_clock_unix(), (on_time ? current->ends : now) + length, ticket};
     sb_modules_next_interval();
-    sb_exporter_submit(collector->exporter, tally, ticket);
+    sb_exporter_submit(collector->exporter, &tallies, ticket);
     report_drops();
 }
 
 static void collect(sb_collector *collector, sb_engine_rate rate) {
-    sb_ledger ledger;
-    sb_ledger_init(&ledger, rate, collector->first_cpu);
     const int64_t began = sb_clock_now() - (sb_clock_unix() - collector->first_time);
+    sb_books books;
+    sb_books_init(&books, collector->config, rate, collector->first_cpu, began);
     interval current = {began, collector->first_time, began + collector->config->interval,
                         collector->exporter->exported.reached};
     for (int64_t next_search = 0;;) {
@@ -56,16 +60,16 @@ static void collect(sb_collector *collector, sb_engine_rate rate) {
         const bool ends_now = is_due && !collector->exporter->is_busy;
 
         const int64_t next_poll = sb_engine_poll(ends_now);
-        sb_ledger_drain(&ledger);
+        const int64_t next_update = sb_books_update(&books);
         sb_modules_refresh();
-        if (ends_now) end_interval(collector, &ledger, &current, ticket, is_last);
+        if (ends_now) end_interval(collector, &books, &current, ticket, is_last);
         if (ends_now && is_last) return;
         if (now >= next_search) {
             sb_tracer_search();
             next_search = now + LONGEST_SLEEP / 2;
         }
         if (sb_engine_host_is_gone() && !is_last) continue;
-        const int64_t next_look = now + SB_MIN(next_poll, LONGEST_SLEEP);
+        const int64_t next_look = SB_MIN(next_update, now + SB_MIN(next_poll, LONGEST_SLEEP));
         const bool awaits_exporter = is_due && !ends_now;
         sb_event_wait(&collector->wake,
                       awaits_exporter ? next_look : SB_MIN(next_look, current.ends));

@@ -27,17 +27,17 @@ static bool detect_identity(sb_exporter *exporter) {
     return exporter->has_identity;
 }
 
-static void export_tally(sb_exporter *exporter) {
+static void export_tally(sb_exporter *exporter, sb_tally *tally) {
     static bool warned_of_overflow;
-    if (exporter->tally.overflowed && !warned_of_overflow) {
+    if (tally->overflowed && !warned_of_overflow) {
         warned_of_overflow = true;
         sb_log(SB_LOG_WARN,
                "an interval had too many distinct stacks, so some show as " SB_OVERFLOW_FRAME
                "; a shorter STACKBEAT_INTERVAL keeps them");
     }
     sb_profile profile;
-    sb_resolve_tally(&exporter->tally, &exporter->symbolizer, &profile);
-    sb_tally_free(&exporter->tally);
+    sb_resolve_tally(tally, &exporter->symbolizer, &profile);
+    sb_tally_free(tally);
     if (profile.failed || !detect_identity(exporter)) {
         sb_count(STACKBEAT_PROFILES_FAILED);
         sb_count_shortage("an interval's profile was lost");
@@ -61,7 +61,12 @@ static void run(void *argument) {
             sb_lookup_prepare();
         sb_progress_set(&exporter->prepared, wanted);
         if (!exporter->is_busy) continue;
-        export_tally(exporter);
+        for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
+            if (exporter->config->profiles & SB_KIND_BIT(kind))
+                export_tally(exporter, &exporter->tallies.of[kind]);
+            sb_tally_free(&exporter->tallies.of[kind]);
+        }
+        sb_symbolizer_end_interval();
         sb_progress_set(&exporter->exported, exporter->ticket);
         exporter->is_busy = false;
         sb_event_notify(exporter->on_idle);
@@ -79,8 +84,8 @@ int sb_exporter_start(sb_exporter *exporter, sb_event *on_idle, void (*at_exit)(
     return error != 0 ? error : sb_task_start(&exporter->task);
 }
 
-void sb_exporter_submit(sb_exporter *exporter, sb_tally tally, unsigned ticket) {
-    exporter->tally = tally;
+void sb_exporter_submit(sb_exporter *exporter, const sb_tallies *tallies, unsigned ticket) {
+    exporter->tallies = *tallies;
     exporter->ticket = ticket;
     exporter->is_busy = true;
     sb_event_notify(&exporter->wake);

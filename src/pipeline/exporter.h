@@ -12,8 +12,8 @@ typedef struct sb_exporter {
     sb_task task;
     sb_event wake;
     sb_event *on_idle;
-    atomic_bool is_busy; /* while set, `tally` and `ticket` are the thread's */
-    sb_tally tally;
+    atomic_bool is_busy; /* while set, `tallies` and `ticket` are the thread's */
+    sb_tallies tallies;
     unsigned ticket;
     atomic_bool is_stopping;
     atomic_uint preparations_wanted;
@@ -34,7 +34,8 @@ void sb_exporter_free(sb_exporter *exporter);
 /* On the collector. Start returns 0 or an error number, and stop follows it in either case. A
  * stopped exporter may be started again. `at_exit` is as for sb_libcurl_load. */
 int sb_exporter_start(sb_exporter *exporter, sb_event *on_idle, void (*at_exit)(void));
-void sb_exporter_submit(sb_exporter *exporter, sb_tally tally, unsigned ticket); /* if not busy */
+void sb_exporter_submit(sb_exporter *exporter, const sb_tallies *tallies,
+                        unsigned ticket); /* if not busy */
 void sb_exporter_stop(sb_exporter *exporter);
 
 /* On any thread. */

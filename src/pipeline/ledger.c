@@ -1,6 +1,5 @@
 #include "pipeline/ledger.h"
 
-#include "base/counters.h"
 #include "modules/modules.h"
 #include "os/clock.h"
 #include "sample/recorder.h"
@@ -29,7 +28,7 @@ void sb_ledger_init(sb_ledger *ledger, sb_engine_rate rate, sb_cpu_reading start
 
 static uint32_t enter(sb_ledger *ledger, sb_tally_key key, const sb_frame *frames, size_t depth,
                       int64_t value) {
-    const uint32_t id = sb_tally_add(&ledger->tally, key, frames, depth, value);
+    const uint32_t id = sb_tally_add(&ledger->tally, key, frames, depth, (sb_values){{value}});
     if (id != SB_NONE) ledger->balance -= value;
     return id;
 }
@@ -65,28 +64,22 @@ static int64_t less_written_off(sb_thread *thread, int64_t time, int64_t at_leas
     return time - repeated;
 }
 
-static void enter_sample(void *context, const sb_raw_sample *sample) {
-    sb_ledger *ledger = context;
+sb_tally_key sb_ledger_enter(sb_ledger *ledger, const sb_raw_sample *sample) {
     sb_thread *thread = sample->thread;
-    const int64_t unsampled = less_written_off(thread, sample->weight.unsampled, 0);
-    if (unsampled > 0) write_off(ledger, thread, unsampled);
-    const int64_t time = less_written_off(thread, sample->weight.sampled, ledger->rate.period);
-    if (time == 0) return;
-
     sb_tally_key key = key_for(ledger, thread);
     key.labels = sample->labels;
     key.span = sample->span;
-    const uint32_t id = enter(ledger, key, sample->frames, sample->depth, time);
-    if (id == SB_NONE) {
-        sb_count(STACKBEAT_SAMPLES_DROPPED);
-        return;
-    }
-    sb_modules_keep(sample->frames, sample->depth);
+    const int64_t unsampled = less_written_off(thread, sample->weight.unsampled, 0);
+    if (unsampled > 0) write_off(ledger, thread, unsampled);
+    const int64_t time = less_written_off(thread, sample->weight.sampled, ledger->rate.period);
+    const uint32_t id = time ? enter(ledger, key, sample->frames, sample->depth, time) : SB_NONE;
+    if (id == SB_NONE) return key;
     ledger->tally.stacks_taken++;
     thread->account.charged += time;
-    if (!sample->weight.is_first_tick) return;
+    if (!sample->weight.is_first_tick) return key;
     thread->account.first_sample = id;
     thread->account.first_sample_interval = ledger->interval;
+    return key;
 }
 
 static int64_t lag_of(const sb_thread *thread, int64_t cpu) {
@@ -110,23 +103,13 @@ static void pool_short_thread(sb_ledger *ledger, const sb_thread *thread) {
                          sizeof(claim));
 }
 
-static void settle(sb_ledger *ledger, sb_thread *thread) {
+void sb_ledger_settle(sb_ledger *ledger, sb_thread *thread) {
     if (thread->last_cpu < 0) return;
     const int64_t lag = lag_of(thread, thread->last_cpu);
     if (thread->start_routine && thread->last_cpu < coarsest_step(ledger))
         pool_short_thread(ledger, thread);
     else if (lag > OVERDUE_PERIODS * coarsest_step(ledger))
         write_off(ledger, thread, lag);
-}
-
-void sb_ledger_drain(sb_ledger *ledger) {
-    ledger->drains++;
-    sb_recorder_drain(enter_sample, ledger);
-    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
-        if (thread->state != SB_THREAD_ENDED || thread->records_pending > 0) continue;
-        settle(ledger, thread);
-        sb_engine_forget(thread);
-    }
 }
 
 static int by_pool(const void *left, const void *right) {
@@ -142,7 +125,7 @@ static void share_pool(sb_ledger *ledger, uint32_t pool, const claim *claims, si
     int64_t share = count ? rest / (int64_t)count : 0;
     share = share < -tick ? -tick : SB_MIN(share, largest);
     for (size_t i = 0; i < count; i++)
-        *sb_intern_value(&ledger->tally.samples, claims[i].sample) += share;
+        sb_tally_values(&ledger->tally, claims[i].sample)->of[SB_TIME] += share;
     ledger->balance -= share * (int64_t)count;
     rest -= share * (int64_t)count;
     if (rest < coarsest_step(ledger)) return;

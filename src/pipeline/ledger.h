@@ -19,13 +19,15 @@ typedef struct sb_ledger {
     sb_cpu_reading accounted;
     int64_t balance; /* the process's time, less everything entered */
     uint64_t interval;
-    uint64_t drains;
+    uint64_t drains;  /* raise it to have threads' names read again */
     sb_intern pools;  /* by start routine: time of short threads beyond what their samples say */
     sb_buffer claims; /* the samples that will share it */
 } sb_ledger;
 
 void sb_ledger_init(sb_ledger *ledger, sb_engine_rate rate, sb_cpu_reading start);
-/* Enters the samples that are waiting, and settles the threads that have ended. */
-void sb_ledger_drain(sb_ledger *ledger);
+/* Returns the context that the sample was entered under. */
+sb_tally_key sb_ledger_enter(sb_ledger *ledger, const sb_raw_sample *sample);
+/* For a thread that has ended, once all its samples are in. */
+void sb_ledger_settle(sb_ledger *ledger, sb_thread *thread);
 /* Hands over the interval's tally, without its times. After the last one the ledger is empty. */
 sb_tally sb_ledger_close_interval(sb_ledger *ledger, bool is_last);

@@ -2,32 +2,56 @@
  * still addresses. Zero is empty. */
 #pragma once
 
-#include "os/thread.h"
-#include "profile/profile.h"
-#include "stackbeat.h"
-#include "unwind/frame.h"
+#include "sample/recorder.h"
 
 /* Spans are left out from half of this; at all of it, new stacks fold into a marker frame. */
 #define SB_TALLY_LIMIT (16 * SB_MIB)
 
+/* The wall profile's `state` label. */
+typedef enum sb_thread_activity {
+    SB_NO_ACTIVITY,
+    SB_RUNNING,
+    SB_RUNNABLE,
+    SB_WAITING
+} sb_thread_activity;
+
 typedef struct sb_tally_key {
     uint32_t stack;
     stackbeat_labels labels;
+    uint32_t activity;
     sb_span span;
     char thread_name[SB_THREAD_NAME_SIZE]; /* padded with zeros */
 } sb_tally_key;
 
 typedef struct sb_tally {
     sb_intern stacks;
-    sb_intern samples; /* each one's value is its CPU time */
-    int64_t start;     /* Unix time */
+    sb_intern samples;
+    sb_buffer values; /* for each sample */
+    sb_kind kind;
+    int64_t start; /* Unix time */
     int64_t duration;
     int64_t period;
     uint64_t stacks_taken;
     bool overflowed;
 } sb_tally;
 
-/* `key.stack` is ignored. Returns the sample's id, or SB_NONE if memory ran out. */
+typedef struct sb_tallies {
+    sb_tally of[SB_KIND_COUNT];
+} sb_tallies;
+
+/* `key.stack` is ignored. Keeps the frames' modules for the interval. Returns the sample's id, or
+ * SB_NONE, having counted it as dropped, if memory ran out. */
 uint32_t sb_tally_add(sb_tally *tally, sb_tally_key key, const sb_frame *frames, size_t depth,
-                      int64_t value);
+                      sb_values values);
+/* The same for a heap or lock sample, whose count and amount are its first two values. */
+uint32_t sb_tally_add_event(sb_tally *tally, const sb_raw_sample *sample);
 void sb_tally_free(sb_tally *tally);
+
+/* Results are valid until the next addition. */
+const sb_frame *sb_tally_frames(const sb_tally *tally, uint32_t stack, size_t *depth);
+static inline const sb_tally_key *sb_tally_key_of(const sb_tally *tally, uint32_t sample) {
+    return sb_intern_key(&tally->samples, sample, NULL);
+}
+static inline sb_values *sb_tally_values(const sb_tally *tally, uint32_t sample) {
+    return &SB_ITEMS(&tally->values, sb_values)[sample];
+}

@@ -27,6 +27,7 @@ sb_copier sb_copier_begin(sb_profile *to, const sb_profile *from) {
 
 sb_copier sb_copier_begin_part(sb_profile *part, const sb_profile *whole) {
     sb_profile_init(part);
+    part->kind = whole->kind;
     part->start = whole->start;
     part->duration = whole->duration;
     part->period = whole->period;
@@ -78,11 +79,11 @@ static uint32_t copy_labels(sb_copier *copier, uint32_t id) {
     return sb_profile_add_labels(copier->to, copy, count);
 }
 
-void sb_copy_sample(sb_copier *copier, sb_sample sample, int64_t value) {
+void sb_copy_sample(sb_copier *copier, sb_sample sample, const sb_values *values) {
     sample.stack = copy_stack(copier, sample.stack);
     sample.labels = copy_labels(copier, sample.labels);
     sample.span = sb_profile_add_span(copier->to, sb_profile_span(copier->from, sample.span));
-    sb_profile_add_sample(copier->to, sample, value);
+    sb_profile_add_sample(copier->to, sample, values);
 }
 
 /* The id in `to` of a sample that is already there, or SB_NONE. Adds no stack or sample. */
@@ -96,30 +97,41 @@ static uint32_t find_sample(sb_copier *copier, sb_sample sample) {
     return to->missed ? SB_NONE : sb_intern_find(&to->samples, &sample, sizeof sample);
 }
 
+static void clear_states(sb_profile *profile) {
+    for (size_t column = 0; column < SB_MAX_VALUES; column++) {
+        if (!(sb_kinds[profile->kind].state_columns >> column & 1)) continue;
+        for (uint32_t id = 0; id < profile->samples.count; id++)
+            sb_profile_values(profile, id)->of[column] = 0;
+    }
+}
+
 bool sb_profile_accumulate(sb_profile *total, const sb_profile *later, size_t memory_limit) {
     if (total->period == 0) total->start = later->start;
     total->duration += later->duration;
     total->period = later->period;
     total->stacks_taken += later->stacks_taken;
 
-    int64_t overflow = 0;
+    total->kind = later->kind;
+    clear_states(total);
+
+    sb_values overflow = {0};
     sb_copier copier = sb_copier_begin(total, later);
     for (uint32_t i = 0; i < later->samples.count; i++) {
         sb_sample sample = *sb_profile_sample(later, i);
-        const int64_t value = sb_profile_value(later, i);
+        const sb_values *values = sb_profile_values(later, i);
         const size_t memory = sb_profile_memory(total);
         if (memory >= memory_limit / 2) sample.span = 0;
         if (memory < memory_limit) {
-            sb_copy_sample(&copier, sample, value);
+            sb_copy_sample(&copier, sample, values);
             continue;
         }
         const uint32_t known = find_sample(&copier, sample);
-        *(known == SB_NONE ? &overflow : sb_intern_value(&total->samples, known)) += value;
+        sb_values_add(known == SB_NONE ? &overflow : sb_profile_values(total, known), values);
     }
     sb_copier_end(&copier);
-    if (overflow == 0) return true;
+    if (!sb_values_any(&overflow)) return true;
     const uint32_t marker = sb_profile_add_marker(total, SB_OVERFLOW_FRAME);
     sb_profile_add_sample(total, (sb_sample){.stack = sb_profile_add_stack(total, &marker, 1)},
-                          overflow);
+                          &overflow);
     return false;
 }

@@ -18,11 +18,11 @@ sb_copier sb_copier_begin_part(sb_profile *part, const sb_profile *whole);
 void sb_copier_end(sb_copier *copier);
 
 uint32_t sb_copy_location(sb_copier *copier, uint32_t id);
-void sb_copy_sample(sb_copier *copier, sb_sample sample, int64_t value);
+void sb_copy_sample(sb_copier *copier, sb_sample sample, const sb_values *values);
 
-/* Adds a later profile to `total`, and extends its duration. Once `total` takes `memory_limit`,
- * further time goes to a marker frame instead of new entries; returns false if any did. Spans are
- * left out from half that limit, since they seldom repeat. */
+/* Adds a later profile to `total`, and extends its duration; values that are a state are replaced.
+ * Once `total` takes `memory_limit`, further time goes to a marker frame instead of new entries;
+ * returns false if any did. Spans are left out from half that limit, since they seldom repeat. */
 bool sb_profile_accumulate(sb_profile *total, const sb_profile *later, size_t memory_limit);
 
 #define SB_OVERFLOW_FRAME "[too many stacks]"

@@ -34,18 +34,20 @@ void sb_profile_init(sb_profile *profile) {
 void sb_profile_free(sb_profile *profile) {
     sb_intern *const tables[] = TABLES(profile);
     for (size_t i = 0; i < SB_COUNT_OF(tables); i++) sb_intern_free(tables[i]);
+    sb_buffer_free(&profile->values);
 }
 
 size_t sb_profile_memory(const sb_profile *profile) {
     const sb_intern *const tables[] = TABLES(profile);
-    size_t total = 0;
+    size_t total = profile->values.size;
     for (size_t i = 0; i < SB_COUNT_OF(tables); i++) total += sb_intern_memory(tables[i]);
     return total;
 }
 
 int64_t sb_profile_total(const sb_profile *profile) {
     int64_t total = 0;
-    for (uint32_t i = 0; i < profile->samples.count; i++) total += sb_profile_value(profile, i);
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        total += sb_profile_values(profile, i)->of[0];
     return total;
 }
 
@@ -86,9 +88,13 @@ uint32_t sb_profile_add_marker(sb_profile *profile, const char *name) {
     return sb_profile_add_location(profile, &location);
 }
 
-void sb_profile_add_sample(sb_profile *profile, sb_sample sample, int64_t value) {
+void sb_profile_add_sample(sb_profile *profile, sb_sample sample, const sb_values *values) {
+    if (!sb_buffer_reserve(&profile->values, sizeof *values)) profile->failed = true;
     const uint32_t id = add(profile, &profile->samples, &sample, sizeof sample);
-    if (!profile->failed) *sb_intern_value(&profile->samples, id) += value;
+    if (profile->failed) return;
+    if (id == SB_ITEM_COUNT(&profile->values, sb_values))
+        sb_buffer_extend(&profile->values, sizeof *values);
+    sb_values_add(sb_profile_values(profile, id), values);
 }
 
 void sb_profile_location(const sb_profile *profile, uint32_t id, sb_location *out) {
@@ -109,8 +115,11 @@ const sb_label *sb_profile_labels(const sb_profile *profile, uint32_t id, size_t
     return labels;
 }
 
-int64_t sb_profile_count(const sb_profile *profile, int64_t value, int64_t *carry) {
-    const int64_t count = (value + *carry + profile->period / 2) / profile->period;
-    *carry += value - count * profile->period;
-    return count;
+sb_values sb_profile_columns(const sb_profile *profile, uint32_t sample, int64_t *carry) {
+    const sb_values *values = sb_profile_values(profile, sample);
+    if (!sb_kinds[profile->kind].is_timed) return *values;
+    const int64_t time = values->of[SB_TIME];
+    const int64_t count = (time + *carry + profile->period / 2) / profile->period;
+    *carry += time - count * profile->period;
+    return (sb_values){{count, time}};
 }

@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "profile/kind.h"
 
 #define SB_TRACE_ID_SIZE 16
 #define SB_SPAN_ID_SIZE 8
@@ -60,8 +61,10 @@ typedef struct sb_sample {
 
 typedef struct sb_profile {
     sb_intern strings, mappings, functions, locations, stacks, label_sets, spans;
-    sb_intern samples; /* no entry for "none"; each one's value is its CPU time */
-    int64_t start;     /* Unix time */
+    sb_intern samples; /* no entry for "none" */
+    sb_buffer values;  /* for each sample */
+    sb_kind kind;
+    int64_t start; /* Unix time */
     int64_t duration;
     int64_t period;
     uint64_t stacks_taken; /* how many samples the values come from */
@@ -73,7 +76,7 @@ typedef struct sb_profile {
 void sb_profile_init(sb_profile *profile);
 void sb_profile_free(sb_profile *profile);
 size_t sb_profile_memory(const sb_profile *profile);
-int64_t sb_profile_total(const sb_profile *profile);
+int64_t sb_profile_total(const sb_profile *profile); /* of the first value */
 
 /* Each returns the entry's id. Text is made valid UTF-8. */
 uint32_t sb_profile_add_string(sb_profile *profile, sb_slice text);
@@ -85,7 +88,7 @@ uint32_t sb_profile_add_labels(sb_profile *profile, const sb_label *labels, size
 uint32_t sb_profile_add_span(sb_profile *profile, const sb_span *span);
 /* A location that has a name but no code. */
 uint32_t sb_profile_add_marker(sb_profile *profile, const char *name);
-void sb_profile_add_sample(sb_profile *profile, sb_sample sample, int64_t value);
+void sb_profile_add_sample(sb_profile *profile, sb_sample sample, const sb_values *values);
 
 /* Results are valid until the next addition. */
 static inline const char *sb_profile_string(const sb_profile *profile, uint32_t id) {
@@ -103,13 +106,13 @@ static inline const sb_span *sb_profile_span(const sb_profile *profile, uint32_t
 static inline const sb_sample *sb_profile_sample(const sb_profile *profile, uint32_t id) {
     return sb_intern_key(&profile->samples, id, NULL);
 }
-static inline int64_t sb_profile_value(const sb_profile *profile, uint32_t sample) {
-    return *sb_intern_value(&profile->samples, sample);
+static inline sb_values *sb_profile_values(const sb_profile *profile, uint32_t sample) {
+    return &SB_ITEMS(&profile->values, sb_values)[sample];
 }
 void sb_profile_location(const sb_profile *profile, uint32_t id, sb_location *out);
 const uint32_t *sb_profile_stack(const sb_profile *profile, uint32_t id, size_t *depth);
 const sb_label *sb_profile_labels(const sb_profile *profile, uint32_t id, size_t *count);
 
-/* Expresses a value in whole periods. What rounding loses is carried, from 0, to the next call, so
- * that a profile's counts add up to its time. */
-int64_t sb_profile_count(const sb_profile *profile, int64_t value, int64_t *carry);
+/* A sample's values in the order of its kind's columns. What rounding a time to whole periods loses
+ * is carried, from 0, to the next call, so that a profile's counts add up to its time. */
+sb_values sb_profile_columns(const sb_profile *profile, uint32_t sample, int64_t *carry);

@@ -2,7 +2,7 @@
 
 #include "base/counters.h"
 #include "base/hash.h"
-#include "os/thread.h"
+#include "os/blocked.h"
 
 #define SLOT_COUNT (1U << 17)
 #define WORD_COUNT (1U << 20)
@@ -42,12 +42,12 @@ static uint32_t allocate(uint32_t owner, const void *contents, size_t size, allo
             atomic_load(&entry_count) >= SLOT_COUNT / 8 * eighths)
             return 0;
     } while (!atomic_compare_exchange_weak(&words_used, &id, id + length));
-    atomic_fetch_add(&entry_count, 1);
     entry *added = entry_of(id);
     added->id = id;
     added->owner = owner;
     added->size = (uint32_t)size;
     memcpy(added->contents, contents, size);
+    atomic_fetch_add(&entry_count, 1);
     return id;
 }
 
@@ -142,13 +142,24 @@ stackbeat_labels stackbeat_label_set(const char *key, const char *value) {
     return previous;
 }
 
-stackbeat_labels stackbeat_labels_attach(stackbeat_labels labels) {
-    const stackbeat_labels previous = sb_labels_of_thread();
+static stackbeat_labels if_valid(stackbeat_labels labels) {
     const bool is_set = labels < WORD_COUNT - sizeof(entry) && entry_of(labels)->id == labels &&
                         entry_of(labels)->owner == SET_OWNER;
-    if (labels != STACKBEAT_NO_LABELS && !is_set) sb_count(STACKBEAT_LABELS_FOLDED);
-    atomic_store_explicit(&current, is_set ? labels : STACKBEAT_NO_LABELS, memory_order_release);
+    return is_set ? labels : STACKBEAT_NO_LABELS;
+}
+
+stackbeat_labels stackbeat_labels_attach(stackbeat_labels labels) {
+    const stackbeat_labels previous = sb_labels_of_thread();
+    if (if_valid(labels) != labels) sb_count(STACKBEAT_LABELS_FOLDED);
+    atomic_store_explicit(&current, if_valid(labels), memory_order_release);
     return previous;
+}
+
+stackbeat_labels sb_labels_of_other_thread(uintptr_t storage) {
+    stackbeat_labels labels = STACKBEAT_NO_LABELS;
+    sb_thread_read_local(storage, &current, &labels, sizeof labels);
+    /* Synchronises with whoever made the set, which the copy did not. */
+    return atomic_load(&entry_count) > 0 ? if_valid(labels) : STACKBEAT_NO_LABELS;
 }
 
 static sb_slice text_of(uint32_t id) {

@@ -18,4 +18,5 @@ typedef struct sb_label_text {
 } sb_label_text;
 
 SB_SIGNAL_SAFE stackbeat_labels sb_labels_of_thread(void);
+stackbeat_labels sb_labels_of_other_thread(uintptr_t storage);
 size_t sb_labels_read(stackbeat_labels set, sb_label_text out[SB_LABELS_PER_SET]);

@@ -1,6 +1,8 @@
 #include "sample/recorder.h"
 
 #include "base/counters.h"
+#include "modules/modules.h"
+#include "os/blocked.h"
 #include "os/clock.h"
 #include "sample/labels.h"
 #include "sample/ring.h"
@@ -10,14 +12,11 @@
 
 #define LARGEST_STACK_COPY (64 * SB_KIB)
 #define MAX_CONCURRENT 256
+#define MAX_OWN_FRAMES 8
 
 /* Followed by the frames and, for an unfinished walk, by its cursor and a copy of the stack. */
 typedef struct record {
-    sb_thread *thread;
-    sb_weight weight;
-    sb_span span;
-    stackbeat_labels labels;
-    uint16_t depth;
+    sb_raw_sample sample;
     uint8_t end; /* an sb_walk_end */
     sb_frame frames[];
 } record;
@@ -72,8 +71,8 @@ SB_SIGNAL_SAFE static size_t stack_to_copy(const sb_stack *stack) {
     return size - size % sizeof(uintptr_t);
 }
 
-SB_SIGNAL_SAFE static bool push(sb_ring *to, sb_thread *thread, sb_weight weight,
-                                const sb_walk *walk, sb_walk_end end) {
+SB_SIGNAL_SAFE static bool push(sb_ring *to, const sb_raw_sample *sample, const sb_walk *walk,
+                                sb_walk_end end) {
     size_t size = sizeof(record) + walk->depth * sizeof(sb_frame);
     size_t copied = 0;
     if (end == SB_WALK_UNKNOWN_CODE) {
@@ -82,12 +81,11 @@ SB_SIGNAL_SAFE static bool push(sb_ring *to, sb_thread *thread, sb_weight weight
     }
     record *out = sb_ring_reserve(to, size);
     if (!out) return false;
-    out->thread = thread;
-    out->weight = weight;
-    out->labels = sb_labels_of_thread();
-    out->depth = (uint16_t)walk->depth;
+    out->sample = *sample;
+    out->sample.labels = sb_labels_of_thread();
+    out->sample.depth = walk->depth;
     out->end = (uint8_t)end;
-    sb_span_of_thread(&out->span);
+    sb_span_of_thread(&out->sample.span);
     memcpy(out->frames, walk->frames, walk->depth * sizeof(sb_frame));
     if (end == SB_WALK_UNKNOWN_CODE) {
         sb_cursor *cursor = (sb_cursor *)(out->frames + walk->depth);
@@ -96,29 +94,56 @@ SB_SIGNAL_SAFE static bool push(sb_ring *to, sb_thread *thread, sb_weight weight
         cursor->stack = (sb_stack){low, low + copied, (uintptr_t)(cursor + 1) - low, SB_STACK_COPY};
         sb_stack_copy(&walk->cursor.stack, cursor + 1, copied);
     }
-    atomic_fetch_add(&thread->records_pending, 1);
+    if (sample->thread) atomic_fetch_add(&sample->thread->records_pending, 1);
     sb_ring_commit(out, size);
     return true;
 }
 
-void sb_record(sb_thread *thread, sb_weight weight, sb_walk *walk) {
+/* `caller` is 0, or the return address of the first frame to keep. */
+SB_SIGNAL_SAFE static sb_walk_end walk_from(sb_walk *walk, sb_frame *frames, uintptr_t caller) {
+    sb_cursor *cursor = &walk->cursor;
+    cursor->stack = sb_stack_around(cursor->registers.value[SB_REG_SP]);
+    cursor->interrupted = true;
+    walk->frames = frames;
+    walk->capacity = 1;
+    for (int i = 0; caller && i < MAX_OWN_FRAMES && cursor->registers.value[SB_REG_PC] != caller;
+         i++) {
+        walk->depth = 0;
+        sb_walk_run(walk);
+    }
+    walk->depth = 0;
+    walk->capacity = SB_MAX_DEPTH;
+    return sb_walk_run(walk);
+}
+
+SB_SIGNAL_SAFE static bool record_sample(const sb_raw_sample *sample, sb_walk *walk,
+                                         uintptr_t caller) {
     struct workspace *workspace = take_workspace();
     sb_ring *to = atomic_load(&ring);
-    if (to) sb_count(STACKBEAT_SAMPLES_TAKEN);
-    if (to && !workspace) sb_count(STACKBEAT_SAMPLES_DROPPED);
-    if (!workspace) return;
-    if (to) {
-        walk->cursor.stack = sb_stack_around(walk->cursor.registers.value[SB_REG_SP]);
-        walk->cursor.interrupted = true;
-        walk->frames = workspace->frames;
-        walk->depth = 0;
-        walk->capacity = SB_MAX_DEPTH;
-        const sb_walk_end end = sb_walk_run(walk);
-        if (!push(to, thread, weight, walk, end)) sb_count(STACKBEAT_SAMPLES_DROPPED);
+    bool recorded = false;
+    if (to && workspace) {
+        const sb_walk_end end = walk_from(walk, workspace->frames, caller);
+        recorded = push(to, sample, walk, end);
         /* Unknown code must be identified before it is unloaded. */
         if (end == SB_WALK_UNKNOWN_CODE || sb_ring_is_half_full(to)) sb_event_notify(wake_event);
     }
-    atomic_store_explicit(&workspace->busy, false, memory_order_release);
+    if (workspace) atomic_store_explicit(&workspace->busy, false, memory_order_release);
+    if (to) sb_count(STACKBEAT_SAMPLES_TAKEN);
+    if (to && !recorded) sb_count(STACKBEAT_SAMPLES_DROPPED);
+    return recorded;
+}
+
+void sb_record(sb_thread *thread, sb_weight weight, sb_walk *walk) {
+    thread->storage = sb_thread_storage();
+    record_sample(&(sb_raw_sample){.thread = thread, .weight = weight}, walk, 0);
+}
+
+SB_NOINLINE bool sb_record_here(const sb_event_sample *event, uintptr_t caller) {
+    sb_raw_sample sample = {.event = *event};
+    sb_thread_own_name(sample.event.thread_name);
+    sb_walk walk = {.cursor.registers.known = SB_PRESERVED_REGISTERS};
+    SB_STORE_REGISTERS(walk.cursor.registers.value);
+    return record_sample(&sample, &walk, caller);
 }
 
 void sb_recorder_wake(void) {
@@ -133,24 +158,38 @@ typedef struct drain {
     void *context;
 } drain;
 
+void sb_finish_frames(sb_walk *walk, sb_walk_end end, bool hide_ours) {
+    const sb_module *ours =
+        hide_ours ? sb_modules_find_permanent((uintptr_t)sb_finish_frames) : NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < walk->depth; i++)
+        if (!ours || ours->image.is_program ||
+            !sb_module_holds(ours, sb_frame_address(walk->frames[i])))
+            walk->frames[kept++] = walk->frames[i];
+    walk->depth = kept;
+    if (end == SB_WALK_ROOT) return;
+    walk->frames[walk->depth++] = sb_frame_marker(SB_MARKER_TRUNCATED);
+    sb_count(STACKBEAT_SAMPLES_TRUNCATED);
+}
+
 static void deliver(void *context, void *stored) {
     const drain *to = context;
     const record *in = stored;
+    sb_raw_sample sample = in->sample;
     sb_frame frames[SB_MAX_DEPTH + 1];
-    sb_walk walk = {.frames = frames, .depth = in->depth, .capacity = SB_MAX_DEPTH};
-    memcpy(frames, in->frames, in->depth * sizeof(sb_frame));
+    sb_walk walk = {.frames = frames, .depth = sample.depth, .capacity = SB_MAX_DEPTH};
+    memcpy(frames, in->frames, sample.depth * sizeof(sb_frame));
     sb_walk_end end = in->end;
     if (end == SB_WALK_UNKNOWN_CODE) {
-        memcpy(&walk.cursor, in->frames + in->depth, sizeof walk.cursor);
+        memcpy(&walk.cursor, in->frames + sample.depth, sizeof walk.cursor);
         end = sb_walk_finish(&walk);
     }
-    if (end != SB_WALK_ROOT) {
-        frames[walk.depth++] = sb_frame_marker(SB_MARKER_TRUNCATED);
-        sb_count(STACKBEAT_SAMPLES_TRUNCATED);
-    }
-    to->visit(to->context,
-              &(sb_raw_sample){in->thread, in->weight, in->labels, in->span, frames, walk.depth});
-    atomic_fetch_sub(&in->thread->records_pending, 1);
+    /* CPU time spent in our hooks is really spent, so there they show. */
+    sb_finish_frames(&walk, end, !sample.thread);
+    sample.frames = frames;
+    sample.depth = walk.depth;
+    to->visit(to->context, &sample);
+    if (sample.thread) atomic_fetch_sub(&sample.thread->records_pending, 1);
 }
 
 void sb_recorder_drain(sb_sample_visitor *visit, void *context) {

@@ -16,9 +16,22 @@ typedef struct sb_weight {
     bool is_first_tick;
 } sb_weight;
 
+/* An allocation or a wait for a lock, scaled to stand for those that were not sampled. */
+typedef struct sb_event_sample {
+    sb_kind kind;
+    uint32_t slot; /* in sample/heap.h */
+    uintptr_t block;
+    int64_t count;
+    int64_t amount; /* bytes or nanoseconds */
+    char thread_name[SB_THREAD_NAME_SIZE];
+} sb_event_sample;
+
 typedef struct sb_raw_sample {
-    sb_thread *thread;
-    sb_weight weight;
+    sb_thread *thread; /* NULL for an event */
+    union {
+        sb_weight weight;
+        sb_event_sample event;
+    };
     stackbeat_labels labels;
     sb_span span;
     const sb_frame *frames; /* leaf first, ending in a marker if the walk stopped early */
@@ -32,8 +45,15 @@ void sb_recorder_after_fork(void);
 
 /* On the interrupted thread. `walk` holds its registers, and is otherwise scratch space. */
 SB_SIGNAL_SAFE void sb_record(sb_thread *thread, sb_weight weight, sb_walk *walk);
+/* On the thread that caused the event, whatever locks it holds. The stack begins at the frame that
+ * returns to `caller`. False if the sample was not recorded. */
+bool sb_record_here(const sb_event_sample *event, uintptr_t caller);
 SB_SIGNAL_SAFE void sb_recorder_wake(void);
 
 /* Collector only. Finishes the walks that met code which the handler did not know. */
 typedef void sb_sample_visitor(void *context, const sb_raw_sample *sample);
 void sb_recorder_drain(sb_sample_visitor *visit, void *context);
+
+/* Ends a walk's frames with a marker if it stopped early; there must be room for one more. With
+ * `hide_ours`, leaves out the frames of our own wrappers and hooks. */
+void sb_finish_frames(sb_walk *walk, sb_walk_end end, bool hide_ours);

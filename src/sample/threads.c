@@ -1,6 +1,7 @@
 #include "sample/threads.h"
 
 #include "base/sync.h"
+#include "os/clock.h"
 #include "os/memory.h"
 
 #include <string.h>
@@ -40,6 +41,8 @@ sb_thread *sb_threads_add(sb_thread_id id) {
     thread->id = id;
     thread->start_routine = 0;
     thread->first_cpu = 0;
+    thread->found_at = sb_clock_now();
+    thread->storage = 0;
     thread->last_cpu = -1;
     thread->last_name[0] = '\0';
     thread->records_pending = 0;

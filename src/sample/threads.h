@@ -12,6 +12,8 @@ typedef struct sb_thread {
     uintptr_t start_routine; /* 0 unless we saw the thread begin */
     int64_t first_cpu;       /* its CPU time when sampling began */
     int64_t last_cpu;        /* once it has ended; negative if unknown */
+    int64_t found_at, ended_at;
+    atomic_uintptr_t storage; /* its sb_thread_storage; 0 until we have run on it */
     char last_name[SB_THREAD_NAME_SIZE];
     atomic_uint records_pending; /* in the ring */
     uint32_t next;               /* in its hash chain or the free list */
@@ -34,6 +36,7 @@ typedef struct sb_thread {
         int64_t written_off;
         uint32_t first_sample; /* in the tally of `first_sample_interval` */
         uint64_t first_sample_interval;
+        struct sb_wall_state *wall;
     } account;
 } sb_thread;
 

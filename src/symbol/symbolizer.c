@@ -154,6 +154,9 @@ void sb_symbolizer_resolve(sb_symbolizer *self, const sb_frame *frames, size_t c
         resolve_in_module(self, keys + at, run);
     }
     sb_buffer_free(&fresh);
+}
+
+void sb_symbolizer_end_interval(void) {
     sb_lookup_release(false);
 }
 

@@ -19,7 +19,9 @@ void sb_symbolizer_init(sb_symbolizer *symbolizer, sb_symbol_level level, size_t
                         const char *debug_directories);
 void sb_symbolizer_free(sb_symbolizer *symbolizer);
 
-/* Begins an interval: ids from earlier ones are void. Resolves the frames, which may repeat. */
+/* Resolves the frames, which may repeat. Ids from earlier calls are void. */
 void sb_symbolizer_resolve(sb_symbolizer *symbolizer, const sb_frame *frames, size_t count);
+/* Gives back the debug information that this interval did not need. */
+void sb_symbolizer_end_interval(void);
 /* The id, in the dictionary, of a frame just resolved; 0 if memory ran out. */
 uint32_t sb_symbolizer_location(const sb_symbolizer *symbolizer, sb_frame frame);

@@ -10,6 +10,9 @@ typedef struct sb_registers {
 
 #define SB_REGISTER_BIT(number) (UINT64_C(1) << (number))
 
+#define SB_PC_SP_FP                                                                                \
+    (SB_REGISTER_BIT(SB_REG_PC) | SB_REGISTER_BIT(SB_REG_SP) | SB_REGISTER_BIT(SB_REG_FP))
+
 typedef enum sb_stack_kind {
     SB_STACK_OWN,     /* the running thread's, with known bounds */
     SB_STACK_FOREIGN, /* a fiber's or a signal stack: `high` grows as pages are probed */

@@ -6,9 +6,6 @@
 #include "unwind/cfi_step.h"
 #include "unwind/rule_cache.h"
 
-#define PC_SP_FP                                                                                   \
-    (SB_REGISTER_BIT(SB_REG_PC) | SB_REGISTER_BIT(SB_REG_SP) | SB_REGISTER_BIT(SB_REG_FP))
-
 typedef enum outcome { STEPPED, AT_ROOT, STOPPED, AT_UNKNOWN_CODE, NEEDS_REGISTERS } outcome;
 
 typedef struct walker {
@@ -60,7 +57,7 @@ static void run_cached(sb_walk *walk) {
     cursor->registers.value[SB_REG_PC] = address;
     cursor->registers.value[SB_REG_SP] = sp;
     cursor->registers.value[SB_REG_FP] = fp;
-    cursor->registers.known = PC_SP_FP;
+    cursor->registers.known = SB_PC_SP_FP;
     cursor->interrupted = false;
 }
 
@@ -74,7 +71,7 @@ static outcome step_by_rule(sb_cursor *cursor, sb_rule rule) {
         (fp_below && !sb_stack_read(&cursor->stack, frame - fp_below, &value[SB_REG_FP])))
         return STOPPED;
     value[SB_REG_SP] = frame;
-    cursor->registers.known = PC_SP_FP;
+    cursor->registers.known = SB_PC_SP_FP;
     cursor->interrupted = false;
     return STEPPED;
 }

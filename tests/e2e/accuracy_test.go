@@ -16,11 +16,11 @@ func TestNineThreads(t *testing.T) {
 	for i := range 9 {
 		name := fmt.Sprint("load_", i)
 		own := s.under(name).labelled("thread_name", fmt.Sprint("loader-", i))
-		withinPercent(t, name, own.cpu(), p.fact(name), 5, s)
+		withinPercent(t, name, own.total(), p.fact(name), 5, s)
 	}
 	usage := p.cmd.ProcessState
-	withinPercent(t, "total", s.cpu(), int64(usage.UserTime()+usage.SystemTime()), 2, s)
-	withinPercent(t, "total with stacks", s.under("run_load").cpu(), p.fact("process"), 2, s)
+	withinPercent(t, "total", s.total(), int64(usage.UserTime()+usage.SystemTime()), 2, s)
+	withinPercent(t, "total with stacks", s.under("run_load").total(), p.fact("process"), 2, s)
 	allWhole(t, s)
 }
 
@@ -28,17 +28,17 @@ func TestShortThreadsBesideALongOne(t *testing.T) {
 	p := host(t, "threads", "short_threads").runQuietly()
 	s := p.samples()
 	sampled := s.under("spin")
-	withinPercent(t, "brief_a", sampled.under("brief_a").cpu(), p.fact("brief_a"), 10, s)
-	withinPercent(t, "brief_b", sampled.under("brief_b").cpu(), p.fact("brief_b"), 10, s)
-	withinPercent(t, "long_work", s.under("long_work").cpu(), p.fact("long_work"), 5, s)
-	withinPercent(t, "total", s.cpu(), p.fact("process"), 2, s)
+	withinPercent(t, "brief_a", sampled.under("brief_a").total(), p.fact("brief_a"), 10, s)
+	withinPercent(t, "brief_b", sampled.under("brief_b").total(), p.fact("brief_b"), 10, s)
+	withinPercent(t, "long_work", s.under("long_work").total(), p.fact("long_work"), 5, s)
+	withinPercent(t, "total", s.total(), p.fact("process"), 2, s)
 }
 
 func TestTwoThousandThreads(t *testing.T) {
 	p := host(t, "threads", "two_thousand_threads").runQuietly()
 	s := p.samples()
-	withinPercent(t, "crowd", s.under("crowd_member").under("spin").cpu(), p.fact("crowd_member"), 10, s)
-	withinPercent(t, "total", s.cpu(), p.fact("process"), 2, s)
+	withinPercent(t, "crowd", s.under("crowd_member").under("spin").total(), p.fact("crowd_member"), 10, s)
+	withinPercent(t, "total", s.total(), p.fact("process"), 2, s)
 }
 
 func TestOverrunsAreWeight(t *testing.T) {
@@ -63,8 +63,8 @@ func TestRatesAboveTheTick(t *testing.T) {
 	needPerf(t)
 	p := host(t, "threads", "user_and_kernel").with("STACKBEAT_HZ=4000", "STACKBEAT_ENGINE=perf")
 	s := p.runQuietly().samples()
-	withinPercent(t, "work", s.under("work").cpu(), p.fact("work"), 10, s)
-	withinPercent(t, "in_kernel", s.under("in_kernel").cpu(), p.fact("in_kernel"), 10, s)
+	withinPercent(t, "work", s.under("work").total(), p.fact("work"), 10, s)
+	withinPercent(t, "in_kernel", s.under("in_kernel").total(), p.fact("in_kernel"), 10, s)
 	// No kernel ticks faster than 1000 Hz, which would give 2000 for these two seconds.
 	if stacks := stacksCaptured(p); stacks < 3000 {
 		t.Errorf("only %d stacks", stacks)
@@ -89,7 +89,7 @@ func TestThreadWithoutTimerIsUnsampled(t *testing.T) {
 	p := host(t, "threads", "no_timers_left").run().logsOnce("cannot create a CPU timer")
 	s := p.samples()
 	lost := s.under("[unsampled]").labelled("thread_name", "worker")
-	within(t, "unsampled", lost.cpu(), p.fact("work"), float64(stretchError), s)
+	within(t, "unsampled", lost.total(), p.fact("work"), float64(stretchError), s)
 }
 
 func TestEveryWayOfLoading(t *testing.T) {
@@ -120,7 +120,7 @@ func TestOutputIsReplacedEveryInterval(t *testing.T) {
 	p := host(t, "api", "lingers", "400").with("STACKBEAT_INTERVAL=100ms").start().awaitFact("work")
 	eventually(t, "the whole run in the file", func() bool {
 		_, err := os.Stat(p.path("cpu.pb.gz"))
-		return err == nil && p.samples().under("work").cpu() > p.fact("work")-int64(stretchError)
+		return err == nil && p.samples().under("work").total() > p.fact("work")-int64(stretchError)
 	})
 	check(p.cmd.Process.Signal(syscall.SIGKILL))
 	p.end()

@@ -21,6 +21,7 @@ import (
 
 type backend struct {
 	url, protocol string
+	profileType   string
 	// query merges the profiles that match a selector's body, and belong to the span if one is given.
 	query func(b backend, selector, span string) samples
 }
@@ -35,7 +36,7 @@ func queryPyroscope(b backend, selector, span string) samples {
 	if span != "" {
 		return queryPyroscopeSpan(b, selector, span)
 	}
-	request := text(text(nil, 1, pyroscopeType), 2, "{"+selector+"}")
+	request := text(text(nil, 1, b.profileType), 2, "{"+selector+"}")
 	request = instant(instant(request, 3, -time.Hour), 4, time.Minute)
 	request = protowire.AppendVarint(protowire.AppendTag(request, 5, protowire.VarintType), 1<<20) // nodes
 	body := post(b.url+"/querier.v1.QuerierService/SelectMergeProfile", "application/proto", string(request))
@@ -45,7 +46,7 @@ func queryPyroscope(b backend, selector, span string) samples {
 	return nil
 }
 
-const pyroscopeType = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
+const cpuType = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
 
 // The answer is a flame graph, which is reduced to one sample with every name in it.
 func queryPyroscopeSpan(b backend, selector, span string) samples {
@@ -55,11 +56,11 @@ func queryPyroscopeSpan(b backend, selector, span string) samples {
 			Total json.Number
 		}
 	}
-	request := must(json.Marshal(map[string]any{"profileTypeID": pyroscopeType, "labelSelector": "{" + selector + "}",
+	request := must(json.Marshal(map[string]any{"profileTypeID": b.profileType, "labelSelector": "{" + selector + "}",
 		"spanSelector": []string{span}, "start": time.Now().Add(-time.Hour).UnixMilli(), "end": time.Now().Add(time.Minute).UnixMilli()}))
 	check(json.Unmarshal(post(b.url+"/querier.v1.QuerierService/SelectMergeSpanProfile", "application/json", string(request)), &answer))
 	total, _ := answer.Flamegraph.Total.Int64()
-	return samples{{stack: answer.Flamegraph.Names, cpu: total}}
+	return samples{{stack: answer.Flamegraph.Names, value: total}}
 }
 
 func post(url, contentType, body string) []byte {
@@ -72,7 +73,7 @@ func queryParca(b backend, selector, _ string) samples {
 	var answer struct{ Pprof []byte }
 	check(json.Unmarshal([]byte(fetch(b.url+"/api/profiles/query?"+url.Values{
 		"mode": {"MODE_MERGE"}, "report_type": {"REPORT_TYPE_PPROF"},
-		"merge.query": {pyroscopeType + ":delta{" + selector + "}"},
+		"merge.query": {b.profileType + "{" + selector + "}"},
 		"merge.start": {time.Now().Add(-time.Hour).UTC().Format(time.RFC3339)},
 		"merge.end":   {time.Now().Add(time.Minute).UTC().Format(time.RFC3339)},
 	}.Encode())), &answer))
@@ -84,7 +85,9 @@ func queryParca(b backend, selector, _ string) samples {
 
 func eachBackend(t *testing.T, test func(t *testing.T, b backend)) {
 	for _, b := range []backend{
-		{"TEST_PYROSCOPE_URL", "pyroscope", queryPyroscope}, {"TEST_PYROSCOPE_URL", "otlp", queryPyroscope}, {"TEST_PARCA_URL", "parca", queryParca},
+		{"TEST_PYROSCOPE_URL", "pyroscope", cpuType, queryPyroscope},
+		{"TEST_PYROSCOPE_URL", "otlp", cpuType, queryPyroscope},
+		{"TEST_PARCA_URL", "parca", cpuType + ":delta", queryParca},
 	} {
 		t.Run(b.protocol, func(t *testing.T) {
 			if os.Getenv(b.url) == "" {
@@ -96,25 +99,35 @@ func eachBackend(t *testing.T, test func(t *testing.T, b backend)) {
 	}
 }
 
-// push runs the host, and waits until the backend holds as much as the host's own file does.
-func (b backend) push(p *process) (selector string, stored samples) {
+// run returns the selector of what the host pushed.
+func (b backend) run(p *process) string {
 	service := "test_" + rand.Text()
 	p.with("STACKBEAT_ENDPOINT="+b.url, "STACKBEAT_PROTOCOL="+b.protocol, "STACKBEAT_SERVICE="+service, "STACKBEAT_EXIT_TIMEOUT=60s").run()
 	if log := p.stderr.String(); strings.Contains(log, "dropped") {
 		p.t.Fatal(log)
 	}
-	selector = fmt.Sprintf("service_name=%q", service)
-	want, rounding := readSamples(p.t, p.glob("cpu.pb.gz*")...).cpu(), int64(0)
+	return fmt.Sprintf("service_name=%q", service)
+}
+
+func (b backend) await(t *testing.T, selector string, want, rounding int64) (stored samples) {
+	t.Helper()
+	eventually(t, b.profileType, func() bool {
+		time.Sleep(300 * time.Millisecond)
+		stored = b.query(b, selector, "")
+		return stored.total() >= want-rounding
+	})
+	t.Logf("%s: the backend holds %d, the files %d", b.profileType, stored.total(), want)
+	within(t, "total", stored.total(), want, float64(rounding), stored)
+	return stored
+}
+
+// push runs the host, and waits until the backend holds as much CPU time as the host's own files do.
+func (b backend) push(p *process) (selector string, stored samples) {
+	selector, rounding := b.run(p), int64(0)
 	if b.protocol == "otlp" {
 		rounding = int64(stretchError)
 	}
-	for attempt := 0; attempt < 100 && stored.cpu() < want-rounding; attempt++ {
-		time.Sleep(300 * time.Millisecond)
-		stored = b.query(b, selector, "")
-	}
-	p.t.Logf("the backend holds %v, the files %v", time.Duration(stored.cpu()), time.Duration(want))
-	within(p.t, "total", stored.cpu(), want, float64(rounding), stored)
-	return selector, stored
+	return selector, b.await(p.t, selector, readSamples(p.t, p.glob("cpu.pb.gz*")...).total(), rounding)
 }
 
 func TestBackendFunctionsLabelsAndSpans(t *testing.T) {
@@ -133,7 +146,7 @@ func TestBackendFunctionsLabelsAndSpans(t *testing.T) {
 		}
 		if b.protocol != "parca" {
 			span := b.query(b, selector, spanID)
-			within(t, "span", span.under("checkout_work").cpu(), p.fact("checkout_work"), float64(stretchError), span)
+			within(t, "span", span.under("checkout_work").total(), p.fact("checkout_work"), float64(stretchError), span)
 		}
 	})
 }
@@ -161,6 +174,27 @@ func TestBackendAndTooManyLabels(t *testing.T) {
 			p.pushingTo(b.url, "STACKBEAT_PROTOCOL=otlp").run().logsOnce("HTTP 400", "limit 30")
 		} else {
 			b.push(p)
+		}
+	})
+}
+
+func TestBackendHoldsEveryKind(t *testing.T) {
+	eachBackend(t, func(t *testing.T, b backend) {
+		for _, kind := range []struct{ name, host, scenario, column, pprofType, otlpType string }{
+			{"wall", "locks", "contended", "wall", "wall:wall:nanoseconds:wall:nanoseconds", "wall:wall:nanoseconds:wall:nanoseconds"},
+			{"lock", "locks", "contended", "delay", "mutex:delay:nanoseconds:contentions:count", "mutex:delay:nanoseconds:mutex:count"},
+			{"heap", "heap", "sizes", "alloc_space", "memory:alloc_space:bytes:space:bytes", "memory:alloc_space:bytes:memory:bytes"},
+			{"heap", "heap", "sizes", "inuse_space", "memory:inuse_space:bytes:space:bytes", "memory:inuse_space:bytes:memory:bytes"},
+		} {
+			b.profileType = kind.pprofType
+			if b.protocol == "otlp" {
+				b.profileType = kind.otlpType
+			} else if b.protocol == "parca" && kind.column != "inuse_space" {
+				b.profileType += ":delta"
+			}
+			p := host(t, kind.host, kind.scenario).withHooks(kind.name).with("STACKBEAT_INTERVAL=1h")
+			selector := b.run(p)
+			b.await(t, selector, column(t, p.path("cpu.pb.gz"), kind.column).total(), 0)
 		}
 	})
 }

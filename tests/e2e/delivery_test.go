@@ -62,7 +62,7 @@ func endlessReply(code int) http.HandlerFunc {
 // The same run also goes to a file, which is the exact record of what the backend must hold.
 func holdsEverySampleOnce(p *process, r *receiver) {
 	p.t.Helper()
-	if got, want := r.samples().cpu(), p.samples().cpu(); got != want || want == 0 {
+	if got, want := r.samples().total(), p.samples().total(); got != want || want == 0 {
 		p.t.Errorf("the backend holds %v, the file %v", time.Duration(got), time.Duration(want))
 	}
 }
@@ -201,7 +201,7 @@ func TestQueueIsBounded(t *testing.T) {
 	t.Parallel()
 	r := newReceiver(t, first(8, status(503, "")))
 	p := pushingToo(t, r.URL, "counts", "1000").with("STACKBEAT_QUEUE_LIMIT=2KB").run().logsOnce("STACKBEAT_QUEUE_LIMIT")
-	if p.fact("failed") == 0 || r.samples().cpu() == 0 || r.samples().cpu() >= p.samples().cpu() {
+	if p.fact("failed") == 0 || r.samples().total() == 0 || r.samples().total() >= p.samples().total() {
 		t.Errorf("want some dropped and some delivered:\n%s", p.stdout.String())
 	}
 }
@@ -229,7 +229,7 @@ func TestLargeProfileIsSplit(t *testing.T) {
 				t.Fatalf("%d samples in %d parts", count, len(r.stored()))
 			}
 			const period = 100e3 // OTLP rounds each part to whole periods
-			within(t, "total", r.samples().cpu(), p.samples().cpu(), period*float64(len(r.stored())), nil)
+			within(t, "total", r.samples().total(), p.samples().total(), period*float64(len(r.stored())), nil)
 		})
 	}
 }

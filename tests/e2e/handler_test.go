@@ -93,6 +93,13 @@ func TestHandlerCallsOnlyWhatIsSafe(t *testing.T) {
 	callsOnly(t, allowedInHandler, "sb_on_signal", "stackbeat_counter")
 }
 
+// These run inside the host's allocator, and under its locks.
+func TestHookSamplingCallsOnlyWhatIsSafe(t *testing.T) {
+	t.Parallel()
+	callsOnly(t, append([]string{"log", "expm1", "prctl"}, allowedInHandler...),
+		"stackbeat_heap_allocated", "stackbeat_heap_freed", "sb_contention_sample")
+}
+
 func TestLabelCallsTakeNoLockAndMakeNoSystemCall(t *testing.T) {
 	t.Parallel()
 	callsOnly(t, []string{"strlen", "memcmp", "bcmp", "memcpy", "__memcpy_chk", "__stack_chk_fail"},

@@ -165,6 +165,12 @@ func (p *process) pushingTo(url string, settings ...string) *process {
 	return p.with("STACKBEAT_OUTPUT=", "STACKBEAT_ENDPOINT="+url).with(settings...)
 }
 
+// withHooks preloads the hooks, and then any other libraries.
+func (p *process) withHooks(profiles string, libraries ...string) *process {
+	return p.with("STACKBEAT_PROFILES="+profiles,
+		"LD_PRELOAD="+strings.Join(append([]string{filepath.Join(buildDir, "libstackbeat-hooks.so")}, libraries...), " "))
+}
+
 func (p *process) unprofiled() *process { return p.with("LD_PRELOAD=", "STACKBEAT_OUTPUT=") }
 
 func (p *process) unprivileged() *process {

@@ -83,7 +83,7 @@ func TestStackHazards(t *testing.T) {
 		hazard{command: "stacks deep 5000", check: func(_ *testing.T, p *process) { p.charges(p.samples().under("[truncated]"), "work") }},
 		hazard{command: "stacks fibers", check: func(t *testing.T, p *process) {
 			// Switching takes time too, and two threads each have their own error.
-			withinPercent(t, "fibers", p.samples().under("fiber_body").cpu(), p.fact("fiber_body"), 10, p.samples())
+			withinPercent(t, "fibers", p.samples().under("fiber_body").total(), p.fact("fiber_body"), 10, p.samples())
 		}},
 		hazard{command: "stacks smallest_thread_stack", charged: []string{"working_thread"}, whole: true},
 		hazard{command: "stacks small_signal_stack -1000", charged: work, whole: true},
@@ -91,12 +91,12 @@ func TestStackHazards(t *testing.T) {
 		hazard{command: "stacks in_handler", charged: handler, whole: true, check: throughSignalFrame},
 		hazard{command: "stacks in_handler_on_roomy_stack", charged: handler, whole: true, check: throughSignalFrame},
 		hazard{command: "stacks in_handler_on_tight_stack", check: func(t *testing.T, p *process) {
-			within(t, "total", p.samples().cpu(), p.fact("process"), float64(stretchError), p.samples())
+			within(t, "total", p.samples().total(), p.fact("process"), float64(stretchError), p.samples())
 		}},
 		hazard{command: "stacks junk_frames", settings: []string{"STACKBEAT_HZ=250"}, check: func(t *testing.T, p *process) {
 			s := p.samples()
 			for _, function := range []string{"spin_with_rbp", "spin_with_wrong_table"} {
-				if own := s.under(function); len(own) == 0 || own.under("[truncated]").cpu() < own.cpu()*9/10 {
+				if own := s.under(function); len(own) == 0 || own.under("[truncated]").total() < own.total()*9/10 {
 					t.Errorf("want %s marked as cut:%v", function, s)
 				}
 			}
@@ -114,8 +114,8 @@ func TestSignalHazards(t *testing.T) {
 	blockedTimeIsUnsampled := func(t *testing.T, p *process) {
 		s := p.samples()
 		blocker := s.labelled("thread_name", "blocker")
-		within(t, "unsampled", blocker.under("[unsampled]").cpu(), p.fact("hidden_work"), float64(stretchError), s)
-		within(t, "in all", blocker.cpu(), p.fact("hidden_work"), float64(stretchError), s)
+		within(t, "unsampled", blocker.under("[unsampled]").total(), p.fact("hidden_work"), float64(stretchError), s)
+		within(t, "in all", blocker.total(), p.fact("hidden_work"), float64(stretchError), s)
 	}
 	runHazards(t,
 		hazard{command: "signals never_retries", settings: []string{"STACKBEAT_HZ=250"}, charged: work},
@@ -128,7 +128,7 @@ func TestSignalHazards(t *testing.T) {
 		hazard{command: "signals has_a_hungry_handler"},
 		hazard{command: "signals resets_every_signal", charged: work},
 		hazard{command: "signals displaces_handler_unseen", settings: frequent, logged: "STACKBEAT_SIGNAL", check: func(t *testing.T, p *process) {
-			within(t, "unsampled", p.samples().under("[unsampled]").cpu(), p.fact("work"), 2*float64(stretchError), p.samples())
+			within(t, "unsampled", p.samples().under("[unsampled]").total(), p.fact("work"), 2*float64(stretchError), p.samples())
 		}},
 		hazard{command: "signals displaces_handler_unseen other_signal", settings: []string{"STACKBEAT_SIGNAL=RTMIN+2"}, charged: work},
 		hazard{command: "signals dies_of_sigprof"},
@@ -177,7 +177,7 @@ func TestProcessHazards(t *testing.T) {
 			}
 		}},
 		hazard{command: "process reuses_descriptors", settings: frequent, check: func(t *testing.T, p *process) {
-			withinPercent(t, "work", p.samples().under("work").cpu(), p.fact("work"), 10, p.samples())
+			withinPercent(t, "work", p.samples().under("work").total(), p.fact("work"), 10, p.samples())
 		}},
 		hazard{command: "process changes_directory", charged: work},
 		hazard{command: "process enters_jail", root: true, charged: work, whole: true},
@@ -277,11 +277,11 @@ func TestTheDocumentedSystemCallsAreEnough(t *testing.T) {
 	id := newIdentity(t)
 	r := tlsReceiver(t, nil, id.serving())
 	p := host(t, "process", append([]string{"allows_only"}, numbers...)...).with(frequent...)
-	p.with("STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_CA_FILE="+id.certificateFile, "STACKBEAT_SPOOL=spool")
+	p.withHooks("cpu,wall,heap,lock").with("STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_CA_FILE="+id.certificateFile, "STACKBEAT_SPOOL=spool")
 	if status := p.start().end(); status.Signal() == syscall.SIGSYS {
 		t.Fatal("killed for a call that is not listed; strace -f shows which")
 	}
-	p.charges(r.samples(), "work")
+	p.charges(r.samples().labelled("__name__", "process_cpu"), "work")
 }
 
 func TestTenThousandStartsAndStops(t *testing.T) {
@@ -302,7 +302,7 @@ func TestEachAllocationFailsInTurn(t *testing.T) {
 		p := host(t, "api", "counts", "15").with("LD_PRELOAD="+hostPath("libfailing_allocator.so"), fmt.Sprint("FAIL_AT=", failAt),
 			"STACKBEAT_HZ=250", "STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_PROTOCOL="+protocol, "STACKBEAT_LABELS=a=b")
 		if protocol == "otlp" {
-			p.with("STACKBEAT_SPOOL=spool")
+			p.with("STACKBEAT_SPOOL=spool", "STACKBEAT_PROFILES=cpu,wall")
 		}
 		// Once through libdw is enough.
 		if protocol != "pyroscope" {

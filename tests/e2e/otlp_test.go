@@ -21,8 +21,8 @@ func attributes(dictionary pprofile.ProfilesDictionary, indices pcommon.Int32Sli
 	return out
 }
 
-func decodeOTLPSample(t *testing.T, dictionary pprofile.ProfilesDictionary, from pprofile.Sample, period int64) sample {
-	to := sample{labels: attributes(dictionary, from.AttributeIndices()), cpu: from.Values().At(0) * period}
+func decodeOTLPSample(t *testing.T, dictionary pprofile.ProfilesDictionary, from pprofile.Sample, scale int64) sample {
+	to := sample{labels: attributes(dictionary, from.AttributeIndices()), value: from.Values().At(0) * scale}
 	if link := dictionary.LinkTable().At(int(from.LinkIndex())); !link.SpanID().IsEmpty() {
 		to.labels["trace_id"], to.labels["span_id"] = link.TraceID().String(), link.SpanID().String()
 	}
@@ -54,12 +54,16 @@ func decodeOTLP(t *testing.T, body []byte) (out []delivery) {
 		for _, one := range resource.ScopeProfiles().At(0).Profiles().All() {
 			shape := fmt.Sprint(text(0), text(one.SampleType().TypeStrindex()), "/", text(one.SampleType().UnitStrindex()),
 				" per ", text(one.PeriodType().TypeStrindex()), "/", text(one.PeriodType().UnitStrindex()))
-			if shape != "samples/count per cpu/nanoseconds" || one.ProfileID().IsEmpty() || one.Samples().Len() > 16000 {
+			if one.ProfileID().IsEmpty() || one.Samples().Len() > 16000 {
 				t.Errorf("refusing %d samples of %q", one.Samples().Len(), shape)
 			}
-			got := delivery{series: series, start: int64(one.Time())}
+			scale := int64(1)
+			if shape == "samples/count per cpu/nanoseconds" {
+				scale = one.Period()
+			}
+			got := delivery{series: series, start: int64(one.Time()), types: []string{shape}}
 			for _, from := range one.Samples().All() {
-				got.samples = append(got.samples, decodeOTLPSample(t, dictionary, from, one.Period()))
+				got.samples = append(got.samples, decodeOTLPSample(t, dictionary, from, scale))
 			}
 			out = append(out, got)
 		}

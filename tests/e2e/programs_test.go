@@ -37,9 +37,9 @@ func reachRoots(t *testing.T, s samples, expected string) {
 		return slices.Contains(one.stack, "__libc_start_main") && root != "[truncated]" ||
 			strings.HasPrefix(root, "libc.so.6+") || strings.HasPrefix(root, "clone")
 	})
-	share := float64(whole.cpu()) / float64(real.cpu())
-	t.Logf("%.2f%% of %.1f s reach their root", 100*share, float64(real.cpu())/1e9)
-	if share < 0.995 || real.cpu() < 1e9 {
+	share := float64(whole.total()) / float64(real.total())
+	t.Logf("%.2f%% of %.1f s reach their root", 100*share, float64(real.total())/1e9)
+	if share < 0.995 || real.total() < 1e9 {
 		t.Errorf("only %.2f%% reach their root:%v", 100*share, real.under("[truncated]"))
 	}
 	if len(s.under(expected)) == 0 {
@@ -56,6 +56,23 @@ func TestRedis(t *testing.T) {
 		"-t", "set,get,lpush,sadd,zadd,hset")
 	check(p.cmd.Process.Signal(syscall.SIGTERM))
 	reachRoots(t, p.wait().samples(), "processCommand")
+}
+
+// Debian's redis-server uses a dynamically linked jemalloc, and knows how much it holds.
+func TestRedisHeap(t *testing.T) {
+	t.Parallel()
+	client := tool(t, "redis-cli")
+	p := program(t, tool(t, "redis-server"), "--port", "0", "--unixsocket", "redis.sock", "--save", "", "--enable-debug-command", "yes")
+	p.withHooks("heap,cpu,wall,lock").with("STACKBEAT_HEAP_RATE=32KB").start()
+	awaitListener(t, "unix", p.path("redis.sock"))
+	shell(t, p.dir, client, "-s", "redis.sock", "debug", "populate", "100000", "key", "1000")
+	_, report, _ := strings.Cut(shell(t, p.dir, client, "-s", "redis.sock", "info", "memory"), "used_memory:")
+	var used int64
+	must(fmt.Sscan(report, &used))
+	check(p.cmd.Process.Signal(syscall.SIGTERM))
+	live := column(t, p.wait().path("cpu.pb.gz.heap"), "inuse_space")
+	countWithin(t, "live bytes", live.total(), used, 10, live)
+	allWhole(t, readSamples(t, p.path("cpu.pb.gz.wall")).labelled("state", "waiting").under("aeMain"))
 }
 
 func TestSQLite(t *testing.T) {
@@ -128,7 +145,7 @@ func TestNginxWorkersAreProfiledAsThemselves(t *testing.T) {
 	}
 	for _, worker := range workers {
 		s := readSamples(t, p.path("cpu."+worker+".pb.gz"))
-		within(t, "worker "+worker, s.labelled("thread_name", "nginx").cpu(), kernel[worker], 2*float64(stretchError), s)
+		within(t, "worker "+worker, s.labelled("thread_name", "nginx").total(), kernel[worker], 2*float64(stretchError), s)
 		allWhole(t, s.under("deflate"))
 	}
 }
@@ -142,7 +159,10 @@ func TestRustHost(t *testing.T) {
 			t.Parallel()
 			binary := filepath.Join(scratch(t), "rust_host")
 			shell(t, "../hosts", append([]string{rustc, "--edition=2021", "-O", "-g", "-o", binary, "rust_host.rs"}, mangling...)...)
-			s := program(t, binary).runQuietly().samples()
+			p := program(t, binary).withHooks("cpu,heap").runQuietly()
+			leaked := column(t, p.path("cpu.pb.gz.heap"), "inuse_space")
+			countWithin(t, "leaked", leaked.under("rust_host::leak_buffers").total(), 1000<<20, 1, leaked)
+			s := p.samples()
 			allWhole(t, s.labelled("thread_name", "rust-worker").where(func(one sample) bool {
 				return slices.ContainsFunc(one.stack, func(name string) bool {
 					return name == "rust_host::shop::Cart<T>::add_up" || name == "<rust_host::shop::Cart<u32>>::add_up"
@@ -161,5 +181,5 @@ func TestGoHost(t *testing.T) {
 	p.chargesOwnFile("c_work", "main.goWork")
 	own := readSamples(t, p.path("go.pb.gz"))
 	// Go's timers are its own, and its first expiry is random too.
-	within(t, "Go's own profile", own.under("main.goWork").cpu(), p.fact("main.goWork"), 3*float64(stretchError), own)
+	within(t, "Go's own profile", own.under("main.goWork").total(), p.fact("main.goWork"), 3*float64(stretchError), own)
 }

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"unicode/utf8"
@@ -30,6 +31,7 @@ type delivery struct {
 	series  map[string]string
 	start   int64
 	samples samples
+	types   []string // as the backends spell them
 }
 
 // A fault answers a request in place of the receiver, or returns false to let it through.
@@ -126,7 +128,7 @@ func (r *receiver) decodeSeries(labels [][]byte, pprof []byte) delivery {
 		series[name] = string(fields(label, 2)[0])
 	}
 	parsed := must(parsePprof(pprof))
-	if size := len(gunzip(pprof)); series["__name__"] != "process_cpu" || size > 2<<20 || len(parsed.Sample) > 16000 {
+	if size := len(gunzip(pprof)); series["__name__"] == "" || size > 2<<20 || len(parsed.Sample) > 16000 {
 		r.t.Errorf("refusing %v with %d bytes and %d samples", series, size, len(parsed.Sample))
 	}
 	for i, location := range parsed.Location {
@@ -134,7 +136,14 @@ func (r *receiver) decodeSeries(labels [][]byte, pprof []byte) delivery {
 			r.t.Fatal("Parca needs ids in order, and a period type")
 		}
 	}
-	got := delivery{series, parsed.TimeNanos, fromPprof(parsed, series)}
+	got := delivery{series: series, start: parsed.TimeNanos, samples: fromPprof(parsed, series)}
+	for _, one := range parsed.SampleType {
+		id := strings.Join([]string{series["__name__"], one.Type, one.Unit, parsed.PeriodType.Type, parsed.PeriodType.Unit}, ":")
+		if parsed.DurationNanos == 0 {
+			id += " (instant)"
+		}
+		got.types = append(got.types, id)
+	}
 	for _, one := range got.samples {
 		for name, value := range one.labels {
 			if !labelName.MatchString(name) || !utf8.ValidString(value) || len(one.labels) > 30 {

@@ -17,7 +17,7 @@ import (
 type sample struct {
 	stack  []string // leaf first
 	labels map[string]string
-	cpu    int64
+	value  int64
 }
 
 type samples []sample
@@ -39,9 +39,21 @@ func readPprof(t *testing.T, path string) *profile.Profile {
 	return must(parsePprof(data))
 }
 
+// column reads one sample type of a file.
+func column(t *testing.T, path, name string) samples {
+	t.Helper()
+	parsed := readPprof(t, path)
+	index := must(parsed.SampleIndexByName(name))
+	for _, one := range parsed.Sample {
+		one.Value = one.Value[:index+1]
+	}
+	return fromPprof(parsed, nil).where(func(one sample) bool { return one.value != 0 })
+}
+
+// fromPprof takes each sample's last value.
 func fromPprof(parsed *profile.Profile, seriesLabels map[string]string) (out samples) {
 	for _, from := range parsed.Sample {
-		to := sample{labels: map[string]string{}, cpu: from.Value[len(from.Value)-1]}
+		to := sample{labels: map[string]string{}, value: from.Value[len(from.Value)-1]}
 		for _, location := range from.Location {
 			for _, line := range location.Line {
 				to.stack = append(to.stack, line.Function.Name)
@@ -83,19 +95,19 @@ func (s samples) labelled(key, value string) samples {
 	return s.where(func(one sample) bool { return one.labels[key] == value })
 }
 
-func (s samples) cpu() (total int64) {
+func (s samples) total() (sum int64) {
 	for _, one := range s {
-		total += one.cpu
+		sum += one.value
 	}
-	return total
+	return sum
 }
 
 func (s samples) String() string {
 	sorted := slices.Clone(s)
-	sort.Slice(sorted, func(i, j int) bool { return sorted[i].cpu > sorted[j].cpu })
+	sort.Slice(sorted, func(i, j int) bool { return sorted[i].value > sorted[j].value })
 	var text strings.Builder
 	for _, one := range sorted[:min(len(sorted), 12)] {
-		fmt.Fprintf(&text, "\n%12v %v %q", time.Duration(one.cpu), one.stack[:min(len(one.stack), 12)], one.labels)
+		fmt.Fprintf(&text, "\n%12v %v %q", time.Duration(one.value), one.stack[:min(len(one.stack), 12)], one.labels)
 	}
 	return text.String()
 }
@@ -120,12 +132,20 @@ func withinPercent(t *testing.T, what string, got, want int64, percent float64, 
 	within(t, what, got, want, float64(want)*percent/100, context)
 }
 
+func countWithin(t *testing.T, what string, got, want int64, percent float64, context samples) {
+	t.Helper()
+	t.Logf("%s: %+.2f%% of %d", what, 100*float64(got-want)/float64(want), want)
+	if math.Abs(float64(got-want)) > float64(want)*percent/100 {
+		t.Errorf("%s: got %d, want %d ± %v%%%v", what, got, want, percent, context)
+	}
+}
+
 // charges requires each function to have the time that the host measured for it.
 func (p *process) charges(s samples, functions ...string) {
 	p.t.Helper()
 	for _, function := range functions {
 		stretches := strings.Count(p.stdout.String(), "fact "+function+" ")
-		within(p.t, function, s.under(function).cpu(), p.fact(function),
+		within(p.t, function, s.under(function).total(), p.fact(function),
 			float64(stretchError)*math.Sqrt(float64(stretches)), s)
 	}
 }

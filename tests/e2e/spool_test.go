@@ -18,7 +18,7 @@ func fillSpool(t *testing.T) (p *process, spool string, files []string) {
 	spool = filepath.Join(scratch(t), "spool")
 	p = spooling(t, newReceiver(t, always(hang)).URL, spool, "lingers", "600").start().awaitFact("work")
 	eventually(t, "the last interval", func() bool {
-		return len(p.glob("cpu.pb.gz")) > 0 && p.samples().under("work").cpu() > p.fact("work")-int64(stretchError)
+		return len(p.glob("cpu.pb.gz")) > 0 && p.samples().under("work").total() > p.fact("work")-int64(stretchError)
 	})
 	check(p.cmd.Process.Signal(syscall.SIGKILL))
 	p.end()
@@ -104,7 +104,7 @@ func TestStoredSpoolIsDelivered(t *testing.T) {
 			spool, r := scratch(t), newReceiver(t, nil)
 			check(os.CopyFS(spool, os.DirFS("testdata/spool-v1")))
 			spooling(t, r.URL, spool, "counts", "0").with("STACKBEAT_PROTOCOL=" + protocol).runQuietly()
-			within(t, "stored work", r.samples().under("working_thread").cpu(), 600e6, float64(stretchError), r.samples())
+			within(t, "stored work", r.samples().under("working_thread").total(), 600e6, float64(stretchError), r.samples())
 		})
 	}
 }

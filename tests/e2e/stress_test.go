@@ -13,16 +13,21 @@ func stress(t *testing.T, name, seconds string) *process {
 
 func TestStressHost(t *testing.T) {
 	r := newReceiver(t, nil)
-	p := stress(t, "stress", "8").with("STACKBEAT_HZ=1000", "STACKBEAT_ENDPOINT="+r.URL).runQuietly()
+	p := stress(t, "stress", "8").withHooks("cpu,wall,heap,lock").with("STACKBEAT_HZ=1000", "STACKBEAT_ENDPOINT="+r.URL).runQuietly()
 	s := p.samples()
-	withinPercent(t, "total", s.cpu(), p.fact("process"), 2, s)
+	withinPercent(t, "total", s.total(), p.fact("process"), 2, s)
 	for _, function := range []string{"throw_exceptions", "walk_loader", "allocate", "plugin_a_work", "plugin_b_work"} {
 		if len(s.under(function)) == 0 {
 			t.Errorf("nothing under %s:%v", function, s)
 		}
 	}
-	t.Logf("%.2f%% cut short, %.2f%% unsampled", 100*float64(s.under("[truncated]").cpu())/float64(s.cpu()),
-		100*float64(s.under("[unsampled]").cpu())/float64(s.cpu()))
+	for kind, function := range map[string]string{"wall": "fork_children", "heap": "allocate", "lock": "share_a_lock"} {
+		if other := readPprof(t, p.path("cpu.pb.gz."+kind)); len(fromPprof(other, nil).under(function)) == 0 {
+			t.Errorf("the %s profile has nothing under %s", kind, function)
+		}
+	}
+	t.Logf("%.2f%% cut short, %.2f%% unsampled", 100*float64(s.under("[truncated]").total())/float64(s.total()),
+		100*float64(s.under("[unsampled]").total())/float64(s.total()))
 }
 
 // For builds with sanitizers. These hold back signals, so only totals can be judged. Reports go to
@@ -31,7 +36,9 @@ func TestUnderSanitizer(t *testing.T) {
 	suppressions := must(filepath.Abs("../thread_sanitizer.txt"))
 	r := newReceiver(t, first(3, status(503, "")))
 	for _, p := range []*process{
-		stress(t, "stress_static", "6"),
+		stress(t, "stress_static", "6").with("STACKBEAT_PROFILES=cpu,wall"),
+		host(t, "waits_static", "awkward_frames").with("STACKBEAT_PROFILES=wall"),
+		host(t, "api_static", "own_allocator").with("STACKBEAT_PROFILES=heap", "STACKBEAT_HEAP_RATE=4KB"),
 		host(t, "api_static", "labels_and_spans"),
 		host(t, "api_static", "labels_and_spans").with("STACKBEAT_PROTOCOL=otlp", "STACKBEAT_SPOOL=spool"),
 		host(t, "api_static", "many_stacks").with("STACKBEAT_PROTOCOL=parca", "STACKBEAT_HZ=1000"),

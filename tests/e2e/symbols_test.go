@@ -136,7 +136,7 @@ func TestStrippedFunctionIsNamedByItsStart(t *testing.T) {
 	name := fmt.Sprintf("shop+%#x", privateWork(must(elf.Open(binary))).Value)
 	shell(t, ".", tool(t, "strip"), binary)
 	s := program(t, binary, "names").runQuietly().samples()
-	if s.under(name).cpu() < 300e6-int64(stretchError) || len(s.under("exported_neighbour")) > 0 || len(s.under("spin")) == 0 {
+	if s.under(name).total() < 300e6-int64(stretchError) || len(s.under("exported_neighbour")) > 0 || len(s.under("spin")) == 0 {
 		t.Errorf("want 300 ms in %s, and none in its neighbour:%v", name, s)
 	}
 }
@@ -150,7 +150,7 @@ func TestStubsAreNamedAndUnwound(t *testing.T) {
 			s := program(t, binary, "through_stubs").with("STACKBEAT_HZ=250").runQuietly().samples()
 			stubs := s.where(func(one sample) bool { return one.stack[0] == "getppid@plt" })
 			allWhole(t, stubs)
-			if stubs.under("through_stubs").cpu() != stubs.cpu() {
+			if stubs.under("through_stubs").total() != stubs.total() {
 				t.Errorf("stubs lost their caller:%v", stubs)
 			}
 		})

@@ -148,6 +148,22 @@ static void restarts_from_threads(void) {
     pthread_join(other, NULL);
 }
 
+static void *use_own_allocator(void *unused) {
+    char arena[1000];
+    for (size_t i = 0; i < 200000; i++) {
+        stackbeat_heap_freed(arena + i % sizeof arena);
+        stackbeat_heap_allocated(arena + i % sizeof arena, 100);
+        if (i % 1000 == 0) spin(MILLISECOND);
+    }
+    return unused;
+}
+
+static void own_allocator(void) {
+    const pthread_t other = start_thread_with(use_own_allocator, NULL);
+    use_own_allocator(NULL);
+    pthread_join(other, NULL);
+}
+
 static void report_counters(void) {
     fact("stop_status", stackbeat_stop());
     fact("sent", (int64_t)stackbeat_counter(STACKBEAT_PROFILES_SENT));
@@ -179,5 +195,6 @@ const scenario scenarios[] = {SCENARIO(linked),
                               SCENARIO(many_stacks),
                               SCENARIO(counts),
                               SCENARIO(lingers),
+                              SCENARIO(own_allocator),
                               SCENARIO(restarts_from_threads),
                               {NULL, NULL}};

@@ -22,6 +22,10 @@ static void swaps_plugins(void) {
     }
 }
 
+static void loads_cxx(void) {
+    CHECK(visit_plugin(arguments[0], 1000) == 0 && visit_plugin(arguments[0], INT64_MAX / 2) == 1);
+}
+
 static sem_t go;
 
 static void *early_thread(void *unused) {
@@ -139,8 +143,6 @@ static void forks_under_loader_lock(void) {
     pthread_join(holder, NULL);
 }
 
-const scenario scenarios[] = {SCENARIO(swaps_plugins),
-                              SCENARIO(dlopens_profiler),
-                              SCENARIO(starts_and_stops),
-                              SCENARIO(forks_under_loader_lock),
-                              {NULL, NULL}};
+const scenario scenarios[] = {SCENARIO(swaps_plugins),           SCENARIO(loads_cxx),
+                              SCENARIO(dlopens_profiler),        SCENARIO(starts_and_stops),
+                              SCENARIO(forks_under_loader_lock), {NULL, NULL}};

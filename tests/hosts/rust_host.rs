@@ -17,7 +17,15 @@ mod shop {
     }
 }
 
+#[inline(never)]
+fn leak_buffers() {
+    for _ in 0..100 {
+        std::hint::black_box(Vec::<u8>::with_capacity(10 << 20)).leak();
+    }
+}
+
 fn main() {
+    leak_buffers();
     let worker = std::thread::Builder::new()
         .name("rust-worker".into())
         .spawn(|| shop::Cart(7u32).add_up() + 1)

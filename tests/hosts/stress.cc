@@ -1,11 +1,13 @@
-// Everything that deadlocks profilers, at once: the loader, exceptions, the allocator, forks and
-// thread churn. Arguments: seconds, and the two plugins. Prints its resident memory every second.
+// Everything that deadlocks profilers, at once: the loader, exceptions, the allocator, locks, forks
+// and thread churn. Arguments: seconds, and the two plugins. Prints its resident memory every
+// second.
 #include "plugin.h"
 
 #include <atomic>
 #include <execinfo.h>
 #include <fstream>
 #include <link.h>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -55,6 +57,12 @@ static NOINLINE void churn_threads(unsigned round) {
     std::thread([round] { spin(round % 8 * MILLISECOND / 8); }).join();
 }
 
+static NOINLINE void share_a_lock(unsigned round) {
+    static std::mutex lock;
+    const std::lock_guard<std::mutex> guard(lock);
+    sleep_undisturbed(static_cast<int>(round % 3));
+}
+
 static long resident_kib() {
     long pages = 0;
     std::ifstream("/proc/self/statm") >> pages >> pages;
@@ -65,7 +73,7 @@ static void everything() {
     std::atomic<bool> done{false};
     std::vector<std::thread> threads;
     for (auto *activity : {load_libraries, load_libraries, throw_exceptions, walk_loader, allocate,
-                           fork_children, churn_threads}) {
+                           fork_children, churn_threads, share_a_lock, share_a_lock}) {
         threads.emplace_back([&done, activity] {
             for (unsigned round = 0; !done; round++) activity(round);
         });

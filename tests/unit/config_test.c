@@ -47,7 +47,8 @@ Test(config, numbers_as_people_type_them) {
         {"signal", "9", REFUSED},
         {"signal", "RTMIN+99", REFUSED},
         {"protocol", "OTLP", SB_PROTOCOL_OTLP},
-        {"profiles", "cpu,heap", REFUSED},
+        {"profiles", "Lock, cpu", 9},
+        {"profiles", "cpu,memory", REFUSED},
     };
     for (size_t i = 0; i < SB_COUNT_OF(cases); i++)
         cr_expect_eq(number(cases[i].name, cases[i].text), cases[i].expected, "%s=%s",

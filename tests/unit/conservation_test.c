@@ -26,7 +26,8 @@ static int64_t fill(sb_tally *tally, uint64_t *random, size_t count, size_t deep
         key.thread_name[0] = (char)random_below(random, 256);
         key.span.span_id[0] = (uint8_t)random_below(random, 3);
         const int64_t value = 1 + random_below(random, 3 * PERIOD);
-        total += sb_tally_add(tally, key, frames, depth, value) == SB_NONE ? 0 : value;
+        total +=
+            sb_tally_add(tally, key, frames, depth, (sb_values){{value}}) == SB_NONE ? 0 : value;
     }
     return total;
 }

@@ -67,3 +67,23 @@ uint64_t sb_arch_stub_slot(const uint8_t *stub, size_t size, uint64_t address) {
     memcpy(&distance, code + at + 2, sizeof distance);
     return address + at + 6 + (uint64_t)(int64_t)distance;
 }
+
+bool sb_arch_follows_call(const uint8_t *code) {
+    enum { DIRECT = 0xE8, INDIRECT = 0xFF, OPERATION = 0x38, CALL = 0x10 };
+    if (code[-5] == DIRECT) return true;
+    for (int length = 2; length <= 7; length++)
+        if (code[-length] == INDIRECT && (code[1 - length] & OPERATION) == CALL) return true;
+    return false;
+}
+
+uintptr_t sb_arch_prologue_reserves(const uint8_t *code, size_t size) {
+    for (size_t at = 0; at + 4 <= size; at++) {
+        uint32_t wide = 0;
+        if (starts(code + at, "\x48\x83\xEC")) return code[at + 3]; /* sub rsp, byte */
+        if (starts(code + at, "\x48\x83\xC4\x80")) return 128;      /* add rsp, -128 */
+        if (at + 7 > size || !starts(code + at, "\x48\x81\xEC")) continue;
+        memcpy(&wide, code + at + 3, sizeof wide);
+        return wide;
+    }
+    return 0;
+}

@@ -159,21 +159,27 @@ static void add_sample_attributes(encoder *self, uint32_t label_set, Sb__Otlp__S
     }
 }
 
-/* Counts with a period of CPU time are the one shape that Pyroscope files under process_cpu. */
-static void fill_profile(encoder *self, Sb__Otlp__Profile *out) {
+static Sb__Otlp__Quantity *quantity(encoder *self, const char *name, const char *unit) {
+    Sb__Otlp__Quantity *out = sb_message_new(self->arena, &sb__otlp__quantity__descriptor);
+    if (!out) return NULL;
+    out->name_string = sb_string_index(&self->strings, name);
+    out->unit_string = sb_string_index(&self->strings, unit);
+    return out;
+}
+
+static void fill_profile(encoder *self, size_t column, Sb__Otlp__Profile *out) {
     const sb_profile *profile = self->profile;
-    out->sample_type = sb_message_new(self->arena, &sb__otlp__quantity__descriptor);
-    out->period_type = sb_message_new(self->arena, &sb__otlp__quantity__descriptor);
+    const sb_kind_info *kind = &sb_kinds[profile->kind];
+    out->sample_type = quantity(self, kind->columns[column].name, kind->columns[column].unit);
+    /* Pyroscope names all but CPU profiles after their period. */
+    out->period_type = quantity(
+        self, profile->kind == SB_CPU ? kind->period.name : kind->series_name, kind->period.unit);
     out->samples =
         sb_message_list(self->arena, &sb__otlp__sample__descriptor, profile->samples.count);
     out->uuid = (ProtobufCBinaryData){SB_UUID_SIZE, sb_arena_alloc(self->arena, SB_UUID_SIZE, 1)};
-    int64_t *counts = sb_arena_alloc(self->arena, profile->samples.count, sizeof *counts);
+    int64_t *values = sb_arena_alloc(self->arena, profile->samples.count, sizeof *values);
     if (self->arena->failed) return;
     sb_random_uuid(out->uuid.data);
-    out->sample_type->name_string = sb_string_index(&self->strings, "samples");
-    out->sample_type->unit_string = sb_string_index(&self->strings, "count");
-    out->period_type->name_string = sb_string_index(&self->strings, "cpu");
-    out->period_type->unit_string = sb_string_index(&self->strings, "nanoseconds");
     out->period = profile->period;
     out->start_unix_ns = (uint64_t)profile->start;
     out->duration_ns = (uint64_t)profile->duration;
@@ -182,15 +188,26 @@ static void fill_profile(encoder *self, Sb__Otlp__Profile *out) {
     int64_t carry = sb_random_up_to(profile->period) - 1 - profile->period / 2;
     for (uint32_t id = 0; id < profile->samples.count; id++) {
         const sb_sample *from = sb_profile_sample(profile, id);
-        counts[id] = sb_profile_count(profile, sb_profile_value(profile, id), &carry);
-        if (counts[id] == 0) continue;
+        values[id] = sb_profile_columns(profile, id, &carry).of[column];
+        if (values[id] == 0) continue;
         Sb__Otlp__Sample *to = out->samples[out->n_samples++];
         to->stack = (int32_t)from->stack;
         to->link = (int32_t)from->span;
         to->n_values = 1;
-        to->values = &counts[id];
+        to->values = &values[id];
         add_sample_attributes(self, from->labels, to);
     }
+}
+
+/* An OTLP profile has one column. Of a timed kind only one is sent, or backends would count the
+ * time twice: for CPU the counts, the one shape that Pyroscope files under process_cpu. */
+static void fill_profiles(encoder *self, Sb__Otlp__ScopeGroup *out) {
+    const sb_kind_info *kind = &sb_kinds[self->profile->kind];
+    const size_t first = self->profile->kind == SB_WALL ? 1 : 0;
+    out->n_profiles = kind->is_timed ? 1 : kind->column_count;
+    out->profiles = sb_message_list(self->arena, &sb__otlp__profile__descriptor, out->n_profiles);
+    for (size_t i = 0; out->profiles && i < out->n_profiles; i++)
+        fill_profile(self, first + i, out->profiles[i]);
 }
 
 static void fill_resource(encoder *self, const sb_pairs *attributes, Sb__Otlp__Resource *out) {
@@ -213,15 +230,12 @@ bool sb_otlp_encode(const sb_profile *profile, const sb_pairs *resource, bool gz
                     sb_buffer *out) {
     if (profile->failed) return false;
     Sb__Otlp__Dictionary dictionary = SB__OTLP__DICTIONARY__INIT;
-    Sb__Otlp__Profile only_profile = SB__OTLP__PROFILE__INIT;
     Sb__Otlp__Resource only_resource = SB__OTLP__RESOURCE__INIT;
     Sb__Otlp__Scope scope = SB__OTLP__SCOPE__INIT;
     scope.name = sb_unconst("stackbeat");
     scope.version = sb_unconst(stackbeat_version());
     Sb__Otlp__ScopeGroup scope_group = SB__OTLP__SCOPE_GROUP__INIT;
     scope_group.scope = &scope;
-    scope_group.n_profiles = 1;
-    scope_group.profiles = (Sb__Otlp__Profile *[]){&only_profile};
     Sb__Otlp__ResourceGroup resource_group = SB__OTLP__RESOURCE_GROUP__INIT;
     resource_group.resource = &only_resource;
     resource_group.n_scope_groups = 1;
@@ -234,7 +248,7 @@ bool sb_otlp_encode(const sb_profile *profile, const sb_pairs *resource, bool gz
     sb_arena arena = {0};
     encoder self = {profile, &arena, {.profile = profile, .arena = &arena}, .out = &dictionary};
     fill_resource(&self, resource, &only_resource);
-    fill_profile(&self, &only_profile);
+    fill_profiles(&self, &scope_group);
     add_mappings(&self);
     add_functions(&self);
     add_locations(&self);

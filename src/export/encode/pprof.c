@@ -109,6 +109,11 @@ static void add_labels(encoder *self, const sb_sample *from, Sb__Pprof__Sample *
         add_label(self, to, process.items[i].key, process.items[i].value);
 }
 
+static bool has_column(const encoder *self, size_t column) {
+    return column < sb_kinds[self->profile->kind].column_count &&
+           !(self->style.omitted_columns >> column & 1);
+}
+
 static void add_samples(encoder *self) {
     Sb__Pprof__Profile *out = self->out;
     out->n_samples = self->profile->samples.count;
@@ -119,31 +124,37 @@ static void add_samples(encoder *self) {
         Sb__Pprof__Sample *to = out->samples[id];
         const uint32_t *stack = sb_profile_stack(self->profile, from->stack, &to->n_location_ids);
         to->location_ids = sb_arena_alloc(self->arena, to->n_location_ids, sizeof(uint64_t));
-        to->n_values = 2;
-        to->values = sb_arena_alloc(self->arena, to->n_values, sizeof(int64_t));
+        to->values = sb_arena_alloc(self->arena, out->n_sample_types, sizeof(int64_t));
         if (self->arena->failed) return;
         for (size_t i = 0; i < to->n_location_ids; i++) to->location_ids[i] = stack[i];
-        to->values[1] = sb_profile_value(self->profile, id);
-        to->values[0] = sb_profile_count(self->profile, to->values[1], &carry);
+        const sb_values columns = sb_profile_columns(self->profile, id, &carry);
+        for (size_t i = 0; i < SB_MAX_VALUES; i++)
+            if (has_column(self, i)) to->values[to->n_values++] = columns.of[i];
         add_labels(self, from, to);
     }
 }
 
+static void name_quantity(encoder *self, sb_quantity from, Sb__Pprof__Quantity *to) {
+    to->name_string = sb_string_index(&self->strings, from.name);
+    to->unit_string = sb_string_index(&self->strings, from.unit);
+}
+
 static void add_header(encoder *self) {
+    const sb_kind_info *kind = &sb_kinds[self->profile->kind];
     Sb__Pprof__Profile *out = self->out;
-    out->n_sample_types = 2;
-    out->sample_types = sb_message_list(self->arena, &sb__pprof__quantity__descriptor, 2);
+    out->sample_types =
+        sb_message_list(self->arena, &sb__pprof__quantity__descriptor, SB_MAX_VALUES);
+    out->period_type = sb_message_new(self->arena, &sb__pprof__quantity__descriptor);
     out->n_comment_strings = self->style.for_backend ? 0 : 1;
     out->comment_strings = sb_arena_alloc(self->arena, 1, sizeof(int64_t));
     if (self->arena->failed) return;
-    out->sample_types[0]->name_string = sb_string_index(&self->strings, "samples");
-    out->sample_types[0]->unit_string = sb_string_index(&self->strings, "count");
-    out->period_type = out->sample_types[1];
-    out->period_type->name_string = sb_string_index(&self->strings, "cpu");
-    out->period_type->unit_string = sb_string_index(&self->strings, "nanoseconds");
+    for (size_t i = 0; i < SB_MAX_VALUES; i++)
+        if (has_column(self, i))
+            name_quantity(self, kind->columns[i], out->sample_types[out->n_sample_types++]);
+    name_quantity(self, kind->period, out->period_type);
     out->period = self->profile->period;
     out->start_unix_ns = self->profile->start;
-    out->duration_ns = self->profile->duration;
+    out->duration_ns = self->style.is_instant ? 0 : self->profile->duration;
     if (self->style.for_backend) return;
     char comment[96];
     sb_format(comment, sizeof comment, "stackbeat %s: %" PRIu64 " stacks captured",

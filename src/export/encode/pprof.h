@@ -7,6 +7,8 @@
 typedef struct sb_pprof_style {
     const sb_pairs *process_labels; /* to put on every sample; may be NULL */
     bool for_backend;               /* label names are cleaned, and trace ids are left out */
+    unsigned omitted_columns;       /* a bit for each */
+    bool is_instant;                /* has no duration */
 } sb_pprof_style;
 
 /* Appends to `out`; false if memory ran out. */

@@ -12,11 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PROFILE_NAME "process_cpu"
 /* Pyroscope's default limit of 30, less those that it adds itself. */
 #define PYROSCOPE_LABELS 28
-
-static const sb_pprof_style backend_style = {.for_backend = true};
 
 static Sb__Push__Label **label_list(sb_arena *arena, const sb_pairs *pairs) {
     Sb__Push__Label **list = sb_message_list(arena, &sb__push__label__descriptor, pairs->count);
@@ -42,7 +39,7 @@ bool sb_pyroscope_encode(const sb_profile *profile, const sb_pairs *labels, sb_b
     static bool warned;
     sb_arena arena = {0};
     sb_pairs all = {0};
-    sb_pairs_add(&all, &arena, "__name__", PROFILE_NAME);
+    sb_pairs_add(&all, &arena, "__name__", sb_kinds[profile->kind].series_name);
     sb_pairs_add(&all, &arena, "__delta__", "false");
     const size_t room = room_for_series_labels(profile);
     for (size_t i = 0; i < labels->count; i++) {
@@ -60,7 +57,7 @@ bool sb_pyroscope_encode(const sb_profile *profile, const sb_pairs *labels, sb_b
     sb_random_uuid(uuid);
     sb_uuid_text(uuid, uuid_text);
     sb_buffer pprof = {0};
-    bool done = sb_pprof_encode(profile, backend_style, &pprof);
+    bool done = sb_pprof_encode(profile, (sb_pprof_style){.for_backend = true}, &pprof);
 
     /* One profile for each request: of a batch some may fail, and a retry would repeat the rest. */
     Sb__Push__PyroscopeProfile only_profile = SB__PUSH__PYROSCOPE_PROFILE__INIT;
@@ -83,7 +80,7 @@ bool sb_pyroscope_encode(const sb_profile *profile, const sb_pairs *labels, sb_b
 static sb_pairs parca_labels(sb_arena *arena, const sb_profile *profile, uint32_t label_set,
                              const sb_pairs *process) {
     sb_pairs all = {0};
-    sb_pairs_add(&all, arena, "__name__", PROFILE_NAME);
+    sb_pairs_add(&all, arena, "__name__", sb_kinds[profile->kind].series_name);
     for (size_t i = 0; i < process->count; i++)
         sb_pairs_add(&all, arena, process->items[i].key, process->items[i].value);
     size_t count = 0;
@@ -97,18 +94,19 @@ static sb_pairs parca_labels(sb_arena *arena, const sb_profile *profile, uint32_
     return all;
 }
 
-static bool encode_label_set(const sb_profile *profile, uint32_t label_set, sb_buffer *out) {
+static bool encode_label_set(const sb_profile *profile, uint32_t label_set, sb_pprof_style style,
+                             sb_buffer *out) {
     sb_profile part;
     sb_copier copier = sb_copier_begin_part(&part, profile);
     for (uint32_t id = 0; id < profile->samples.count; id++) {
         const sb_sample *sample = sb_profile_sample(profile, id);
         if (sample->labels == label_set)
             sb_copy_sample(&copier, (sb_sample){.stack = sample->stack},
-                           sb_profile_value(profile, id));
+                           sb_profile_values(profile, id));
     }
     sb_copier_end(&copier);
     const bool done =
-        !part.failed && (part.samples.count == 0 || sb_pprof_encode(&part, backend_style, out));
+        !part.failed && (part.samples.count == 0 || sb_pprof_encode(&part, style, out));
     sb_profile_free(&part);
     return done;
 }
@@ -132,18 +130,31 @@ static bool append_parca_series(const sb_pairs *labels, const sb_buffer *pprof, 
 }
 
 /* Parca does not store samples' labels, so each label set becomes a series of its own. */
-bool sb_parca_encode(const sb_profile *profile, const sb_pairs *labels, sb_buffer *out) {
-    const size_t start = out->size;
-    bool done = sb_buffer_extend(out, SB_GRPC_FRAME_HEADER) != NULL;
+static bool append_label_sets(const sb_profile *profile, const sb_pairs *labels,
+                              sb_pprof_style style, sb_buffer *out) {
+    bool done = true;
     for (uint32_t label_set = 0; done && label_set < profile->label_sets.count; label_set++) {
         sb_arena arena = {0};
         sb_buffer pprof = {0};
         const sb_pairs all = parca_labels(&arena, profile, label_set, labels);
-        done = encode_label_set(profile, label_set, &pprof) &&
+        done = encode_label_set(profile, label_set, style, &pprof) &&
                (pprof.size == 0 || append_parca_series(&all, &pprof, &arena, out));
         sb_buffer_free(&pprof);
         sb_arena_free(&arena);
     }
+    return done;
+}
+
+bool sb_parca_encode(const sb_profile *profile, const sb_pairs *labels, sb_buffer *out) {
+    /* Parca adds up whatever has a duration, so states go in a profile without one. */
+    const unsigned states = sb_kinds[profile->kind].state_columns;
+    const sb_pprof_style of_sums = {.for_backend = true, .omitted_columns = states};
+    const sb_pprof_style of_states = {
+        .for_backend = true, .omitted_columns = ~states, .is_instant = true};
+    const size_t start = out->size;
+    const bool done = sb_buffer_extend(out, SB_GRPC_FRAME_HEADER) &&
+                      append_label_sets(profile, labels, of_sums, out) &&
+                      (!states || append_label_sets(profile, labels, of_states, out));
     const size_t length = out->size - start - SB_GRPC_FRAME_HEADER;
     for (size_t i = 1; done && i < SB_GRPC_FRAME_HEADER; i++)
         out->data[start + i] = (uint8_t)(length >> 8 * (SB_GRPC_FRAME_HEADER - 1 - i));

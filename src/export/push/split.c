@@ -34,7 +34,8 @@ void sb_profile_split(const sb_profile *profile,
         /* Backends take two profiles of one series in the same millisecond for duplicates. */
         part.start += parts * SB_MILLISECOND;
         for (bytes = 0; id < profile->samples.count && (bytes == 0 || fits(&part, bytes)); id++) {
-            sb_copy_sample(&copier, *sb_profile_sample(profile, id), sb_profile_value(profile, id));
+            sb_copy_sample(&copier, *sb_profile_sample(profile, id),
+                           sb_profile_values(profile, id));
             bytes += sample_bytes(profile, id);
         }
         sb_copier_end(&copier);

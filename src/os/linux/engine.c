@@ -3,6 +3,7 @@
 
 #include "base/counters.h"
 #include "base/log.h"
+#include "os/blocked.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/linux/engine.h"
@@ -16,7 +17,6 @@
 #include "os/process.h"
 
 #include <errno.h>
-#include <sys/prctl.h>
 
 #define QUICKEST_SCAN (10 * SB_MILLISECOND)
 /* For when some threads may begin without our knowing. */
@@ -28,6 +28,7 @@ static const sb_config *settings;
 static atomic_bool running;
 static atomic_int timer_error; /* for the collector to report */
 static bool timer_error_reported;
+static atomic_bool needs_timers;
 static bool sees_every_thread;
 static unsigned live_count; /* these two change under the threads' lock */
 static unsigned ended_count;
@@ -54,7 +55,8 @@ static sb_thread *add_thread(sb_thread_id id, uintptr_t start_routine) {
         thread->engine.wants_perf = false;
         thread->engine.perf_refused = false;
         thread->engine.reports_exit = is_new;
-        error = running ? sb_timer_start(thread, is_new) : 0;
+        if (!sb_thread_is_ours()) thread->storage = sb_thread_storage();
+        error = running && needs_timers ? sb_timer_start(thread, is_new) : 0;
         thread->state = SB_THREAD_LIVE;
         live_count++;
     }
@@ -69,6 +71,7 @@ static sb_thread *add_thread(sb_thread_id id, uintptr_t start_routine) {
 static void end_thread(sb_thread *thread, int64_t cpu) {
     sb_timer_stop(thread);
     thread->last_cpu = cpu;
+    thread->ended_at = sb_clock_now();
     thread->state = SB_THREAD_ENDED;
     live_count--;
     if (++ended_count % ENDED_BACKLOG == 0 || live_count == 0) sb_recorder_wake();
@@ -95,7 +98,7 @@ void sb_engine_thread_ends(void) {
     sb_threads_lock();
     sb_thread *thread = running ? find_live(self) : NULL;
     if (thread) {
-        prctl(PR_GET_NAME, thread->last_name);
+        sb_thread_own_name(thread->last_name);
         end_thread(thread, sb_thread_cpu(self));
     }
     sb_threads_unlock();
@@ -108,7 +111,8 @@ static int64_t timer_period(void) {
 
 stackbeat_status sb_engine_start(const sb_config *config) {
     settings = config;
-    if (!sb_threads_init() || !sb_signal_claim((int)config->signal)) {
+    needs_timers = config->profiles & (SB_KIND_BIT(SB_CPU) | SB_KIND_BIT(SB_WALL));
+    if (!sb_threads_init() || (needs_timers && !sb_signal_claim((int)config->signal))) {
         sb_log(SB_LOG_ERROR, "cannot start sampling: %s", sb_error_text(errno));
         return STACKBEAT_ERR_RESOURCES;
     }
@@ -227,7 +231,7 @@ static void report_troubles(void) {
                "[unsampled]. Timers count against `ulimit -i`",
                sb_error_text(timer_error));
     }
-    if (running && !sb_signal_is_still_ours((int)settings->signal)) {
+    if (running && needs_timers && !sb_signal_is_still_ours((int)settings->signal)) {
         stop_timers();
         sb_log(SB_LOG_ERROR,
                "the program has taken over signal %d, so its time now shows as [unsampled]; choose "
@@ -255,9 +259,9 @@ bool sb_engine_host_is_gone(void) {
     return host_is_gone;
 }
 
-sb_engine_rate sb_engine_attach(void) {
-    sb_proc_open();
+static sb_engine_rate choose_rate(void) {
     sb_engine_rate rate = {timer_period(), sb_kernel_tick()};
+    if (!needs_timers) return rate;
     const int64_t wanted = SB_SECOND / settings->hz;
     const char *refusal = "STACKBEAT_ENGINE is timer";
     const bool is_forced = settings->engine == SB_ENGINE_PERF;
@@ -272,6 +276,12 @@ sb_engine_rate sb_engine_attach(void) {
     else
         sb_log(SB_LOG_INFO, "sampling at %d Hz with %s", (int)settings->hz,
                refusal ? "CPU timers" : "perf_event task clocks");
+    return rate;
+}
+
+sb_engine_rate sb_engine_attach(void) {
+    sb_proc_open();
+    const sb_engine_rate rate = choose_rate();
     sb_engine_poll(true);
     return rate;
 }

@@ -11,17 +11,24 @@ char sb_parse_stat_state(sb_slice stat) {
     return name_end[2];
 }
 
-int64_t sb_parse_stat_start(sb_slice stat) {
-    enum { FIELDS_BEFORE = 20, MOST_DIGITS = 11 };
-    while (memchr(stat.start, ')', stat.length)) sb_slice_split(&stat, ')');
-    for (int i = 0; i < FIELDS_BEFORE; i++) sb_slice_split(&stat, ' ');
-    const sb_slice field = sb_slice_split(&stat, ' ');
-    int64_t ticks = 0;
+static int64_t decimal_field(sb_slice text, int fields_before, size_t most_digits) {
+    for (int i = 0; i < fields_before; i++) sb_slice_split(&text, ' ');
+    const sb_slice field = sb_slice_split(&text, ' ');
+    int64_t number = 0;
     for (size_t i = 0; i < field.length; i++) {
-        if (i == MOST_DIGITS || !sb_is_digit(field.start[i])) return -1;
-        ticks = ticks * 10 + (field.start[i] - '0');
+        if (i == most_digits || !sb_is_digit(field.start[i])) return -1;
+        number = number * 10 + (field.start[i] - '0');
     }
-    return field.length > 0 ? ticks : -1;
+    return field.length > 0 ? number : -1;
+}
+
+int64_t sb_parse_stat_start(sb_slice stat) {
+    while (memchr(stat.start, ')', stat.length)) sb_slice_split(&stat, ')');
+    return decimal_field(stat, 20, 11);
+}
+
+int64_t sb_parse_schedstat_queue_time(sb_slice text) {
+    return decimal_field(text, 1, 18);
 }
 
 bool sb_parse_status_seccomp(sb_slice status) {
@@ -42,6 +49,17 @@ static uint64_t hex_number(sb_slice text) {
     for (size_t i = 0; i < text.length && sb_hex_digit(text.start[i]) >= 0; i++)
         number = number << 4 | (uint64_t)sb_hex_digit(text.start[i]);
     return number;
+}
+
+/* "running", or a line that ends in the two addresses. */
+bool sb_parse_syscall(sb_slice text, uintptr_t *sp, uintptr_t *pc) {
+    *sp = *pc = 0;
+    while (text.length > 0) {
+        sb_slice field = sb_slice_split(&text, ' ');
+        *sp = *pc;
+        *pc = sb_slice_skip(&field, "0x") ? (uintptr_t)hex_number(field) : 0;
+    }
+    return *sp != 0 && *pc != 0;
 }
 
 bool sb_parse_maps_path(sb_slice maps, uintptr_t address, char out[SB_PATH_MAX]) {

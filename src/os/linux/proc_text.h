@@ -6,6 +6,9 @@
 
 char sb_parse_stat_state(sb_slice stat);    /* 0 if malformed */
 int64_t sb_parse_stat_start(sb_slice stat); /* in clock ticks since boot; -1 if malformed */
+/* False unless the thread is blocked. */
+bool sb_parse_syscall(sb_slice text, uintptr_t *sp, uintptr_t *pc);
+int64_t sb_parse_schedstat_queue_time(sb_slice text); /* -1 if malformed */
 bool sb_parse_status_seccomp(sb_slice status);
 bool sb_parse_maps_path(sb_slice maps, uintptr_t address, char out[SB_PATH_MAX]);
 bool sb_parse_cgroup_container(sb_slice cgroup, char out[SB_CONTAINER_ID_SIZE]);

@@ -1,4 +1,5 @@
 /* What /proc/self/task says about the host's threads. */
+#include "os/blocked.h"
 #include "os/file.h"
 #include "os/linux/proc_text.h"
 #include "os/linux/threads.h"
@@ -76,6 +77,18 @@ bool sb_proc_thread_is_zombie(sb_thread_id thread) {
 bool sb_proc_has_seccomp_filter(void) {
     char text[4 * SB_KIB];
     return sb_parse_status_seccomp(read_thread_file(sb_thread_self(), "status", text, sizeof text));
+}
+
+bool sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc) {
+    char text[256];
+    return sb_parse_syscall(read_thread_file(thread, "syscall", text, sizeof text), sp, pc);
+}
+
+int64_t sb_thread_queue_time(sb_thread_id thread) {
+    char text[96];
+    const int64_t time =
+        sb_parse_schedstat_queue_time(read_thread_file(thread, "schedstat", text, sizeof text));
+    return SB_MAX(time, 0);
 }
 
 void sb_thread_name(sb_thread_id thread, char name[SB_THREAD_NAME_SIZE]) {

@@ -79,6 +79,14 @@ bool sb_thread_is_ours(void) {
     return is_ours;
 }
 
+void sb_thread_mark_as_ours(void) {
+    is_ours = true;
+}
+
+void sb_thread_own_name(char name[SB_THREAD_NAME_SIZE]) {
+    prctl(PR_GET_NAME, name);
+}
+
 int64_t sb_tasks_cpu(void) {
     sb_mutex_lock(&lock);
     int64_t total = finished_cpu;

@@ -15,6 +15,7 @@ typedef struct birth {
     void *argument;
     size_t stack_size;
     bool host_blocks_signal;
+    bool is_ours;
 } birth;
 
 static pthread_key_t exit_key;
@@ -47,6 +48,11 @@ bool sb_thread_life_adopt_self(void) {
 
 SB_NOINLINE static void begin_thread(void *signal_stack) {
     const birth born = *birth_in(signal_stack);
+    if (born.is_ours) {
+        sb_thread_mark_as_ours();
+        sb_signal_stack_give_back(signal_stack);
+        return;
+    }
     sb_thread_stack_declare(born.stack_size);
     if (prepare_thread(signal_stack, born.host_blocks_signal))
         sb_engine_thread_begins((uintptr_t)born.routine);
@@ -73,10 +79,10 @@ static size_t stack_size_of(const pthread_attr_t *attributes) {
 int sb_thread_life_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*routine)(void *), void *argument) {
     void *signal_stack =
-        sb_engine_is_running() && !sb_thread_is_ours() ? sb_signal_stack_take() : NULL;
+        sb_engine_is_running() || sb_thread_is_ours() ? sb_signal_stack_take() : NULL;
     if (!signal_stack) return sb_libc()->pthread_create(thread, attributes, routine, argument);
-    *birth_in(signal_stack) =
-        (birth){routine, argument, stack_size_of(attributes), sb_signal_host_blocks()};
+    *birth_in(signal_stack) = (birth){routine, argument, stack_size_of(attributes),
+                                      sb_signal_host_blocks(), sb_thread_is_ours()};
     const int error = sb_libc()->pthread_create(thread, attributes, run_thread, signal_stack);
     if (error != 0) sb_signal_stack_give_back(signal_stack);
     return error;

@@ -35,6 +35,15 @@ const char *sb_library_load(sb_library library, const sb_library_symbol *symbols
     return loaded || reason ? reason : "the loader gave no reason";
 }
 
+bool sb_library_is_shadowed(void) {
+    Dl_info self;
+    Dl_info first;
+    const void *found = dlsym(RTLD_DEFAULT, "stackbeat_start");
+    if (!found) dlerror();
+    return found && dladdr(found, &first) && dladdr(file_names, &self) &&
+           first.dli_fbase != self.dli_fbase;
+}
+
 void sb_library_pin_self(void) {
     Dl_info self;
     if (!dladdr(file_names, &self) || !self.dli_fname) return;

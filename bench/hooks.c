@@ -1,0 +1,75 @@
+/* What the hooks add to a malloc and free that are not sampled, and to a lock that is not
+ * contended. The program links the hooks, and reaches the C library's own functions by looking them
+ * up there. */
+#define _GNU_SOURCE
+#include "rounds.h"
+#include "stackbeat.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+enum { CALLS = 1000000 };
+
+typedef struct functions {
+    void *(*allocate)(size_t);
+    void (*release)(void *);
+    int (*lock)(pthread_mutex_t *);
+} functions;
+
+static functions look_up(void *library) {
+    return (functions){dlsym(library, "malloc"), dlsym(library, "free"),
+                       dlsym(library, "pthread_mutex_lock")};
+}
+
+static NOINLINE void allocate_and_free(const functions *with) {
+    for (int call = 0; call < CALLS; call++) with->release(with->allocate(32));
+}
+
+static NOINLINE void lock_and_unlock(const functions *with) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    for (int call = 0; call < CALLS; call++) {
+        with->lock(&mutex);
+        pthread_mutex_unlock(&mutex);
+    }
+}
+
+static void compare(const char *title, void (*run)(const functions *)) {
+    const functions plain = look_up(dlopen("libc.so.6", RTLD_NOW));
+    const functions hooked = look_up(RTLD_DEFAULT);
+    double without[ROUNDS];
+    double added[ROUNDS];
+    double ratios[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        const double start = cpu_nanoseconds();
+        run(&plain);
+        const double middle = cpu_nanoseconds();
+        run(&hooked);
+        const double with = (cpu_nanoseconds() - middle) / CALLS;
+        without[round] = (middle - start) / CALLS;
+        added[round] = with - without[round];
+        ratios[round] = with / without[round];
+    }
+    puts(title);
+    print_row("  without the hooks, ns", without);
+    print_row("  added by the hooks, ns", added);
+    print_row("  with / without", ratios);
+}
+
+int main(void) {
+    char output[] = "/tmp/bench_hooks.XXXXXX";
+    close(mkstemp(output));
+    /* The file is ours, so it must not be taken for another process's profile. */
+    unlink(output);
+    stackbeat_configure("output", output);
+    /* One kind at a time keeps it to that one file. */
+    stackbeat_configure("profiles", "heap");
+    if (stackbeat_start() != STACKBEAT_OK) return EXIT_FAILURE;
+    compare("malloc and free of 32 bytes, the rare sample included", allocate_and_free);
+    stackbeat_stop();
+    stackbeat_configure("profiles", "lock");
+    if (stackbeat_start() != STACKBEAT_OK) return EXIT_FAILURE;
+    compare("uncontended mutex lock and unlock", lock_and_unlock);
+    stackbeat_stop();
+    return unlink(output) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

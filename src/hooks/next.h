@@ -1,0 +1,53 @@
+/* next.h: the functions that the hooks stand in front of. */
+#pragma once
+
+#include "base/common.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#define SB_HOOK __attribute__((visibility("default")))
+#define SB_CALLER ((uintptr_t)__builtin_return_address(0))
+
+#define SB_HOOKED_FUNCTIONS(X)                                                                     \
+    X(malloc)                                                                                      \
+    X(free)                                                                                        \
+    X(calloc)                                                                                      \
+    X(realloc)                                                                                     \
+    X(memalign)                                                                                    \
+    X(aligned_alloc)                                                                               \
+    X(posix_memalign)                                                                              \
+    X(valloc)                                                                                      \
+    X(pvalloc)                                                                                     \
+    X(pthread_mutex_lock)                                                                          \
+    X(pthread_mutex_timedlock)                                                                     \
+    X(pthread_mutex_clocklock)                                                                     \
+    X(pthread_rwlock_rdlock)                                                                       \
+    X(pthread_rwlock_wrlock)                                                                       \
+    X(pthread_rwlock_timedrdlock)                                                                  \
+    X(pthread_rwlock_timedwrlock)                                                                  \
+    X(pthread_rwlock_clockrdlock)                                                                  \
+    X(pthread_rwlock_clockwrlock)
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declarator */
+#define SB_NEXT_POINTER(function) __typeof__(function) *function;
+typedef struct sb_next_functions {
+    SB_HOOKED_FUNCTIONS(SB_NEXT_POINTER)
+    bool is_ready;
+} sb_next_functions;
+
+extern sb_next_functions sb_next __attribute__((visibility("hidden")));
+
+/* Looks them all up at the first call to any hook, which comes before there are threads. Later it
+ * could wait for the loader's lock under one of the host's. False within the look-up itself. */
+bool sb_next_resolve(void);
+
+static inline bool sb_next_is_ready(void) {
+    return !SB_UNLIKELY(!sb_next.is_ready) || sb_next_resolve();
+}
+
+/* Whether symbol lookup finds ours before any other. */
+bool sb_hook_is_reached(const char *name);
+/* The loaded file that holds an address; "" if none does. */
+const char *sb_file_holding(const void *address);

@@ -1,0 +1,22 @@
+/* books.h: the current interval of every profile that was asked for. Collector only. */
+#pragma once
+
+#include "pipeline/heap_book.h"
+#include "pipeline/ledger.h"
+#include "pipeline/wall_book.h"
+
+typedef struct sb_books {
+    const sb_config *config;
+    sb_ledger cpu;
+    sb_wall_book wall;
+    sb_heap_book heap;
+    sb_tally lock;
+} sb_books;
+
+void sb_books_init(sb_books *books, const sb_config *config, sb_engine_rate rate,
+                   sb_cpu_reading first_cpu, int64_t began);
+/* Enters the samples that are waiting, and settles the threads that have ended. Returns when it
+ * must be called next at the latest. */
+int64_t sb_books_update(sb_books *books);
+/* Hands over the tallies, without their times. After the last interval the books are empty. */
+sb_tallies sb_books_close_interval(sb_books *books, bool is_last);

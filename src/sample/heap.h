@@ -1,0 +1,43 @@
+/* heap.h: samples allocations by bytes, and knows which of the sampled blocks are still live.
+ * Everything here may run inside any allocator call, so nothing allocates, locks or logs. */
+#pragma once
+
+#include "os/thread.h"
+
+/* `mean` is the average number of bytes between samples; 0 stops sampling. */
+void sb_heap_set_rate(int64_t mean);
+
+/* Bytes that this thread may allocate before it must call sb_heap_sample. */
+extern SB_THREAD_LOCAL size_t sb_heap_allowance __attribute__((visibility("hidden")));
+
+/* Returns true, having charged them, if these bytes need no further attention. */
+static inline bool sb_heap_skip(size_t size) {
+    if (SB_UNLIKELY(size >= sb_heap_allowance)) return false;
+    sb_heap_allowance -= size;
+    return true;
+}
+
+/* After an allocation that was not skipped. `caller` is the first frame to show. Keeps errno. */
+void sb_heap_sample(uintptr_t block, size_t size, uintptr_t caller);
+
+/* Sampled blocks are kept in buckets of one cache line. Their counts are apart, and small enough to
+ * stay in the cache, because every free looks at one. */
+#define SB_HEAP_BUCKET_BITS 15
+extern _Atomic uint8_t sb_heap_counts[1 << SB_HEAP_BUCKET_BITS]
+    __attribute__((visibility("hidden")));
+
+static inline size_t sb_heap_bucket(uintptr_t block) {
+    return (size_t)((uint64_t)block * UINT64_C(0x9E3779B97F4A7C15) >> (64 - SB_HEAP_BUCKET_BITS));
+}
+
+static inline bool sb_heap_may_hold(uintptr_t block) {
+    return SB_UNLIKELY(
+        atomic_load_explicit(&sb_heap_counts[sb_heap_bucket(block)], memory_order_relaxed));
+}
+
+/* Before a block is freed, since another thread may get its address right after. Returns its slot,
+ * or SB_NONE if it was not sampled. */
+uint32_t sb_heap_forget(uintptr_t block);
+/* Undoes that, for a realloc that failed. */
+void sb_heap_restore(uintptr_t block, uint32_t slot);
+bool sb_heap_is_live(uintptr_t block, uint32_t slot);
