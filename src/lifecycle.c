@@ -231,6 +231,9 @@ void sb_lifecycle_resume(void) {
 }
 
 void sb_lifecycle_before_fork(void) {
+    /* If another thread is inside the loader, the child will not be able to load libcurl itself. */
+    sb_session *session = sb_lifecycle_is_running() ? running : NULL;
+    if (session && sb_threads_end() - sb_threads_first() > 1) sb_session_prepare_for_fork(session);
     sb_fork_gate_close();
 }
 

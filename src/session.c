@@ -23,6 +23,7 @@ struct sb_session {
     sb_task keeper;
     sb_event keeper_wake;
     bool is_child;
+    atomic_bool pushes;    /* for those who may not read the config */
     atomic_bool is_dozing; /* a child whose collector has not been started */
     atomic_bool collector_done;
     sb_progress finished;
@@ -34,6 +35,7 @@ sb_session *sb_session_create(sb_config config, bool is_child, void (*at_exit)(v
     sb_session *session = memset(&only, 0, sizeof only);
     session->config = config;
     session->is_child = is_child;
+    session->pushes = config.endpoint != NULL;
     session->collector.config = &session->config;
     session->collector.exporter = &session->exporter;
     session->collector.at_exit = at_exit;
@@ -122,6 +124,7 @@ static void reset(sb_session *session) {
 
 stackbeat_status sb_session_start(sb_session *session) {
     reset(session);
+    sb_thread_waiting_for_us = sb_thread_self();
     arm_hooks(NULL);
     if (!sb_recorder_start(buffer_size(&session->config), &session->collector.wake)) {
         sb_log(SB_LOG_ERROR, "cannot start: out of memory");
@@ -145,6 +148,7 @@ stackbeat_status sb_session_start(sb_session *session) {
     /* The host must not delete files or start other processes before we have taken our hold. */
     if (!session->is_child)
         sb_progress_wait(&session->collector.ready, 1, sb_clock_now() + START_PATIENCE);
+    sb_thread_waiting_for_us = 0;
     if (session->is_child || session->collector.error == 0) return STACKBEAT_OK;
     sb_task_join(&session->keeper);
     return STACKBEAT_ERR_RESOURCES;
@@ -179,12 +183,18 @@ void sb_session_prepare(sb_session *session, bool everything) {
         sb_sender_wait_until_prepared(&session->exporter.sender, deadline);
 }
 
+void sb_session_prepare_for_fork(sb_session *session) {
+    if (session->pushes && !session->is_dozing && session->exporter.sender.prepared.reached == 0)
+        sb_sender_wait_until_prepared(&session->exporter.sender, sb_clock_now() + START_PATIENCE);
+}
+
 void sb_session_expect_resume(sb_session *session) {
     session->exporter.files.is_pausing = true;
 }
 
 bool sb_session_wind_down(sb_session *session) {
     const int64_t deadline = sb_clock_now() + session->config.exit_timeout;
+    sb_thread_waiting_for_us = sb_thread_self();
     if (!session->collector.is_stopping) sb_exporter_set_deadline(&session->exporter, deadline);
     session->collector.is_stopping = true;
     sb_event_notify(&session->keeper_wake);

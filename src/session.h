@@ -23,6 +23,9 @@ stackbeat_status sb_session_flush(sb_session *session);
  * all of them, or only those for pushing. */
 void sb_session_prepare(sb_session *session, bool everything);
 
+/* Waits for libcurl to be loaded, if it is needed. Needs no lock. */
+void sb_session_prepare_for_fork(sb_session *session);
+
 /* True for a young child that has no sample yet. */
 bool sb_session_has_nothing_to_export(const sb_session *session);
 /* Says that the next stop is only a pause. */

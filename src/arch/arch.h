@@ -18,9 +18,10 @@ SB_SIGNAL_SAFE sb_rule sb_arch_frame_pointer_rule(void);
 #define SB_STUB_SIZE 16
 uint64_t sb_arch_stub_slot(const uint8_t *stub, size_t size, uint64_t address);
 
-/* Whether the bytes before `code` may be a call instruction. */
-bool sb_arch_follows_call(const uint8_t *code);
+/* Whether the bytes before `code`, which is at `address`, may be a call. `target` is 0 unless the
+ * call is direct. */
+bool sb_arch_follows_call(const uint8_t *code, uintptr_t address, uintptr_t *target);
 
-/* How much stack a function's first bytes seem to reserve, besides what they push. A guess. */
-#define SB_PROLOGUE_WINDOW 64
-uintptr_t sb_arch_prologue_reserves(const uint8_t *code, size_t size);
+/* How much stack a function seems to reserve, besides what it pushes; a guess from its code.
+ * False if the amount may vary, as with alloca. */
+bool sb_arch_fixed_frame(const uint8_t *code, size_t size, uintptr_t *reserved);

@@ -17,10 +17,13 @@ static inline int try_mutex(pthread_mutex_t *mutex) {
     return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) ? EBUSY : EINVAL;
 }
 
-/* The real call may refuse these even when the lock is free. */
+/* The real call may refuse the others even when the lock is free, and glibc lets a deadline be
+ * NULL. */
 static bool is_valid(clockid_t clock, const struct timespec *deadline) {
-    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && deadline->tv_nsec >= 0 &&
-           deadline->tv_nsec < SB_SECOND;
+    __asm__(""
+            : "+r"(deadline)); /* the header says that it cannot be, and the compiler believes it */
+    return deadline && (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
+           deadline->tv_nsec >= 0 && deadline->tv_nsec < SB_SECOND;
 }
 
 static int after_wait(int64_t began, int result, uintptr_t caller) {
@@ -41,9 +44,9 @@ static int after_wait(int64_t began, int result, uintptr_t caller) {
     }
 
 #define TIMED_HOOKS(type, timed, clocked, attempt)                                                 \
-    LOCK_HOOK(timed, (type * lock, const struct timespec *deadline), (lock, deadline),             \
+    LOCK_HOOK(timed, (__typeof__(type) *lock, const struct timespec *deadline), (lock, deadline),  \
               is_valid(CLOCK_REALTIME, deadline), attempt)                                         \
-    LOCK_HOOK(clocked, (type * lock, clockid_t clock, const struct timespec *deadline),            \
+    LOCK_HOOK(clocked, (__typeof__(type) *lock, clockid_t clock, const struct timespec *deadline), \
               (lock, clock, deadline), is_valid(clock, deadline), attempt)
 
 LOCK_HOOK(pthread_mutex_lock, (pthread_mutex_t * lock), (lock), true, try_mutex(lock))

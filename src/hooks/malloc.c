@@ -54,14 +54,6 @@ SB_HOOK void *realloc(void *block, size_t size) {
     return sampled_realloc(block, size, SB_CALLER);
 }
 
-SB_HOOK void *reallocarray(void *block, size_t count, size_t size) {
-    size_t total = 0;
-    if (!__builtin_mul_overflow(count, size, &total))
-        return sampled_realloc(block, total, SB_CALLER);
-    errno = ENOMEM;
-    return NULL;
-}
-
 SB_HOOK void *memalign(size_t alignment, size_t size) {
     return sb_sampled_memalign(alignment, size, SB_CALLER);
 }

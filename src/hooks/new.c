@@ -1,6 +1,9 @@
 /* Hooks for C++'s operators new and delete, which jemalloc and tcmalloc serve without malloc.
- * Every form takes up to three word-sized arguments, so one C signature passes them all on. */
+ * Exporting them would override the operators of any library that a C program loads later, so the
+ * import slots of the modules that are here at the start are rewritten instead.
+ * Every form takes up to three word-sized arguments, so one C signature serves them all. */
 #include "hooks/malloc.h"
+#include "os/linux/imports.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -36,71 +39,46 @@ typedef void *any_operator(uintptr_t first, uintptr_t second, uintptr_t third);
 
 #define ENUMERATE(name, is_aligned) FORM##name,
 enum form { ALL_FORMS(ENUMERATE) FORM_COUNT };
-#define QUOTE(name, is_aligned) #name,
-static const char *const names[] = {ALL_FORMS(QUOTE)};
-static _Atomic(any_operator *) next[FORM_COUNT];
-
-/* The C++ runtime's operators, and an allocator's, are malloc and free by other names. If the
- * program has replaced any, all are passed on, and whatever reaches malloc is sampled there. */
-static atomic_int route;
-enum { UNDECIDED, THROUGH_MALLOC, PASS_ON };
-
-static bool is_malloc_underneath(any_operator *function) {
-    const char *file = sb_file_holding((const void *)function);
-    return !function || strstr(file, "libstdc++") || strstr(file, "libc++") ||
-           strcmp(file, sb_file_holding((const void *)sb_next.malloc)) == 0;
-}
-
-__attribute__((constructor(101))) static void decide(void) {
-    if (route != UNDECIDED) return;
-    bool is_plain = sb_next_is_ready() && sb_hook_is_reached("malloc");
-    for (size_t form = 0; form < FORM_COUNT; form++) {
-        next[form] = (any_operator *)dlsym(RTLD_NEXT, names[form]);
-        is_plain = is_plain && sb_hook_is_reached(names[form]) && is_malloc_underneath(next[form]);
-    }
-    dlerror(); /* a C program has none of them */
-    route = is_plain ? THROUGH_MALLOC : PASS_ON;
-}
-
-static bool goes_through_malloc(void) {
-    if (SB_UNLIKELY(atomic_load_explicit(&route, memory_order_relaxed) == UNDECIDED)) decide();
-    return atomic_load_explicit(&route, memory_order_relaxed) == THROUGH_MALLOC;
-}
-
-/* In a C program, the runtime came with a library that dlopen loaded, and only that library sees
- * it. */
-static any_operator *next_operator(enum form form, uintptr_t caller) {
-    const char *const homes[] = {"libstdc++.so.6", "libc++.so.1",
-                                 sb_file_holding((const void *)caller)};
-    for (size_t i = 0; !next[form] && i < SB_COUNT_OF(homes); i++) {
-        void *library = dlopen(homes[i], RTLD_LAZY | RTLD_NOLOAD);
-        if (library) next[form] = (any_operator *)dlsym(library, names[form]);
-    }
-    return next[form];
-}
-
-static inline any_operator *pass_to(enum form form, uintptr_t caller) {
-    any_operator *known = next[form];
-    return known ? known : next_operator(form, caller);
-}
+static any_operator *originals[FORM_COUNT];
 
 /* On failure the real operator takes over, to run the new-handler and to throw. */
 #define DEFINE_NEW(name, is_aligned)                                                               \
-    SB_HOOK any_operator name;                                                                     \
-    void *name(uintptr_t size, uintptr_t second, uintptr_t third) {                                \
-        void *block = NULL;                                                                        \
-        if (goes_through_malloc())                                                                 \
-            block = (is_aligned) ? sb_sampled_memalign(second, size, SB_CALLER)                    \
-                                 : sb_hooked_malloc(size, SB_CALLER);                              \
-        return block ? block : pass_to(FORM##name, SB_CALLER)(size, second, third);                \
+    static void *hook##name(uintptr_t size, uintptr_t second, uintptr_t third) {                   \
+        void *block = (is_aligned) ? sb_sampled_memalign(second, size, SB_CALLER)                  \
+                                   : sb_hooked_malloc(size, SB_CALLER);                            \
+        return block ? block : originals[FORM##name](size, second, third);                         \
     }
 NEW_FORMS(DEFINE_NEW)
 
-#define DEFINE_DELETE(name, is_aligned)                                                            \
-    SB_HOOK any_operator name;                                                                     \
-    void *name(uintptr_t block, uintptr_t second, uintptr_t third) {                               \
-        if (!goes_through_malloc()) return pass_to(FORM##name, SB_CALLER)(block, second, third);   \
-        sb_hooked_free((void *)block);                                                             \
-        return NULL;                                                                               \
+static void hook_delete(void *block) {
+    sb_hooked_free(block);
+}
+
+static int redirect_module(struct dl_phdr_info *info, size_t size, void *redirections) {
+    (void)size;
+    sb_imports_redirect(info, redirections);
+    return 0;
+}
+
+/* An allocator's operators are its malloc and free by other names. So are the C++ runtime's, unless
+ * the program has replaced some of them: then the rest call those. */
+__attribute__((constructor(101))) static void redirect_operators(void) {
+#define FOR_NEW(name, is_aligned) {#name, (uintptr_t)hook##name, true},
+#define FOR_DELETE(name, is_aligned) {#name, (uintptr_t)hook_delete, true},
+    sb_redirection redirections[] = {NEW_FORMS(FOR_NEW) DELETE_FORMS(FOR_DELETE){NULL, 0, false}};
+    if (!sb_next_is_ready() || !sb_hook_is_reached("malloc")) return;
+    const char *allocator = sb_file_holding((const void *)sb_next.malloc);
+    bool is_allocators[FORM_COUNT];
+    bool all_are_plain = true;
+    for (size_t form = 0; form < FORM_COUNT; form++) {
+        originals[form] = (any_operator *)dlsym(RTLD_DEFAULT, redirections[form].name);
+        const char *file = sb_file_holding((const void *)originals[form]);
+        is_allocators[form] = strcmp(file, allocator) == 0;
+        all_are_plain = all_are_plain && (is_allocators[form] || strstr(file, "libstdc++") ||
+                                          strstr(file, "libc++"));
     }
-DELETE_FORMS(DEFINE_DELETE)
+    dlerror(); /* a C program has none of them */
+    for (size_t form = 0; form < FORM_COUNT; form++)
+        if (!all_are_plain && !is_allocators[form]) redirections[form].wrapper = 0;
+    sb_loader_iterate(redirect_module, redirections);
+}

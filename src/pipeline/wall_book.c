@@ -78,7 +78,8 @@ static void flush_stack(sb_wall_book *book, state *self) {
 static bool read_stack(const sb_thread *thread, int64_t cpu, sb_walk *walk, sb_tally_key *key) {
     uintptr_t sp = 0;
     uintptr_t pc = 0;
-    if (!sb_thread_blocked_at(thread->id, &sp, &pc)) return false;
+    if (thread->id == sb_thread_waiting_for_us || !sb_thread_blocked_at(thread->id, &sp, &pc))
+        return false;
     const sb_walk_end end = sb_walk_blocked(walk, sp, pc);
     key->labels = sb_labels_of_other_thread(thread->storage);
     sb_span_of_other_thread(thread->storage, &key->span);

@@ -33,10 +33,10 @@ typedef struct sb_kind_info {
     const char *name;        /* in settings and file names */
     const char *series_name; /* in backends */
     sb_quantity period;
-    bool is_timed; /* its columns are its time in whole periods, and then in nanoseconds */
     size_t column_count;
     sb_quantity columns[SB_MAX_VALUES];
     unsigned state_columns; /* a bit for each that is a state at the end, not a sum over time */
+    bool is_timed;          /* its columns are its time in whole periods, and then in nanoseconds */
 } sb_kind_info;
 
 extern const sb_kind_info sb_kinds[SB_KIND_COUNT];

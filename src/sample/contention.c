@@ -25,7 +25,7 @@ void sb_contention_sample(int64_t delay, uintptr_t caller) {
     sb_event_sample sample = {.kind = SB_LOCK, .slot = SB_NONE};
     sample.amount = delay >= threshold ? delay : threshold * marks_passed(delay, threshold);
     if (sample.amount == 0) return;
-    sample.count = sb_random_round((double)sample.amount / (double)delay);
+    sample.count = (sample.amount + sb_random_up_to(delay) - 1) / delay; /* rounds without bias */
     const int saved_errno = errno;
     sb_record_here(&sample, caller);
     errno = saved_errno;

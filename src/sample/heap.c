@@ -5,6 +5,7 @@
 #include "sample/recorder.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <math.h>
 
 #define BUCKET_SIZE 8
@@ -72,13 +73,13 @@ static uint32_t remember(uintptr_t block) {
 }
 
 /* Exponential distances make every byte equally likely, whatever the pattern of sizes. */
-static void draw(int64_t mean) {
+SB_NOINLINE static void draw(int64_t mean) {
     sb_heap_allowance =
         mean ? 1 + (size_t)(-log(sb_random_fraction()) * (double)mean) : IDLE_ALLOWANCE;
     drawn_with = mean;
 }
 
-static void record(uintptr_t block, size_t size, int64_t mean, uintptr_t caller) {
+SB_NOINLINE static void record(uintptr_t block, size_t size, int64_t mean, uintptr_t caller) {
     const double stands_for = -1 / expm1(-(double)size / (double)mean);
     sb_event_sample sample = {.kind = SB_HEAP, .block = block, .slot = remember(block)};
     sample.count = sb_random_round(stands_for);
@@ -90,6 +91,9 @@ SB_NOINLINE void sb_heap_sample(uintptr_t block, size_t size, uintptr_t caller) 
     if (!block) return;
     const int saved_errno = errno;
     const int64_t mean = sb_thread_is_ours() ? 0 : mean_distance;
+    /* The host may be watching its floating-point flags, or trapping on them. */
+    fenv_t host_environment;
+    if (mean) feholdexcept(&host_environment);
     /* An allowance that was not drawn at this rate says nothing about this block. */
     const bool is_fresh = drawn_with != mean;
     if (is_fresh) draw(mean);
@@ -97,6 +101,7 @@ SB_NOINLINE void sb_heap_sample(uintptr_t block, size_t size, uintptr_t caller) 
         draw(mean);
         if (mean && size) record(block, size, mean, caller);
     }
+    if (mean) fesetenv(&host_environment);
     errno = saved_errno;
 }
 

@@ -1,6 +1,7 @@
 /* A frame that is based on the frame pointer needs that register, and if no callee has saved it,
- * only the kernel has it. So it is predicted from the function's prologue and checked against the
- * stack; where the frame has grown since, as by alloca, it is searched for from there upward. */
+ * only the kernel has it. So it is predicted from the function's code. A frame of varying size is
+ * full of leftovers that look like frames, so there only a unique call to this very function
+ * counts: a stack that is cut short is better than one with invented callers. */
 #include "unwind/blocked_walk.h"
 
 #include "arch/arch.h"
@@ -11,67 +12,88 @@
 #define USUAL_STACK (8 * SB_KIB)
 #define LARGEST_STACK (256 * SB_KIB)
 #define UNKNOWN_FP ((uintptr_t)1)
-#define MAX_CANDIDATES 64
+#define LARGEST_FUNCTION (16 * SB_KIB)
+/* Arguments pushed for the call in progress. */
+#define LARGEST_PREDICTION_ERROR 128
+#define MAX_CANDIDATES 512
 
 static const sb_module *module_at(uintptr_t address) {
     const sb_module *module = sb_modules_find_permanent(address);
     return module ? module : sb_modules_find_loaded(address);
 }
 
-/* The distance from the stack pointer to the frame pointer, once the prologue has run. */
-static uintptr_t predict_frame_size(const sb_eh_entry *function, uintptr_t address) {
+/* The distance from the stack pointer to the frame pointer. False if it may vary. */
+static bool predict_frame_size(const sb_eh_entry *function, uintptr_t address, uintptr_t *size) {
+    static uint8_t code[LARGEST_FUNCTION];
+    const size_t length = SB_MIN(sizeof code, function->function_end - function->function_start);
+    const bool is_fixed =
+        sb_arch_fixed_frame(code, sb_memory_copy(code, function->function_start, length), size);
     sb_cfi_row row;
     int64_t pushed = 0;
     if (sb_cfi_row_at(function, address, &row))
         for (size_t number = 0; number < SB_REG_COUNT; number++)
             if (row.how[number] == SB_CFI_AT_OFFSET)
                 pushed = SB_MAX(pushed, -(int64_t)row.operand[number] - row.frame_offset);
-    uint8_t prologue[SB_PROLOGUE_WINDOW];
-    const size_t size = sb_memory_copy(prologue, function->function_start,
-                                       SB_MIN(sizeof prologue, address - function->function_start));
-    return (uintptr_t)pushed + sb_arch_prologue_reserves(prologue, size);
+    *size += (uintptr_t)pushed;
+    return is_fixed;
 }
 
-static bool follows_call(uintptr_t address) {
+/* Whether `address` follows a call; to `function`, directly or through a stub, unless that is 0. */
+static bool follows_call(uintptr_t address, uintptr_t function) {
     uint8_t code[SB_CODE_WINDOW];
-    return sb_memory_copy(code, address - sizeof code, sizeof code) == sizeof code &&
-           sb_arch_follows_call(code + sizeof code);
+    uintptr_t target = 0;
+    if (sb_memory_copy(code, address - sizeof code, sizeof code) != sizeof code ||
+        !sb_arch_follows_call(code + sizeof code, address, &target))
+        return false;
+    if (function == 0 || target == function) return true;
+    const uintptr_t slot =
+        (uintptr_t)sb_arch_stub_slot(code, sb_memory_copy(code, target, sizeof code), target);
+    return slot && sb_memory_copy(&target, slot, sizeof target) == sizeof target &&
+           target == function;
 }
 
-/* Leftovers of the function's earlier callees look like frames too, but lead back into it. */
-static bool reenters(const sb_walk *walk, size_t from, const sb_eh_entry *function) {
-    for (size_t i = from; i < walk->depth; i++) {
-        const uintptr_t address = sb_frame_address(walk->frames[i]);
-        if (address >= function->function_start && address < function->function_end) return true;
+static sb_walk_end resume(sb_walk *walk, const sb_walk *stuck, uintptr_t fp) {
+    *walk = *stuck;
+    walk->depth--;
+    walk->cursor.registers.value[SB_REG_FP] = fp;
+    return sb_walk_finish(walk);
+}
+
+/* Tries the frame pointers in [from, to) whose frame would return from a call to `function`.
+ * Returns the first that leads to the root, or 0; for a particular function, only if no other does.
+ */
+static uintptr_t search(sb_walk *walk, const sb_walk *stuck, uintptr_t from, uintptr_t to,
+                        uintptr_t function) {
+    sb_stack stack = stuck->cursor.stack;
+    uintptr_t found = 0;
+    uintptr_t caller = 0;
+    unsigned tried = 0;
+    for (uintptr_t fp = from; fp < to && sb_stack_read(&stack, fp + sizeof fp, &caller);
+         fp += sizeof fp) {
+        if (!module_at(caller - 1)) continue;
+        if (++tried > MAX_CANDIDATES) return 0;
+        if (!follows_call(caller, function) || resume(walk, stuck, fp) != SB_WALK_ROOT) continue;
+        if (found || function == 0) return found ? 0 : fp;
+        found = fp;
     }
-    return false;
+    return found;
 }
 
 /* The walk has stopped at its last frame for want of the frame pointer. */
 static sb_walk_end recover(sb_walk *walk) {
     const sb_walk stuck = *walk;
     const uintptr_t address = sb_frame_address(walk->frames[walk->depth - 1]);
+    const uintptr_t sp = stuck.cursor.registers.value[SB_REG_SP];
     const sb_module *module = module_at(address);
-    sb_eh_entry function = {0};
-    uintptr_t predicted = stuck.cursor.registers.value[SB_REG_SP];
-    if (module && sb_eh_find(&module->tables, address, &function))
-        predicted += predict_frame_size(&function, address);
-
-    sb_stack stack = stuck.cursor.stack;
-    uintptr_t caller = 0;
-    unsigned tried = 0;
-    for (uintptr_t fp = predicted;
-         tried < MAX_CANDIDATES && sb_stack_read(&stack, fp + sizeof fp, &caller);
-         fp += sizeof fp) {
-        if (!module_at(caller - 1) || !follows_call(caller)) continue;
-        tried++;
-        walk->depth--;
-        walk->cursor.registers.value[SB_REG_FP] = fp;
-        const sb_walk_end end = sb_walk_finish(walk);
-        if (fp == predicted || (end == SB_WALK_ROOT && !reenters(walk, stuck.depth, &function)))
-            return end;
-        *walk = stuck;
-    }
+    sb_eh_entry function;
+    if (!module || !sb_eh_find(&module->tables, address, &function)) return SB_WALK_TRUNCATED;
+    uintptr_t size = 0;
+    uintptr_t fp = 0;
+    if (predict_frame_size(&function, address, &size))
+        fp = search(walk, &stuck, sp + size, sp + size + LARGEST_PREDICTION_ERROR, 0);
+    if (!fp) fp = search(walk, &stuck, sp, UINTPTR_MAX, function.function_start);
+    if (fp) return resume(walk, &stuck, fp);
+    *walk = stuck;
     return SB_WALK_TRUNCATED;
 }
 

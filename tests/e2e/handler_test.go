@@ -96,7 +96,7 @@ func TestHandlerCallsOnlyWhatIsSafe(t *testing.T) {
 // These run inside the host's allocator, and under its locks.
 func TestHookSamplingCallsOnlyWhatIsSafe(t *testing.T) {
 	t.Parallel()
-	callsOnly(t, append([]string{"log", "expm1", "prctl"}, allowedInHandler...),
+	callsOnly(t, append([]string{"log", "expm1", "feholdexcept", "fesetenv", "prctl"}, allowedInHandler...),
 		"stackbeat_heap_allocated", "stackbeat_heap_freed", "sb_contention_sample")
 }
 

@@ -55,7 +55,7 @@ func TestHeapFormsOnEachAllocator(t *testing.T) {
 			}
 			p := host(t, "heap", "forms").withHooks("heap", file).with("STACKBEAT_HEAP_RATE=4KB")
 			p.run().allocates("by_calloc", "by_memalign", "by_aligned_alloc", "by_posix_memalign", "by_realloc", "by_new", "by_nothrow_new",
-				"by_aligned_new", "leaked_by_new", "leaked_after_failed_realloc", "by_own_allocator", "leaked_by_own_allocator")
+				"by_aligned_new", "in_the_runtime", "leaked_by_new", "leaked_after_failed_realloc", "by_own_allocator", "leaked_by_own_allocator")
 			if files := p.glob("*"); len(files) != 1 {
 				t.Errorf("files: %v", files)
 			}
@@ -70,13 +70,15 @@ func TestHeapAtAwkwardMoments(t *testing.T) {
 	if bytes.under("allocate_a_little").total() != 200 || bytes.under("in_thread_exit").total() != 100 || len(bytes.under("getpwuid")) == 0 {
 		t.Errorf("want 100 bytes before main and 100 in a thread's exit:%v", bytes)
 	}
-	p.allocates()
+	if p.allocates(); len(bytes.under("dlsym")) > 0 {
+		t.Errorf("our own look-ups appear:%v", bytes.under("dlsym"))
+	}
 	if child := column(t, p.glob("cpu.pb.gz.*")[0], "alloc_space"); len(child.under("by_calloc")) == 0 || len(child.under("getpwuid")) > 0 {
 		t.Errorf("the child has%v", child)
 	}
 }
 
-func TestNewFailsAsUsualInALibraryOfACProgram(t *testing.T) {
+func TestALibraryKeepsItsOwnOperators(t *testing.T) {
 	t.Parallel()
 	host(t, "loader", "loads_cxx", hostPath("libcxx_plugin.so")).withHooks("heap").runQuietly()
 }

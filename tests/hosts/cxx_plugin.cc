@@ -1,15 +1,27 @@
-// A C++ library for a C program to load: only it can see the C++ runtime.
+// A C++ library with operators of its own, for a C program to load.
 #include <cstdint>
-#include <new>
+#include <cstdlib>
 
-static int64_t count_failures(int64_t (*)(int64_t), int64_t size) {
-    try {
-        char *volatile block = new char[static_cast<uint64_t>(size)];
-        delete[] block;
-        return 0;
-    } catch (const std::bad_alloc &) {
-        return 1;
-    }
+static int64_t calls;
+
+void *operator new[](size_t size) {
+    calls++;
+    return malloc(size);
 }
 
-extern "C" int64_t (*const plugin_entry)(int64_t (*)(int64_t), int64_t) = count_failures;
+void operator delete[](void *block) noexcept {
+    calls++;
+    free(block);
+}
+
+void operator delete[](void *block, size_t) noexcept {
+    operator delete[](block);
+}
+
+static int64_t count_own_calls(int64_t (*)(int64_t), int64_t size) {
+    char *volatile block = new char[static_cast<uint64_t>(size)];
+    delete[] block;
+    return calls;
+}
+
+extern "C" int64_t (*const plugin_entry)(int64_t (*)(int64_t), int64_t) = count_own_calls;

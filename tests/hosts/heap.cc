@@ -3,10 +3,12 @@
 #include "stackbeat.h"
 
 #include <cerrno>
+#include <cfenv>
 #include <initializer_list>
 #include <malloc.h>
 #include <new>
 #include <pwd.h>
+#include <string>
 #include <unistd.h>
 
 constexpr size_t mebibyte = 1 << 20;
@@ -72,6 +74,7 @@ SITE(by_realloc, 2048, enough, free(kept(realloc(kept(realloc(nullptr, 1)), 2048
 SITE(by_new, 2048, enough, delete[] kept(new char[2048]))
 SITE(by_nothrow_new, 2048, enough, delete[] kept(new (std::nothrow) char[2048]))
 SITE(by_aligned_new, 2048, enough, delete kept(new Aligned))
+SITE(in_the_runtime, 2048, enough, kept(std::string(2047, 'x').data()))
 SITE(leaked_by_new, 2048, enough, kept(new char[2048]))
 
 static void leak_through_failed_realloc() {
@@ -102,18 +105,21 @@ static void fails_as_usual() {
 static void forms() {
     fails_as_usual();
     for (auto *site : {by_calloc, by_memalign, by_aligned_alloc, by_posix_memalign, by_realloc,
-                       by_new, by_nothrow_new, by_aligned_new, leaked_by_new,
+                       by_new, by_nothrow_new, by_aligned_new, in_the_runtime, leaked_by_new,
                        leaked_after_failed_realloc, by_own_allocator, leaked_by_own_allocator})
         site();
 }
 
 static NOINLINE void allocate_a_little() {
     errno = EILSEQ;
+    feclearexcept(FE_ALL_EXCEPT);
     free(kept(malloc(100)));
-    CHECK(errno == EILSEQ);
+    CHECK(errno == EILSEQ && !fetestexcept(FE_ALL_EXCEPT));
 }
 
-static const int before_main = (allocate_a_little(), 0);
+__attribute__((constructor)) static void before_main() {
+    allocate_a_little();
+}
 
 static NOINLINE void in_thread_exit(void *) {
     allocate_a_little();
@@ -131,7 +137,7 @@ static void *ending_thread(void *) {
 static void awkward_moments() {
     run_thread(ending_thread);
     FILE *file = fopen("/proc/self/status", "r");
-    CHECK(file && fgetc(file) == 'N' && fclose(file) == 0 && getpwuid(0) && before_main == 0);
+    CHECK(file && fgetc(file) == 'N' && fclose(file) == 0 && getpwuid(0));
     const pid_t child = fork();
     if (child == 0) by_calloc();
     if (child == 0) exit(0);

@@ -23,7 +23,7 @@ static void swaps_plugins(void) {
 }
 
 static void loads_cxx(void) {
-    CHECK(visit_plugin(arguments[0], 1000) == 0 && visit_plugin(arguments[0], INT64_MAX / 2) == 1);
+    CHECK(visit_plugin(arguments[0], 1000) == 2);
 }
 
 static sem_t go;

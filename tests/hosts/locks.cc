@@ -107,7 +107,9 @@ static void special_kinds() {
 
     pthread_rwlock_t shared = PTHREAD_RWLOCK_INITIALIZER;
     CHECK(pthread_rwlock_timedrdlock(&shared, &malformed) == EINVAL);
-    CHECK(pthread_rwlock_wrlock(&shared) == 0 && pthread_rwlock_rdlock(&shared) == EDEADLK);
+    const timespec *volatile forever = nullptr;
+    CHECK(pthread_rwlock_timedwrlock(&shared, forever) == 0 &&
+          pthread_rwlock_rdlock(&shared) == EDEADLK);
 }
 
 const scenario scenarios[] = {SCENARIO(contended), SCENARIO(special_kinds), {nullptr, nullptr}};

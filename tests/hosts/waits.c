@@ -45,14 +45,13 @@ static void alternates(void) {
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static NOINLINE void leave_old_frames(int levels) {
     volatile char padding[40];
-    padding[0] = 0;
+    padding[0] = *(volatile char *)alloca((size_t)levels % 2 + 1) = 0; /* with a frame pointer */
     if (levels > 0) leave_old_frames(levels - 1);
     padding[1] = padding[0];
 }
 
-/* Its frame is based on the frame pointer in any build, and is full of its callees' leftovers. */
+/* Its frame is based on the frame pointer in any build, and is full of earlier calls' leftovers. */
 static NOINLINE void waits_under_alloca(size_t size) {
-    leave_old_frames(60);
     volatile char *untouched = alloca(size);
     untouched[0] = 0;
     usleep(300000);
@@ -69,6 +68,7 @@ static NOINLINE void waits_in_big_frame(void) {
 static NOINLINE void awkward_frames(void) {
     const stackbeat_labels outer = stackbeat_label_set("route", "/slow");
     stackbeat_span_set((const uint8_t *)"0123456789abcdef", (const uint8_t *)"01234567");
+    leave_old_frames(60);
     waits_under_alloca(2000 + strlen(arguments[-1]));
     stackbeat_labels_attach(outer);
     leave_old_frames(400);

@@ -68,22 +68,40 @@ uint64_t sb_arch_stub_slot(const uint8_t *stub, size_t size, uint64_t address) {
     return address + at + 6 + (uint64_t)(int64_t)distance;
 }
 
-bool sb_arch_follows_call(const uint8_t *code) {
+bool sb_arch_follows_call(const uint8_t *code, uintptr_t address, uintptr_t *target) {
     enum { DIRECT = 0xE8, INDIRECT = 0xFF, OPERATION = 0x38, CALL = 0x10 };
-    if (code[-5] == DIRECT) return true;
+    int32_t distance = 0;
+    memcpy(&distance, code - sizeof distance, sizeof distance);
+    *target = code[-5] == DIRECT ? address + (uintptr_t)(intptr_t)distance : 0;
     for (int length = 2; length <= 7; length++)
         if (code[-length] == INDIRECT && (code[1 - length] & OPERATION) == CALL) return true;
-    return false;
+    return *target != 0;
 }
 
-uintptr_t sb_arch_prologue_reserves(const uint8_t *code, size_t size) {
-    for (size_t at = 0; at + 4 <= size; at++) {
+/* sub rsp, reg; mov rsp, reg, other than an epilogue's; and rsp, byte. */
+static bool moves_sp_freely(const uint8_t *code) {
+    const bool into_sp = (code[0] & 0xFB) == 0x48 && (code[2] & 0xC7) == 0xC4;
+    return (into_sp && code[1] == 0x29) ||
+           (into_sp && code[1] == 0x89 && !starts(code, "\x48\x89\xEC")) ||
+           starts(code, "\x48\x83\xE4");
+}
+
+static uintptr_t reserved_by_prologue(const uint8_t *code, size_t size) {
+    enum { LONGEST_PROLOGUE = 64 };
+    for (size_t at = 0; at < LONGEST_PROLOGUE && at + 7 <= size; at++) {
         uint32_t wide = 0;
+        memcpy(&wide, code + at + 3, sizeof wide);
         if (starts(code + at, "\x48\x83\xEC")) return code[at + 3]; /* sub rsp, byte */
         if (starts(code + at, "\x48\x83\xC4\x80")) return 128;      /* add rsp, -128 */
-        if (at + 7 > size || !starts(code + at, "\x48\x81\xEC")) continue;
-        memcpy(&wide, code + at + 3, sizeof wide);
-        return wide;
+        if (starts(code + at, "\x48\x81\xEC")) return wide;
     }
     return 0;
+}
+
+bool sb_arch_fixed_frame(const uint8_t *code, size_t size, uintptr_t *reserved) {
+    enum { PROBE_STEP = 4096 }; /* the first of several, in a function that probes its stack */
+    *reserved = reserved_by_prologue(code, size);
+    for (size_t at = 0; at + 3 <= size; at++)
+        if (moves_sp_freely(code + at)) return false;
+    return *reserved != PROBE_STEP;
 }

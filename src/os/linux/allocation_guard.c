@@ -32,10 +32,10 @@ static void *guarded_realloc(void *block, size_t size) {
 
 static int redirect_if_chosen(struct dl_phdr_info *info, size_t size, void *function) {
     (void)size;
-    const sb_redirection redirections[] = {{"malloc", (uintptr_t)guarded_malloc},
-                                           {"calloc", (uintptr_t)guarded_calloc},
-                                           {"realloc", (uintptr_t)guarded_realloc},
-                                           {NULL, 0}};
+    const sb_redirection redirections[] = {{"malloc", (uintptr_t)guarded_malloc, false},
+                                           {"calloc", (uintptr_t)guarded_calloc, false},
+                                           {"realloc", (uintptr_t)guarded_realloc, false},
+                                           {NULL, 0, false}};
     if (sb_loader_segment_holding(info, (uintptr_t)function))
         sb_imports_redirect(info, redirections);
     return 0;

@@ -39,9 +39,10 @@ static void redirect_table(const imports *module, uintptr_t table, size_t size) 
         const uint64_t type = ELF64_R_TYPE(entries[i].r_info);
         if (type != SB_RELOCATION_JUMP_SLOT && type != SB_RELOCATION_GLOBAL) continue;
         const ElfW(Sym) *symbol = &module->symbols[ELF64_R_SYM(entries[i].r_info)];
-        if (symbol->st_shndx != SHN_UNDEF || symbol->st_name >= module->names.length) continue;
+        if (symbol->st_name >= module->names.length) continue;
         for (const sb_redirection *to = module->redirections; to->name; to++)
-            if (to->wrapper && strcmp(module->names.start + symbol->st_name, to->name) == 0)
+            if (to->wrapper && (symbol->st_shndx == SHN_UNDEF || to->even_where_defined) &&
+                strcmp(module->names.start + symbol->st_name, to->name) == 0)
                 write_slot(module->info, module->info->dlpi_addr + entries[i].r_offset,
                            to->wrapper);
     }

@@ -5,7 +5,8 @@
 
 typedef struct sb_redirection {
     const char *name;
-    uintptr_t wrapper; /* 0: leave this one alone */
+    uintptr_t wrapper;       /* 0: leave this one alone */
+    bool even_where_defined; /* also in a module that has a function of that name */
 } sb_redirection;
 
 /* The list ends with a NULL name. The loader must have finished relocating the module. */

@@ -28,7 +28,7 @@ static sb_redirection plan(const char *name, uintptr_t wrapper, uintptr_t origin
     found_by_lookup = found_by_lookup || found == wrapper;
     /* Never bypass someone else's wrapper. */
     const bool is_plain = found == original && home && !home->image.is_program;
-    return (sb_redirection){name, is_plain ? wrapper : 0};
+    return (sb_redirection){name, is_plain ? wrapper : 0, false};
 }
 
 bool sb_redirect_host_calls(void) {
@@ -37,7 +37,7 @@ bool sb_redirect_host_calls(void) {
     done = true;
 #define PLAN(result, name, parameters)                                                             \
     plan(#name, (uintptr_t)sb_wrap_##name, (uintptr_t)sb_libc()->name),
-    sb_redirection redirections[] = {SB_WRAPPED_FUNCTIONS(PLAN){NULL, 0}};
+    sb_redirection redirections[] = {SB_WRAPPED_FUNCTIONS(PLAN){NULL, 0, false}};
     if (!found_by_lookup) sb_loader_iterate(redirect_if_permanent, redirections);
     return found_by_lookup;
 }

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 /* The priority matters in the static library: the host's own constructors and destructors then run
- * while it is being profiled. */
-__attribute__((constructor(101))) static void on_load(void) {
+ * while it is being profiled. Those of the hooks come just before. */
+__attribute__((constructor(102))) static void on_load(void) {
     sb_libc();
     sb_lifecycle_load();
 }
