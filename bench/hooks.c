@@ -15,11 +15,13 @@ typedef struct functions {
     void *(*allocate)(size_t);
     void (*release)(void *);
     int (*lock)(pthread_mutex_t *);
+    int (*read_lock)(pthread_rwlock_t *);
 } functions;
 
 static functions look_up(void *library) {
     return (functions){dlsym(library, "malloc"), dlsym(library, "free"),
-                       dlsym(library, "pthread_mutex_lock")};
+                       dlsym(library, "pthread_mutex_lock"),
+                       dlsym(library, "pthread_rwlock_rdlock")};
 }
 
 static NOINLINE void allocate_and_free(const functions *with) {
@@ -31,6 +33,14 @@ static NOINLINE void lock_and_unlock(const functions *with) {
     for (int call = 0; call < CALLS; call++) {
         with->lock(&mutex);
         pthread_mutex_unlock(&mutex);
+    }
+}
+
+static NOINLINE void read_and_unlock(const functions *with) {
+    static pthread_rwlock_t shared = PTHREAD_RWLOCK_INITIALIZER;
+    for (int call = 0; call < CALLS; call++) {
+        with->read_lock(&shared);
+        pthread_rwlock_unlock(&shared);
     }
 }
 
@@ -70,6 +80,7 @@ int main(void) {
     stackbeat_configure("profiles", "lock");
     if (stackbeat_start() != STACKBEAT_OK) return EXIT_FAILURE;
     compare("uncontended mutex lock and unlock", lock_and_unlock);
+    compare("uncontended rwlock read lock and unlock", read_and_unlock);
     stackbeat_stop();
     return unlink(output) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

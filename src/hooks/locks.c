@@ -1,7 +1,7 @@
-/* Hooks for pthread mutexes and rwlocks. Each first tries the lock, which costs no more than taking
- * it; only if that finds it busy is the real call made and timed. */
+/* Hooks for pthread mutexes and rwlocks. Only if the lock is found busy is the real call timed. */
 #include "hooks/next.h"
 #include "os/clock.h"
+#include "os/thread.h"
 #include "sample/contention.h"
 
 #include <errno.h>
@@ -10,11 +10,28 @@ static inline bool is_sampling(void) {
     return atomic_load_explicit(&sb_contention_threshold, memory_order_relaxed) != 0;
 }
 
+/* Trying a lock costs a few nanoseconds more than looking at it, but a look misses a wait that
+ * begins just after it. That matters only where locks are hot, so a thread that has waited tries
+ * this many. */
+#define TRIES_AFTER_A_WAIT 4096
+static SB_THREAD_LOCAL unsigned tries_left;
+
+static inline bool looks_busy(const pthread_mutex_t *mutex) {
+    return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) != 0;
+}
+
+/* The word counts readers above these bits. The first stays set after a writer has left. */
+enum { LAST_WAS_WRITER = 1, HAS_WRITER = 2 };
+
+static inline bool looks_held(const pthread_rwlock_t *lock, unsigned by_whom) {
+    return (__atomic_load_n(&lock->__data.__readers, __ATOMIC_RELAXED) & by_whom) != 0;
+}
+
 /* glibc's trylock leaves an unrecoverable robust mutex locked, so those are only looked at. */
 static inline int try_mutex(pthread_mutex_t *mutex) {
     enum { ROBUST = 16 };
     if (!SB_UNLIKELY(mutex->__data.__kind & ROBUST)) return pthread_mutex_trylock(mutex);
-    return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) ? EBUSY : EINVAL;
+    return looks_busy(mutex) ? EBUSY : EINVAL;
 }
 
 /* The real call may refuse the others even when the lock is free, and glibc lets a deadline be
@@ -27,20 +44,30 @@ static bool is_valid(clockid_t clock, const struct timespec *deadline) {
 }
 
 static int after_wait(int64_t began, int result, uintptr_t caller) {
+    tries_left = TRIES_AFTER_A_WAIT;
     if (result == 0 || result == ETIMEDOUT || result == EOWNERDEAD)
         sb_contention_sample(sb_clock_now() - began, caller);
     return result;
 }
 
-/* Any error from the attempt other than "busy" is left for the real call to report. */
-#define LOCK_HOOK(name, parameters, arguments, may_try, attempt)                                   \
-    SB_HOOK int name parameters {                                                                  \
-        if (!is_sampling() || !(may_try)) return sb_next_is_ready() ? sb_next.name arguments : 0;  \
-        const int tried = (attempt);                                                               \
-        if (!SB_UNLIKELY(tried != 0)) return 0;                                                    \
-        if (tried != EBUSY) return sb_next.name arguments;                                         \
+#define WITH_CALLER(...) (uintptr_t caller, __VA_ARGS__)
+#define PASSING_CALLER(...) (SB_CALLER, __VA_ARGS__)
+
+/* Any error from the attempt other than "busy" is left for the real call to report. The timed part
+ * is a function of its own, so that the hook needs no frame. */
+#define LOCK_HOOK(name, parameters, arguments, may_wait, attempt)                                  \
+    SB_NOINLINE static int timed_##name WITH_CALLER parameters {                                   \
+        if (!sb_next_is_ready()) return 0;                                                         \
+        if (tries_left > 0) tries_left--;                                                          \
+        const int tried = is_sampling() ? (attempt) : EINVAL;                                      \
+        if (tried != EBUSY) return tried == 0 ? 0 : sb_next.name arguments;                        \
         const int64_t began = sb_clock_now();                                                      \
-        return after_wait(began, sb_next.name arguments, SB_CALLER);                               \
+        return after_wait(began, sb_next.name arguments, caller);                                  \
+    }                                                                                              \
+    SB_HOOK int name parameters {                                                                  \
+        if (SB_UNLIKELY(!sb_next.is_ready || (is_sampling() && (may_wait))))                       \
+            return timed_##name PASSING_CALLER arguments;                                          \
+        return sb_next.name arguments;                                                             \
     }
 
 #define TIMED_HOOKS(type, timed, clocked, attempt)                                                 \
@@ -49,10 +76,12 @@ static int after_wait(int64_t began, int result, uintptr_t caller) {
     LOCK_HOOK(clocked, (__typeof__(type) *lock, clockid_t clock, const struct timespec *deadline), \
               (lock, clock, deadline), is_valid(clock, deadline), attempt)
 
-LOCK_HOOK(pthread_mutex_lock, (pthread_mutex_t * lock), (lock), true, try_mutex(lock))
-LOCK_HOOK(pthread_rwlock_rdlock, (pthread_rwlock_t * lock), (lock), true,
-          pthread_rwlock_tryrdlock(lock))
-LOCK_HOOK(pthread_rwlock_wrlock, (pthread_rwlock_t * lock), (lock), true,
+LOCK_HOOK(pthread_mutex_lock, (pthread_mutex_t * lock), (lock), tries_left > 0 || looks_busy(lock),
+          try_mutex(lock))
+LOCK_HOOK(pthread_rwlock_rdlock, (pthread_rwlock_t * lock), (lock),
+          tries_left > 0 || looks_held(lock, HAS_WRITER), pthread_rwlock_tryrdlock(lock))
+LOCK_HOOK(pthread_rwlock_wrlock, (pthread_rwlock_t * lock), (lock),
+          tries_left > 0 || looks_held(lock, ~(unsigned)LAST_WAS_WRITER),
           pthread_rwlock_trywrlock(lock))
 TIMED_HOOKS(pthread_mutex_t, pthread_mutex_timedlock, pthread_mutex_clocklock, try_mutex(lock))
 TIMED_HOOKS(pthread_rwlock_t, pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock,

@@ -19,7 +19,7 @@ SB_NOINLINE void *sb_sampled_malloc(size_t size, uintptr_t caller) {
 
 SB_NOINLINE void sb_free_sampled(void *block) {
     sb_heap_forget((uintptr_t)block);
-    if (sb_next_is_ready()) sb_next.free(block);
+    sb_next.free(block);
 }
 
 void *sb_sampled_memalign(size_t alignment, size_t size, uintptr_t caller) {

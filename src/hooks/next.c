@@ -4,7 +4,16 @@
 #include <errno.h>
 #include <string.h>
 
-sb_next_functions sb_next;
+/* These spare the two hottest hooks a check. */
+static void *first_malloc(size_t size) {
+    return sb_next_resolve() ? sb_next.malloc(size) : NULL;
+}
+
+static void first_free(void *block) {
+    if (sb_next_resolve()) sb_next.free(block);
+}
+
+sb_next_functions sb_next = {.malloc = first_malloc, .free = first_free};
 
 SB_NOINLINE bool sb_next_resolve(void) {
     static volatile bool is_looking;

@@ -16,9 +16,10 @@
  * clock that it has not. */
 #define READS_PER_SECOND 400
 #define LARGEST_READ_BURST 256
-#define CLOCKS_PER_SECOND 2000
+#define CLOCKS_PER_SECOND 800
 #define IDLE_AFTER (2 * SB_SECOND)
-#define IDLE_ROUND (100 * SB_MILLISECOND)
+#define SHORTEST_IDLE_ROUND (100 * SB_MILLISECOND)
+#define LONGEST_IDLE_ROUND (500 * SB_MILLISECOND)
 
 typedef struct sb_wall_state {
     int64_t looked_at, cpu, queue_time; /* at the last look */
@@ -135,7 +136,7 @@ static void look_at(sb_wall_book *book, const sb_thread *thread, state *self) {
     look_at_moved(book, thread, self, cpu, elapsed);
 }
 
-/* Returns how many threads of the kind there are, up to those that it looked at. */
+/* Returns how many threads it looked at. */
 static size_t take_turns(sb_wall_book *book, size_t *next, bool idle, size_t limit, int64_t now) {
     const size_t count = (size_t)(sb_threads_end() - sb_threads_first());
     size_t looked = 0;
@@ -151,6 +152,14 @@ static size_t take_turns(sb_wall_book *book, size_t *next, bool idle, size_t lim
     return looked;
 }
 
+/* Each round passes over the whole table, so with many idle threads rounds are fewer and larger. */
+static int64_t idle_round(void) {
+    const int64_t third_of_all =
+        (sb_threads_end() - sb_threads_first()) * SB_SECOND / CLOCKS_PER_SECOND / 3;
+    return third_of_all < SHORTEST_IDLE_ROUND ? SHORTEST_IDLE_ROUND
+                                              : SB_MIN(third_of_all, LONGEST_IDLE_ROUND);
+}
+
 int64_t sb_wall_book_look(sb_wall_book *book) {
     const int64_t now = sb_clock_now();
     if (now < book->next_round) return book->next_round;
@@ -161,8 +170,9 @@ int64_t sb_wall_book_look(sb_wall_book *book) {
     /* Idle threads go first, or busy ones could use up every read for ever. */
     take_turns(book, &book->next_idle, true, clocks, now);
     const bool any_active = take_turns(book, &book->next_active, false, clocks, now) > 0;
+    const int64_t when_idle = idle_round();
     const int64_t gap =
-        any_active || book->read_credit < 1 ? book->period : SB_MAX(book->period, IDLE_ROUND);
+        any_active || book->read_credit < 1 ? book->period : SB_MAX(book->period, when_idle);
     /* Jitter keeps the looks from falling in step with the host's own rhythm. */
     book->next_round = now + gap * 3 / 4 + sb_random_up_to(gap / 2);
     return book->next_round;
