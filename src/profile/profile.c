@@ -44,13 +44,6 @@ size_t sb_profile_memory(const sb_profile *profile) {
     return total;
 }
 
-int64_t sb_profile_total(const sb_profile *profile) {
-    int64_t total = 0;
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        total += sb_profile_values(profile, i)->of[0];
-    return total;
-}
-
 uint32_t sb_profile_add_string(sb_profile *profile, sb_slice text) {
     char clean[LONGEST_STRING];
     return add(profile, &profile->strings, clean, sb_utf8_clean(text, clean, sizeof clean));

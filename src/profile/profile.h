@@ -76,7 +76,6 @@ typedef struct sb_profile {
 void sb_profile_init(sb_profile *profile);
 void sb_profile_free(sb_profile *profile);
 size_t sb_profile_memory(const sb_profile *profile);
-int64_t sb_profile_total(const sb_profile *profile); /* of the first value */
 
 /* Each returns the entry's id. Text is made valid UTF-8. */
 uint32_t sb_profile_add_string(sb_profile *profile, sb_slice text);

@@ -54,12 +54,13 @@ static void add_decoded_pprof(void *total, const sb_profile *profile) {
     Sb__Pprof__Profile *decoded = sb__pprof__profile__unpack(NULL, stream.total_out, plain);
     inflateEnd(&stream);
     int64_t count = 0;
+    int64_t time = 0;
     for (size_t i = 0; i < decoded->n_samples; i++) {
         count += decoded->samples[i]->values[0];
-        *(int64_t *)total += decoded->samples[i]->values[1];
+        time += decoded->samples[i]->values[1];
     }
-    cr_expect(decoded->n_samples <= 16000 &&
-              llabs(count * PERIOD - sb_profile_total(profile)) <= PERIOD);
+    *(int64_t *)total += time;
+    cr_expect(decoded->n_samples <= 16000 && llabs(count * PERIOD - time) <= PERIOD);
     sb__pprof__profile__free_unpacked(decoded, NULL);
     sb_buffer_free(&bytes);
 }
