@@ -21,7 +21,7 @@ void operator delete[](void *block, size_t) noexcept {
 static int64_t count_own_calls(int64_t (*)(int64_t), int64_t size) {
     char *volatile block = new char[static_cast<uint64_t>(size)];
     delete[] block;
-    return calls;
+    return calls; // NOLINT(clang-analyzer-unix.Malloc): it does not follow our delete
 }
 
 extern "C" int64_t (*const plugin_entry)(int64_t (*)(int64_t), int64_t) = count_own_calls;
