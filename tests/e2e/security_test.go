@@ -149,7 +149,7 @@ func TestRotatedSecretIsReadAgain(t *testing.T) {
 			rotate("current-token")
 		}
 		if given != "Bearer current-token" {
-			http.Error(w, "refused "+given, 401)
+			http.Error(w, "refused "+given, http.StatusUnauthorized)
 		}
 		return given != "Bearer current-token"
 	})

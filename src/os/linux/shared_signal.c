@@ -256,6 +256,7 @@ bool sb_signal_host_blocks(void) {
 }
 
 void sb_signal_unblock(bool inherited_block) {
+    if (!last_signal) return; /* heap and lock profiles use none */
     const int number = signal_to_keep_unblocked();
     sigset_t only;
     sigset_t real;
