@@ -260,7 +260,7 @@ void sb_lifecycle_in_child(void) {
     sb_lookup_after_fork();
     sb_counters_reset();
     sb_random_seed();
-    if (inherited)
+    if (inherited && sb_host_child_may_start_threads())
         start_session(sb_session_create(sb_session_config(inherited), true, sb_lifecycle_exit));
     errno = saved_errno;
 }

@@ -49,7 +49,7 @@ func TestUnderSanitizer(t *testing.T) {
 		// in a forked child it takes the parent's threads for leaks.
 		options := "log_path=" + p.path("report")
 		p.with("ASAN_OPTIONS="+options, "UBSAN_OPTIONS=print_stacktrace=1:"+options,
-			"TSAN_OPTIONS=use_sigaltstack=0:report_thread_leaks=0:die_after_fork=0:suppressions="+suppressions+":"+options, "STACKBEAT_INTERVAL=100ms", "STACKBEAT_ENDPOINT="+r.URL)
+			"TSAN_OPTIONS=use_sigaltstack=0:report_thread_leaks=0:suppressions="+suppressions+":"+options, "STACKBEAT_INTERVAL=100ms", "STACKBEAT_ENDPOINT="+r.URL)
 		before := len(r.stored())
 		status := p.start().end()
 		for _, report := range p.glob("report*") {

@@ -16,6 +16,12 @@ __attribute__((destructor(101))) static void on_unload(void) {
     sb_lifecycle_exit();
 }
 
+extern void thread_sanitizer_init(void) __asm__("__tsan_init") __attribute__((weak));
+
+bool sb_host_child_may_start_threads(void) {
+    return !thread_sanitizer_init;
+}
+
 bool sb_host_watch(void) {
     /* Allocators register their fork handlers on first use. Ours must come later, so that it runs
      * before they take their locks and after they release them. */
