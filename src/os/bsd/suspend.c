@@ -121,3 +121,7 @@ void sb_target_name(const sb_target *target, char name[SB_THREAD_NAME_SIZE]) {
 bool sb_target_signal(const sb_target *target, int number) {
     return sb_kernel_signal(target->id, number);
 }
+
+bool sb_park_has_ended(const sb_target *target) {
+    return sb_kernel_thread_cpu(target->id) < 0;
+}

@@ -86,3 +86,9 @@ bool sb_target_signal(const sb_target *target, int number) {
     sb_member_release();
     return is_sent;
 }
+
+/* A thread leaves the registry, and is signalled no more, while it still takes signals. */
+bool sb_park_has_ended(const sb_target *target) {
+    (void)target;
+    return false;
+}

@@ -85,6 +85,10 @@ bool sb_park_signal(const sb_target *target) {
            syscall(SYS_rt_tgsigqueueinfo, getpid(), (pid_t)target->id, signal_number, &info) == 0;
 }
 
+bool sb_park_has_ended(const sb_target *target) {
+    return sb_target_cpu(target) < 0;
+}
+
 bool sb_park_wait(atomic_uint *word, unsigned expected, int64_t deadline) {
     return sb_word_wait(word, expected, deadline);
 }

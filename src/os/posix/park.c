@@ -1,6 +1,10 @@
 #include "os/posix/park.h"
 
+#include "os/clock.h"
 #include "os/memory.h"
+
+/* A thread that is signalled as it ends never answers, and no other is sampled during the wait. */
+#define LOOK_AGAIN (10 * SB_MILLISECOND)
 
 /* 0, or the request for a thread, which is odd, or the sb_parked with which that thread has
  * answered. One exchange settles whether an answer came in time, so neither side is left waiting
@@ -30,8 +34,11 @@ bool sb_target_stop(sb_target *target, int64_t deadline) {
     uintptr_t request = request_for(target->id);
     slot = request;
     bool is_coming = sb_park_signal(target);
-    for (unsigned seen = arrivals; is_coming && slot == request; seen = arrivals)
-        is_coming = sb_park_wait(&arrivals, seen, deadline);
+    for (unsigned seen = arrivals; is_coming && slot == request; seen = arrivals) {
+        const int64_t until = SB_MIN(sb_clock_now() + LOOK_AGAIN, deadline);
+        is_coming = sb_park_wait(&arrivals, seen, until) ||
+                    (until < deadline && !sb_park_has_ended(target));
+    }
     if (atomic_compare_exchange_strong(&slot, &request, 0)) return false;
     target->token = request;
     if (!target->handle) target->handle = ((const sb_parked *)request)->handle;

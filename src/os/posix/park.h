@@ -22,6 +22,8 @@ void sb_park_after_fork(void);
 
 /* Sends the signal. */
 bool sb_park_signal(const sb_target *target);
+/* After the signal was sent. The thread may be parked by now, so this must take no lock. */
+bool sb_park_has_ended(const sb_target *target);
 /* As sb_word_wait and sb_word_wake, but both are called in the handler, on either of two words.
  * Neither may be a cancellation point. */
 SB_SIGNAL_SAFE bool sb_park_wait(atomic_uint *word, unsigned expected, int64_t deadline);
