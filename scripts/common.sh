@@ -6,6 +6,7 @@ configure() {
   local directory=$1
   shift
   [[ -e $directory/CMakeCache.txt ]] || set -- -G Ninja "$@"
+  [[ -z ${CI:-} ]] || set -- -DSTACKBEAT_WERROR=ON "$@"
   cmake -S . -B "$directory" "$@" >/dev/null
 }
 
@@ -15,9 +16,40 @@ build() {
   cmake --build "$1" --parallel "$(nproc)"
 }
 
+# run_lanes DIRECTORY LANES [CTEST OPTION]...: builds the driver, and runs the tests whose label is
+# one of LANES, which are separated by "|". Adds to the count that closing_count prints.
+passed=0 failed=0 skipped=0
+run_lanes() {
+  local log=$1/ctest.log status=0
+  cmake --build "$1" --target test_driver >/dev/null
+  # One more than there are cores, since tests also wait.
+  "${ctest_runner[@]}" ctest --test-dir "$1" --label-regex "^($2)\$" --parallel $(($(nproc) + 1)) \
+    --output-on-failure --no-tests=error --no-label-summary "${@:3}" | tee "$log" |
+    { grep --line-buffered -v '^ *Start ' || true; } || status=$?
+  grep -h 'SKIPPED: ' "$1/Testing/Temporary/LastTest.log" | grep -v '^Command' | sed 's/.*SKIPPED/SKIPPED/' || true
+  local results good left_out
+  results=$(grep -cE '^ *[0-9]+/[0-9]+ Test' "$log" || true)
+  good=$(grep -cE '^ *[0-9]+/[0-9]+ Test.* Passed ' "$log" || true)
+  left_out=$(grep -cE '^ *[0-9]+/[0-9]+ Test.*Skipped ' "$log" || true)
+  ((status == 0 || results > good + left_out)) || results=$((results + 1))
+  passed=$((passed + good)) skipped=$((skipped + left_out))
+  failed=$((failed + results - good - left_out))
+}
+ctest_runner=()
+
+closing_count() {
+  echo "$passed passed, $failed failed, $skipped skipped"
+  ((failed == 0))
+}
+
 # Go fetches the version that the tests name by itself from 1.21 on. An older one can still download it.
 use_recent_go() {
+  command -v go >/dev/null || return 0
   export GOTOOLCHAIN=auto
+  # Go only drives the tests. These nearly halve the time that compiling their dependencies takes.
+  local flags cheaply="'-gcflags=all=-l -dwarf=false'"
+  flags=$(go env GOFLAGS)
+  [[ $flags == *"$cheaply"* ]] || export GOFLAGS="$flags $cheaply" GOGC=400
   local minor wanted root
   minor=$(go env GOVERSION | cut -d. -f2 | tr -dc 0-9)
   ((minor < 21)) || return 0

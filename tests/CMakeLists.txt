@@ -5,11 +5,18 @@ set(CMAKE_CXX_STANDARD 17)
 function(add_skipped_test name missing)
   add_test(NAME ${name} COMMAND sh -c
     "echo 'SKIPPED: needs ${missing}'; [ -n \"$CI\" ] && exit 1; exit 77")
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS "quick;sanitizer")
 endfunction()
 
 add_subdirectory(hosts)
-add_subdirectory(unit)
+find_library(CRITERION_LIBRARY criterion)
+if(NOT CRITERION_LIBRARY)
+  add_skipped_test(unit libcriterion-dev)
+elseif(STACKBEAT_SANITIZE MATCHES "^(address.*)?$") # Criterion's runner does not work under TSan.
+  set(criterion_programs unit scripted)
+  add_subdirectory(unit)
+  add_subdirectory(scripted)
+endif()
 add_subdirectory(fuzz)
 
 # Each linker writes its stubs differently, and only GNU ld gives them unwind tables.
@@ -26,19 +33,25 @@ foreach(linker bfd lld mold)
   target_link_libraries(single_step_${linker} PRIVATE stackbeat_objects m)
   target_link_options(single_step_${linker} PRIVATE -fuse-ld=${linker} LINKER:-z,lazy)
   add_test(NAME single_step_${linker} COMMAND single_step_${linker} $<TARGET_FILE:plugin_a>)
+  set_tests_properties(single_step_${linker} PROPERTIES LABELS quick)
 endforeach()
 
+# Not part of "all", since it downloads Go modules.
 find_program(GO go)
-if(STACKBEAT_SANITIZE)
-  set(selection -run=UnderSanitizer)
-else()
-  set(selection -skip=UnderSanitizer)
-endif()
 if(GO)
-  add_test(NAME end_to_end COMMAND ${GO} test -count=1 -timeout=15m -v ${selection} .
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-  set_tests_properties(end_to_end PROPERTIES TIMEOUT 1200
-    ENVIRONMENT TEST_BUILD_DIR=${PROJECT_BINARY_DIR})
+  file(GLOB sources CONFIGURE_DEPENDS e2e/*.go e2e/go.*)
+  add_test(NAME deploy COMMAND ${GO} test -count=1 -v
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/deploy)
+  set_tests_properties(deploy PROPERTIES LABELS packages)
+  set(driver ${CMAKE_CURRENT_BINARY_DIR}/driver)
+  add_custom_command(OUTPUT ${driver} DEPENDS ${sources} COMMENT "Building the end-to-end tests"
+    COMMAND ${GO} test -c -vet=off -tags cross,packages -o ${driver} .
+    COMMAND ${CMAKE_COMMAND} -E touch ${driver}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e USES_TERMINAL)
 else()
   add_skipped_test(end_to_end go)
 endif()
+add_custom_target(test_driver DEPENDS ${driver})
+
+configure_file(discover.cmake discover.cmake @ONLY)
+set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/discover.cmake)

@@ -55,4 +55,4 @@ jobs:
         working-directory: tests/e2e
         env:
           TEST_BUILD_DIR: ${{ github.workspace }}/build
-        run: go test -v -run '^TestPortable$' .
+        run: go test -v -run '^Test(Accuracy)?Portable$' .

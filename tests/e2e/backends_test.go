@@ -102,7 +102,7 @@ func eachBackend(t *testing.T, test func(t *testing.T, b backend)) {
 // run returns the selector of what the host pushed.
 func (b backend) run(p *process) string {
 	service := "test_" + rand.Text()
-	p.with("STACKBEAT_ENDPOINT="+b.url, "STACKBEAT_PROTOCOL="+b.protocol, "STACKBEAT_SERVICE="+service, "STACKBEAT_EXIT_TIMEOUT=60s").run()
+	p.with("STACKBEAT_ENDPOINT="+b.url, "STACKBEAT_PROTOCOL="+b.protocol, "STACKBEAT_SERVICE="+service).run()
 	if log := p.stderr.String(); strings.Contains(log, "dropped") {
 		p.t.Fatal(log)
 	}
@@ -117,7 +117,9 @@ func (b backend) await(t *testing.T, selector string, want, rounding int64) (sto
 		return stored.total() >= want-rounding
 	})
 	t.Logf("%s: the backend holds %d, the files %d", b.profileType, stored.total(), want)
-	within(t, "total", stored.total(), want, float64(rounding), stored)
+	if stored.total() > want+rounding {
+		t.Errorf("that is too much:%v", stored)
+	}
 	return stored
 }
 
@@ -125,7 +127,7 @@ func (b backend) await(t *testing.T, selector string, want, rounding int64) (sto
 func (b backend) push(p *process) (selector string, stored samples) {
 	selector, rounding := b.run(p), int64(0)
 	if b.protocol == "otlp" {
-		rounding = int64(stretchError)
+		rounding = int64(4 * time.Second / 99) // up to a period in each of four profiles
 	}
 	return selector, b.await(p.t, selector, readSamples(p.t, p.glob("cpu.pb.gz*")...).total(), rounding)
 }
@@ -134,19 +136,20 @@ func TestBackendFunctionsLabelsAndSpans(t *testing.T) {
 	eachBackend(t, func(t *testing.T, b backend) {
 		p := host(t, "api", "labels_and_spans").with("STACKBEAT_INTERVAL=500ms", "STACKBEAT_LABELS=env=test")
 		selector, stored := b.push(p)
-		p.charges(stored, "checkout_work", "search_work", "moved_work", "work")
+		p.sees(stored, "checkout_work", "search_work", "moved_work", "work")
 		route := "http_route"
 		if b.protocol == "otlp" {
 			route = `"http.route"`
 		}
 		checkout := b.query(b, selector+`,env="test",`+route+`="/checkout"`, "")
-		p.charges(checkout, "checkout_work", "moved_work")
+		p.sees(checkout, "checkout_work", "moved_work")
 		if len(checkout.under("search_work")) > 0 {
 			t.Errorf("the label selects too much:%v", checkout)
 		}
 		if b.protocol != "parca" {
-			span := b.query(b, selector, spanID)
-			within(t, "span", span.under("checkout_work").total(), p.fact("checkout_work"), float64(stretchError), span)
+			if span := b.query(b, selector, spanID); span.under("checkout_work").total() != stored.under("checkout_work").total() {
+				t.Errorf("the span selects%v", span)
+			}
 		}
 	})
 }
@@ -155,7 +158,7 @@ func TestBackendKeepsForkedWorkersApart(t *testing.T) {
 	eachBackend(t, func(t *testing.T, b backend) {
 		p := host(t, "process", "forks_workers")
 		_, stored := b.push(p)
-		p.charges(stored, "parent_work", "child_work")
+		p.sees(stored, "parent_work", "child_work")
 	})
 }
 

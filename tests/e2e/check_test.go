@@ -15,7 +15,7 @@ func TestCheckShowsSettingsAndDelivers(t *testing.T) {
 	for _, protocol := range protocols {
 		r := newReceiver(t, nil)
 		p := command(t, "check", "--protocol", protocol, "--interval", "1m30s").with("STACKBEAT_ENDPOINT="+r.URL+"?key=hunter2",
-			"STACKBEAT_AUTH_TOKEN=hunter2", "STACKBEAT_HEADERS=X-Key=hunter2", "STACKBEAT_HZ=50", "STACKBEAT_OUTPUT=new/cpu.pb.gz").runQuietly()
+			"STACKBEAT_AUTH_TOKEN=hunter2", "STACKBEAT_HEADERS=X-Key=hunter2", "STACKBEAT_HZ=50", "STACKBEAT_BUDGET=", "STACKBEAT_OUTPUT=new/cpu.pb.gz").runQuietly()
 		p.prints("STACKBEAT_INTERVAL 90s", "STACKBEAT_BUDGET off", "STACKBEAT_AUTH_TOKEN (hidden)", "X-Key=(hidden)",
 			"engine timer yes", "engine perf ", "engine suspend yes", "output ok", "push ok")
 		if strings.Contains(p.stdout.String(), "hunter2") || len(r.seen()) != 1 || len(r.samples().under("[stackbeat check]")) != 1 || len(p.glob("*")) > 0 {
@@ -55,7 +55,7 @@ func TestCheckExplainsFailures(t *testing.T) {
 	for explanation, url := range map[string]string{
 		// A label of this length fails before any query is sent.
 		"The name look-up failed":                      "http://" + strings.Repeat("x", 70) + ".invalid",
-		"Nothing takes the connection":                 "http://127.0.0.1:" + freePort(),
+		"Nothing takes the connection":                 "http://" + reserveAddress(t),
 		"TLS: the server's certificate is not trusted": tlsReceiver(t, nil, newIdentity(t).serving()).URL,
 		"TLS: the handshake failed":                    strings.Replace(pyroscope, "http", "https", 1),
 		"The credentials are missing or wrong":         newReceiver(t, always(status(401, "who?"))).URL,

@@ -8,10 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
-	"time"
 )
 
 // Nothing here can run these. Linking the test host proves that the system has every symbol.
@@ -58,57 +56,54 @@ func TestCrossBSDsCompileForOtherCPUs(t *testing.T) {
 	}
 }
 
-// genericBuilds gives the directories of the generic backend with and without extensions.
-func genericBuilds(t *testing.T) (full, bare string) {
-	var building sync.WaitGroup
-	for _, target := range []string{"generic", "generic-bare"} {
-		building.Add(1)
-		go func() {
-			defer building.Done()
-			t.Run("build_"+target, func(t *testing.T) { crossBuild(t, target) })
-		}()
+func generic(t *testing.T, target string) func(program string, env ...string) platform {
+	directory := crossBuild(t, target)
+	return func(program string, env ...string) platform {
+		return platform{[]string{filepath.Join(directory, program)}, env}
 	}
-	if building.Wait(); t.Failed() {
-		t.FailNow()
-	}
-	return filepath.Join(crossRoot(), "generic"), filepath.Join(crossRoot(), "generic-bare")
 }
 
 func TestCrossGeneric(t *testing.T) {
-	full, bare := genericBuilds(t)
-	on := func(directory, name string, env ...string) platform {
-		return platform{[]string{filepath.Join(directory, name)}, env}
-	}
-	on(full, "portable").passes(t, rightShares, wholeStacks, burstsOfWork, threadChurn, restarts, pushOverHTTP, lockRefused,
-		portableCheck{"wall_refused", checkWallRefused})
-	on(full, "portable", "STACKBEAT_ENGINE=suspend").passes(t, wallShares)
-	on(full, "host").passes(t, []portableCheck{
-		{"registration", checkRegistration},
-		{"blocked_signal", checkBlockedSignal},
-		{"fork", checkGenericFork},
+	on := generic(t, "generic")
+	on("portable").passes(t, wholeStacks, pushOverHTTP, lockRefused, portableCheck{"wall_refused", checkWallRefused})
+	on("host").passes(t, []portableCheck{
 		{"exec", checkSignalPendingAtExec},
 		{"signal_after_stop", checkSignalAfterStop},
-		{"hosts_signals", checkHostsSignals},
-		{"displaced_handler", checkDisplacedHandler},
 		{"errno_and_cancellation", checkErrnoAndCancellation},
-		{"waits", checkWaitsAreSpared},
 		{"first_thread_ends", checkFirstThreadEnds},
 		{"fiber", checkFiber},
 	}...)
-	t.Run("bare", func(t *testing.T) {
-		on(bare, "portable").passes(t, wholeStacks)
-		on(bare, "host").passes(t, portableCheck{"fiber", checkFiber}, portableCheck{"plugin", checkPlugin})
-	})
 	t.Run("no_thread_locals_in_handler", func(t *testing.T) {
+		directory := filepath.Join(crossRoot(), "generic")
 		for _, file := range []string{"posix/park_signal", "posix/park", "posix/word_wait", "posix/host", "generic/threads"} {
-			if usesThreadLocals(full, file) {
+			if usesThreadLocals(directory, file) {
 				t.Errorf("%s uses thread-local storage", file)
 			}
 		}
-		if !usesThreadLocals(full, "generic/registry") {
+		if !usesThreadLocals(directory, "generic/registry") {
 			t.Error("thread-local storage went unnoticed")
 		}
 	})
+}
+
+func TestCrossGenericWithoutExtensions(t *testing.T) {
+	on := generic(t, "generic-bare")
+	on("portable").passes(t, wholeStacks)
+	on("host").passes(t, portableCheck{"fiber", checkFiber}, portableCheck{"plugin", checkPlugin})
+}
+
+func TestCrossAccuracyGeneric(t *testing.T) {
+	on := generic(t, "generic")
+	on("portable").passes(t, rightShares, burstsOfWork, threadChurn, restarts)
+	on("portable", "STACKBEAT_ENGINE=suspend").passes(t, wallShares)
+	on("host").passes(t, []portableCheck{
+		{"registration", checkRegistration},
+		{"blocked_signal", checkBlockedSignal},
+		{"fork", checkGenericFork},
+		{"hosts_signals", checkHostsSignals},
+		{"displaced_handler", checkDisplacedHandler},
+		{"waits", checkWaitsAreSpared},
+	}...)
 }
 
 func usesThreadLocals(directory, file string) bool {
@@ -117,14 +112,9 @@ func usesThreadLocals(directory, file string) bool {
 	return slices.ContainsFunc(must(object.Symbols()), func(one elf.Symbol) bool { return elf.ST_TYPE(one.Info) == elf.STT_TLS })
 }
 
-func (p *process) sampled(s samples, function string) {
-	p.t.Helper()
-	within(p.t, function, s.under(function).total(), p.fact(function), 2*float64(stretchError), s)
-}
-
 func (p *process) unsampled(s samples, function string) {
 	p.t.Helper()
-	within(p.t, "[unsampled]", s.under("[unsampled]").total(), p.fact(function), 2*float64(stretchError), s)
+	p.hasTimeOf(function, s.under("[unsampled]"))
 	if len(s.under(function)) > 0 {
 		p.t.Errorf("%s was sampled:%v", function, s)
 	}
@@ -135,13 +125,13 @@ func checkWallRefused(t *testing.T, on platform) {
 	if files := p.glob("*.pb.gz"); len(files) != 1 {
 		t.Errorf("want only the CPU profile, got %v", files)
 	}
-	p.sampled(p.samples(), "compare")
+	p.seesInOwnFile("compare")
 }
 
 func checkRegistration(t *testing.T, on platform) {
 	p := on.host(t, "registration").with("STACKBEAT_OUTPUT=").runQuietly()
 	s := p.samples()
-	p.sampled(s, "seen")
+	p.charges(s, "seen")
 	p.unsampled(s, "unseen")
 	if p.fact("handle_reused") != 1 {
 		t.Error("the C library did not reuse the pthread_t, so a stale one would have gone unnoticed")
@@ -152,7 +142,7 @@ func checkBlockedSignal(t *testing.T, on platform) {
 	p := on.host(t, "blocks_signal").runQuietly()
 	s := p.samples()
 	p.unsampled(s, "unseen")
-	p.sampled(s, "seen")
+	p.charges(s, "seen")
 	if p.fact("missed") == 0 {
 		t.Error("no miss was counted")
 	}
@@ -160,10 +150,10 @@ func checkBlockedSignal(t *testing.T, on platform) {
 
 func checkGenericFork(t *testing.T, on platform) {
 	p := on.host(t, "forks").with("STACKBEAT_OUTPUT=profiles/").runQuietly()
-	p.sampled(readSamples(t, p.glob("profiles/*.pb.gz")...), "seen")
+	p.charges(readSamples(t, p.glob("profiles/*.pb.gz")...), "seen")
 	// A thread that registered in the parent, where the profiler never ran, stays registered.
 	p = on.host(t, "forks").with("STACKBEAT_OUTPUT=", "START_IN_CHILD=yes").runQuietly()
-	p.sampled(p.samples(), "seen")
+	p.charges(p.samples(), "seen")
 }
 
 func checkSignalPendingAtExec(t *testing.T, on platform) {
@@ -179,13 +169,13 @@ func checkSignalAfterStop(t *testing.T, on platform) {
 func checkHostsSignals(t *testing.T, on platform) {
 	for _, scenario := range []string{"keeps_own_signal", "shares_default_signal", "shares_queued_signal"} {
 		p := on.host(t, scenario).with("STACKBEAT_OUTPUT=", "STACKBEAT_HZ=1000", "STACKBEAT_LOG=error").runQuietly()
-		p.sampled(p.samples(), "exchange_signals")
+		p.charges(p.samples(), "exchange_signals")
 	}
 }
 
 func checkDisplacedHandler(t *testing.T, on platform) {
 	moved := on.host(t, "displaces_handler").with("STACKBEAT_LOG=info").run().logsOnce("took over signal")
-	moved.sampled(moved.samples(), "seen")
+	moved.charges(moved.samples(), "seen")
 	pinned := on.host(t, "displaces_handler").with("STACKBEAT_SIGNAL=URG").run().logsOnce("replaced the handler")
 	if s := pinned.samples(); s.under("[unsampled]").total() < pinned.fact("seen") {
 		t.Errorf("time was lost:%v", s)
@@ -194,7 +184,7 @@ func checkDisplacedHandler(t *testing.T, on platform) {
 		t.Errorf("the program's handler got %d of our signals", count)
 	}
 	reset := on.host(t, "resets_handler").runQuietly()
-	reset.sampled(reset.samples(), "seen")
+	reset.charges(reset.samples(), "seen")
 }
 
 func checkErrnoAndCancellation(t *testing.T, on platform) {
@@ -202,25 +192,23 @@ func checkErrnoAndCancellation(t *testing.T, on platform) {
 	on.host(t, "is_cancelled").with("STACKBEAT_HZ=1000").runQuietly()
 }
 
-// Signalling every thread whose clock has moved would cut nearly all of these 60 waits short.
+// Signalling every thread whose clock has moved would cut nearly all of these waits short. One is
+// cut only if it begins between the look at the thread and the signal.
 func checkWaitsAreSpared(t *testing.T, on platform) {
+	const waits, usuallyWhole = 60, 57
 	p := on.host(t, "waits").runQuietly()
-	if t.Logf("%d of 60 cut short", p.fact("cut_short")); p.fact("cut_short") > 6 {
-		t.Error("too many")
-	}
-	if s := p.samples(); s.under("spin").total() < int64(60*time.Millisecond) {
-		t.Errorf("the work was not sampled:%v", s)
-	}
+	judge(t, "whole waits", waits-p.fact("cut_short"), truth{usuallyWhole, waits}, divided(waits, usuallyWhole, 1), nil)
+	p.seesInOwnFile("spin")
 }
 
 func checkFirstThreadEnds(t *testing.T, on platform) {
 	p := on.host(t, "outlives_first_thread").runQuietly()
-	p.sampled(p.samples(), "seen")
+	p.seesInOwnFile("seen")
 }
 
 func checkFiber(t *testing.T, on platform) {
 	p := on.host(t, "fiber").with("STACKBEAT_OUTPUT=").runQuietly()
-	p.sampled(p.samples(), "seen")
+	p.seesInOwnFile("seen")
 	if held := p.fact("descriptors_held"); held != 0 {
 		t.Errorf("%d descriptors are held", held)
 	}
@@ -229,6 +217,6 @@ func checkFiber(t *testing.T, on platform) {
 func checkPlugin(t *testing.T, on platform) {
 	p := on.host(t, "calls_plugin").runQuietly()
 	s := p.samples()
-	p.sampled(s, "calls_plugin")
+	p.sees(s, "calls_plugin")
 	allWhole(t, s.under("adler32_z"))
 }

@@ -14,6 +14,7 @@ type cpu struct {
 	name, triple string
 	emulator     []string // none if this machine runs its programs itself
 	checks       []portableCheck
+	accuracy     []portableCheck
 	decodes      bool // whether code without tables is unwound by reading it
 	hasStubs     bool
 	env          []string
@@ -21,17 +22,19 @@ type cpu struct {
 
 var (
 	sourceLines = portableCheck{"lines", checkLines}
+	rightTime   = portableCheck{"time", func(t *testing.T, on platform) { on.host(t, "deep").runQuietly().chargesOwnFile("compare") }}
 	someWall    = portableCheck{"wall_is_safe", checkWallOfEmulator}
 
 	otherCPUs = []cpu{
 		// The standard signing algorithm is too slow to emulate.
 		{"arm64", "aarch64-linux-gnu", []string{"qemu-aarch64", "-cpu", "max,pauth-impdef=on"},
-			[]portableCheck{rightShares, wholeStacks, burstsOfWork, threadChurn, restarts, pushOverHTTP, sourceLines, someWall}, true, true, nil},
-		{"i386", "i686-linux-gnu", nil, []portableCheck{wholeStacks, wallShares}, false, true, nil},
-		{"arm", "arm-linux-gnueabihf", []string{"qemu-arm"}, []portableCheck{wholeStacks}, true, true, nil},
-		{"riscv64", "riscv64-linux-gnu", []string{"qemu-riscv64"}, []portableCheck{wholeStacks}, true, true, nil},
+			[]portableCheck{wholeStacks, pushOverHTTP, sourceLines},
+			[]portableCheck{rightShares, burstsOfWork, threadChurn, restarts, someWall}, true, true, nil},
+		{"i386", "i686-linux-gnu", nil, []portableCheck{wholeStacks}, []portableCheck{wallShares}, false, true, nil},
+		{"arm", "arm-linux-gnueabihf", []string{"qemu-arm"}, []portableCheck{wholeStacks}, []portableCheck{rightTime}, true, true, nil},
+		{"riscv64", "riscv64-linux-gnu", []string{"qemu-riscv64"}, []portableCheck{wholeStacks}, []portableCheck{rightTime}, true, true, nil},
 		// QEMU 7.2 gives a timer's signal the wrong code on mips, so only one engine can run.
-		{"mipsel", "mipsel-linux-gnu", []string{"qemu-mipsel"}, nil, true, false, []string{"STACKBEAT_ENGINE=suspend"}},
+		{"mipsel", "mipsel-linux-gnu", []string{"qemu-mipsel"}, nil, []portableCheck{rightTime}, true, false, []string{"STACKBEAT_ENGINE=suspend"}},
 	}
 )
 
@@ -47,39 +50,37 @@ func (c cpu) platform(name, preload string, options ...string) platform {
 		[]string{"-L", "/usr/" + c.triple, "-E", "LD_LIBRARY_PATH=" + libraries, "-E", "LD_PRELOAD=" + preload, c.path(name)})}
 }
 
-func (on platform) running(t *testing.T, arguments ...string) *process {
-	return program(t, slices.Concat(on.command, arguments)...).with("LD_PRELOAD=", fixedRate).with(on.env...)
-}
-
 func TestCrossCPUs(t *testing.T) {
-	t.Run("build", func(t *testing.T) {
-		for _, c := range otherCPUs {
-			t.Run(c.name, func(t *testing.T) { t.Parallel(); crossBuild(t, "linux-"+c.name) })
-		}
-	})
 	for _, c := range otherCPUs {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			crossBuild(t, "linux-"+c.name)
 			portable := c.platform("portable", "")
 			portable.passes(t, c.checks...)
-			t.Run("suspend", func(t *testing.T) {
-				portable.env = []string{"STACKBEAT_ENGINE=suspend"}
-				if portable.passes(t, wholeStacks); c.name == "arm64" {
-					portable.passes(t, rightShares, burstsOfWork)
-					// The emulator has a thread of its own that takes no signal, which draws a warning.
-					portable.env = append(portable.env, "STACKBEAT_LOG=error")
-					portable.passes(t, wallShares)
-				}
-			})
+			portable.env = []string{suspendEngine}
+			t.Run("suspend", func(t *testing.T) { checkWholeStacks(t, portable) })
 			t.Run("interrupts", c.checkInterrupts)
 			t.Run("features", c.checkFeatures)
 		})
 	}
 }
 
+func TestCrossAccuracyCPUs(t *testing.T) {
+	for _, c := range otherCPUs {
+		t.Run(c.name, func(t *testing.T) { c.platform("portable", "").passes(t, c.accuracy...) })
+	}
+	t.Run("arm64_suspend", func(t *testing.T) {
+		portable := otherCPUs[0].platform("portable", "")
+		// The emulator has a thread of its own that takes no signal, which draws a warning.
+		portable.env = []string{suspendEngine, "STACKBEAT_LOG=error"}
+		portable.passes(t, rightShares, burstsOfWork, wallShares)
+	})
+}
+
 // An emulator takes signals between any two instructions only if it translates them one by one.
 func (c cpu) checkInterrupts(t *testing.T) {
 	judge := func(name, scenario, walks string) *process {
-		p := c.platform(name, "", "-singlestep").running(t, scenario, walks).with("STACKBEAT_OUTPUT=").runQuietly()
+		p := c.platform(name, "", "-singlestep").host(t, scenario, walks).with("STACKBEAT_OUTPUT=").runQuietly()
 		t.Logf("%s %s: %d whole, %d cut, %d wrong; %d instructions, %d of them with a cut", name, scenario,
 			p.fact("whole"), p.fact("cut"), p.fact("wrong"), p.fact("places"), p.fact("places_cut"))
 		if p.fact("wrong") > 0 || p.fact("whole") == 0 {
@@ -106,7 +107,7 @@ func (c cpu) checkInterrupts(t *testing.T) {
 		}
 	}
 	judge("interrupts", "blocked", "20")
-	p := c.platform("interrupts", "").running(t, "garbage", "3000").with("STACKBEAT_OUTPUT=").runQuietly()
+	p := c.platform("interrupts", "").host(t, "garbage", "3000").with("STACKBEAT_OUTPUT=").runQuietly()
 	if p.fact("deepest") < 2 {
 		t.Error("no walk over garbage took a step")
 	}
@@ -117,7 +118,7 @@ func (c cpu) checkFeatures(t *testing.T) {
 		t.Run(name, func(t *testing.T) { t.Parallel(); check(t) })
 	}
 	run("late_library", func(t *testing.T) {
-		s := c.platform("features", "").running(t, "plugin", c.path("plugin.so")).runQuietly().samples().under("spin")
+		s := c.platform("features", "").host(t, "plugin", c.path("plugin.so")).runQuietly().samples().under("spin")
 		allWhole(t, s)
 		if s.under("plugin_call").under("through_plugin").under("main").total() != s.total() {
 			t.Errorf("frames are missing:%v", s)
@@ -128,7 +129,7 @@ func (c cpu) checkFeatures(t *testing.T) {
 			break // only the timer engine reads a tracer's spans
 		}
 		run(name, func(t *testing.T) {
-			s := c.platform("features", preload).running(t, "spans", c.path("tracer.so")).runQuietly().samples().under("spin")
+			s := c.platform("features", preload).host(t, "spans", c.path("tracer.so")).runQuietly().samples().under("spin")
 			allWhole(t, s)
 			if s.labelled("span_id", strings.Repeat("11", 8)).total() < s.total()*3/4 {
 				t.Errorf("the span is missing:%v", s)
@@ -136,22 +137,21 @@ func (c cpu) checkFeatures(t *testing.T) {
 		})
 	}
 	run("imports", func(t *testing.T) {
-		p := c.platform("late", "").running(t, c.path("libstackbeat.so")).runQuietly()
+		p := c.platform("late", "").host(t, c.path("libstackbeat.so")).runQuietly()
 		allWhole(t, p.samples().under("with_signals_blocked"))
 	})
 	run("hooks", func(t *testing.T) {
-		p := c.platform("features", c.path("libstackbeat-hooks.so")).running(t, "allocate").with("STACKBEAT_PROFILES=heap").runQuietly()
+		p := c.platform("features", c.path("libstackbeat-hooks.so")).host(t, "allocate").with("STACKBEAT_PROFILES=heap", "STACKBEAT_HEAP_RATE=64KB").runQuietly()
 		s := column(t, p.path("cpu.pb.gz"), "inuse_space").under("allocate")
 		allWhole(t, s)
-		countWithin(t, "held", s.total(), 64*4<<20, 5, s)
+		// Blocks this large are all sampled, and each stands only for itself.
+		if s.total() != 64*4<<20 {
+			t.Errorf("%d bytes are held:%v", s.total(), s)
+		}
 	})
 	if c.hasStubs {
 		run("stubs", func(t *testing.T) {
-			// A real CPU seldom stops on the stub's one instruction: one run in thirty has no sample there.
-			var s samples
-			for runs := 0; runs < 6 && len(s) == 0; runs++ {
-				s = c.platform("features", "", "-singlestep").running(t, "stub").with("STACKBEAT_HZ=250", "STACKBEAT_LOG=error").runQuietly().samples().under("abs@plt")
-			}
+			s := c.platform("features", "", "-singlestep").host(t, "stub").with("STACKBEAT_HZ=250", "STACKBEAT_LOG=error").runQuietly().samples().under("abs@plt")
 			allWhole(t, s)
 			if s.under("through_stub").total() != s.total() {
 				t.Errorf("the stub's caller is missing:%v", s)
@@ -185,7 +185,7 @@ func checkLines(t *testing.T, on platform) {
 func checkWallOfEmulator(t *testing.T, on platform) {
 	p := on.host(t, "alternates").with("STACKBEAT_PROFILES=wall").runQuietly()
 	s := p.samples().labelled("thread_name", "alternating")
-	withinPercent(t, "total", s.total(), p.fact("long_wait")+p.fact("short_wait")+p.fact("computing"), 5, s)
+	judge(t, "the thread", s.total(), exactly(p.fact("long_wait")+p.fact("short_wait")+p.fact("computing")), stretches(2, p.gap), s)
 	waiting := s.labelled("state", "waiting")
 	if len(waiting) == 0 || waiting.under("[truncated]").total() != waiting.total() ||
 		slices.ContainsFunc(waiting, func(one sample) bool { return len(one.stack) > 1 }) {

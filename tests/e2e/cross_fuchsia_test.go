@@ -42,8 +42,12 @@ func TestCrossFuchsiaScripted(t *testing.T) {
 
 // The whole library on real threads. The double fails a run that leaves a handle or token open.
 func TestCrossFuchsiaDouble(t *testing.T) {
-	zirconDouble(t, "fuchsia-double-x64").passes(t, slices.Concat(allPortableChecks, []portableCheck{
-		lockRefused, fuchsiaRoots, {"idle", checkIdleLeftAlone}, {"rights", checkRightsWithheld}})...)
+	zirconDouble(t, "fuchsia-double-x64").passes(t, wholeStacks, pushOverHTTP, lockRefused, fuchsiaRoots,
+		portableCheck{"idle", checkIdleLeftAlone}, portableCheck{"rights", checkRightsWithheld})
+}
+
+func TestCrossAccuracyFuchsiaDouble(t *testing.T) {
+	zirconDouble(t, "fuchsia-double-x64").passes(t, accuracyChecks...)
 }
 
 func TestCrossFuchsiaDoubleArm64(t *testing.T) {
@@ -68,9 +72,7 @@ func rootsHost(t *testing.T, on platform, scenario string) *process {
 func checkFuchsiaRoots(t *testing.T, on platform) {
 	p := rootsHost(t, on, "work").runQuietly()
 	for _, function := range []string{"first_thread", "new_thread"} {
-		s := p.samples().under("spin").under(function)
-		within(t, function, s.total(), p.fact(function), 2*float64(stretchError), p.samples())
-		allWhole(t, s)
+		allWhole(t, p.samples().under("spin").under(function))
 	}
 	var files []string
 	for _, mapping := range readPprof(t, p.path("cpu.pb.gz")).Mapping {

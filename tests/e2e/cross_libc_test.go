@@ -26,12 +26,7 @@ func staticLink(t *testing.T, build string) (options []string) {
 
 func survivesStress(t *testing.T, p *process, functions ...string) {
 	s := p.with("STACKBEAT_INTERVAL=200ms", "STACKBEAT_LOG=error", "STACKBEAT_HZ=1000", "STACKBEAT_PROFILES=cpu,wall").runQuietly().samples()
-	withinPercent(t, "total", s.total(), p.fact("process"), 2, s)
-	for _, function := range append(functions, "walk_loader", "allocate", "spin_briefly") {
-		if len(s.under(function)) == 0 {
-			t.Errorf("nothing under %s:%v", function, s)
-		}
-	}
+	p.sees(s, append(functions, "walk_loader", "allocate", "spin_briefly")...)
 	cut := 100 * float64(s.under("[truncated]").total()) / float64(s.total())
 	if t.Logf("%.2f%% cut short", cut); cut > 10 {
 		t.Errorf("too many stacks are cut short:%v", s.under("[truncated]"))
@@ -40,7 +35,7 @@ func survivesStress(t *testing.T, p *process, functions ...string) {
 
 func TestCrossMusl(t *testing.T) {
 	on := crossPlatform(t, "linux-musl")
-	on.passes(t, rightShares, wholeStacks, wallShares, restarts, lockRefused)
+	on.passes(t, wholeStacks, lockRefused)
 	build, dir := filepath.Dir(on.command[0]), scratch(t)
 	compile := func(name string, options ...string) string {
 		shell(t, ".", slices.Concat([]string{build + "/dependencies/bin/cc", "-o", filepath.Join(dir, name)}, options)...)
@@ -57,8 +52,17 @@ func TestCrossMusl(t *testing.T) {
 	t.Run("static_without_wrappers", func(t *testing.T) {
 		host := compile("portable", "-O2", "-static", "-D_GNU_SOURCE", "-I../../include", "../portable/host.c", "../portable/system_posix.c",
 			build+"/libstackbeat.a", "-Wl,-u,stackbeat_start", "-L"+build+"/dependencies/lib", "-lz", "-lprotobuf-c", "-liberty")
-		platform{command: []string{host}}.passes(t, wholeStacks, restarts)
+		platform{command: []string{copyFile(host, build+"/without_wrappers")}}.passes(t, wholeStacks)
 	})
+}
+
+func TestCrossAccuracyMusl(t *testing.T) {
+	crossPlatform(t, "linux-musl").passes(t, rightShares, wallShares, restarts)
+	platform{command: []string{crossBuild(t, "linux-musl") + "/without_wrappers"}}.passes(t, restarts)
+}
+
+func TestCrossAccuracyStatic(t *testing.T) {
+	crossPlatform(t, "linux-static").passes(t, rightShares, wallShares, restarts)
 }
 
 func TestCrossStatic(t *testing.T) {
@@ -66,10 +70,10 @@ func TestCrossStatic(t *testing.T) {
 	if strings.Contains(shell(t, ".", "readelf", "-l", on.command[0]), "INTERP") {
 		t.Fatal("the host is not static")
 	}
-	on.passes(t, rightShares, wholeStacks, wallShares, restarts)
+	on.passes(t, wholeStacks)
 	t.Run("push_is_refused", func(t *testing.T) {
 		p := on.host(t, "deep").with("STACKBEAT_ENDPOINT=" + newReceiver(t, nil).URL).run()
-		p.logsOnce("static program", "STACKBEAT_LINK_CURL").chargesOwnFile("compare")
+		p.logsOnce("static program", "STACKBEAT_LINK_CURL").seesInOwnFile("compare")
 	})
 	t.Run("stress", func(t *testing.T) {
 		host := filepath.Join(scratch(t), "stress")

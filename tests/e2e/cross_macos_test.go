@@ -113,11 +113,12 @@ func generateArm64Frame(random *rand.Rand, out *strings.Builder) string {
 // them back.
 func (cpu macCPU) checkGeneratedFrames(t *testing.T, reader string) {
 	var source strings.Builder
-	random, rows, at := rand.New(rand.NewSource(1)), map[string]string{}, t.TempDir()+"/"
+	random, rows, at := rand.New(rand.NewSource(seed(t))), map[string]string{}, t.TempDir()+"/"
 	body := map[string]string{"x86_64": "nop\nnop\nint3\n", "arm64": "nop\nbrk #1\n"}[cpu.name]
+	repeated := random.Int63()
 	for i := range 3000 {
 		if i < 1500 && i%180 == 0 {
-			random.Seed(2) // few enough encodings for a compressed page
+			random.Seed(repeated) // few enough encodings for a compressed page
 		}
 		fmt.Fprintf(&source, ".globl _f%d\n.p2align 2\n_f%[1]d:\n.cfi_startproc\n", i)
 		rows[fmt.Sprint("f", i)] = cpu.generate(random, &source)

@@ -8,10 +8,15 @@ import (
 	"testing"
 )
 
+// The accuracy lane comes second, and runs what the test of the same name in the first has built.
+func builds(t *testing.T) bool { return !inAccuracyLane(t) }
+
 // crossBuild builds one of tests/cross/targets, and returns its build directory.
 func crossBuild(t *testing.T, target string) string {
 	t.Helper()
-	shell(t, ".", "../cross/build", target)
+	if builds(t) {
+		shell(t, ".", "../cross/build", target)
+	}
 	return filepath.Join(crossRoot(), target)
 }
 

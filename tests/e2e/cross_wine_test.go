@@ -44,8 +44,10 @@ func startWine(t *testing.T) wine {
 	go func() { booted <- run("wine64", "wineboot", "--init") }()
 	w := wine{crossPlatform(t, "windows-x64", filepath.Join(wineDirectory, "wine64")), filepath.Join(crossRoot(), "windows-x64")}
 	w.env = env
-	w.buildPrograms(t)
-	linkCurl(w.build)
+	if builds(t) {
+		w.buildPrograms(t)
+		linkCurl(w.build)
+	}
 	check(<-booted)
 	return w
 }
@@ -88,7 +90,7 @@ func (w wine) buildPlugin(t *testing.T, name, option string) {
 }
 
 func (w wine) program(t *testing.T, path string, arguments ...string) *process {
-	return program(t, append([]string{w.command[0], path}, arguments...)...).with("LD_PRELOAD=", fixedRate).with(w.env...)
+	return platform{[]string{w.command[0], path}, w.env}.host(t, arguments...)
 }
 
 func (w wine) scenario(t *testing.T, arguments ...string) *process {
@@ -108,14 +110,9 @@ func windowsPath(parts ...string) string {
 	return "Z:" + strings.ReplaceAll(filepath.Join(parts...), "/", `\`)
 }
 
-func chargesWork(p *process, s samples, function string) {
-	p.t.Helper()
-	within(p.t, function, s.under(function).total(), p.fact(function), 2*float64(stretchError), s)
-}
-
 func TestCrossWindows(t *testing.T) {
 	w := startWine(t)
-	w.passes(t, append(slices.Clone(allPortableChecks), lockRefused)...)
+	w.passes(t, wholeStacks, pushOverHTTP, lockRefused)
 	t.Run("static", func(t *testing.T) {
 		checkWholeStacks(t, platform{command: []string{w.command[0], w.path("static.exe")}, env: w.env})
 	})
@@ -134,6 +131,16 @@ func TestCrossWindows(t *testing.T) {
 		t.Parallel()
 		shell(t, ".", "../cross/windows/check-msvc-dialect")
 	})
+}
+
+func TestCrossAccuracyWindows(t *testing.T) {
+	w := startWine(t)
+	w.passes(t, accuracyChecks...)
+	p := w.scenario(t, "frees_profiler").runQuietly()
+	p.chargesOwnFile("work")
+	if loading := time.Duration(p.fact("loading")); loading >= time.Second {
+		t.Errorf("loading took %v, as if it had waited for a thread that could not begin", loading)
+	}
 }
 
 func TestCrossWindowsOtherCPUs(t *testing.T) {
@@ -158,15 +165,12 @@ func (w wine) unwindsEveryInstruction(t *testing.T) {
 
 func (w wine) unwindsFibers(t *testing.T) {
 	p := w.scenario(t, "uses_fiber").runQuietly()
-	chargesWork(p, p.samples().under("run_fiber"), "work")
+	p.sees(p.samples().under("run_fiber"), "work")
 }
 
 func (w wine) survivesFreeLibrary(t *testing.T) {
 	p := w.scenario(t, "frees_profiler").runQuietly()
-	chargesWork(p, p.samples().labelled("a", "b"), "work")
-	if loading := time.Duration(p.fact("loading")); loading >= time.Second {
-		t.Errorf("loading took %v, as if it had waited for a thread that could not begin", loading)
-	}
+	p.sees(p.samples().labelled("a", "b"), "work")
 	if w.scenario(t, "frees_profiler").unprofiled().runQuietly().fact("is_loaded") != 0 {
 		t.Error("a profiler that never started cannot be unloaded")
 	}
@@ -178,7 +182,7 @@ func (w wine) deliversAtExit(t *testing.T) {
 	if got := p.end().ExitStatus(); got != status || p.stderr.String() != "" {
 		t.Errorf("exit status %d: %s", got, p.stderr.String())
 	}
-	chargesWork(p, p.samples(), "work")
+	p.sees(p.samples(), "work")
 
 	p = w.scenario(t, "exits_without_notice").start()
 	if got := p.end().ExitStatus(); got != status {
@@ -187,7 +191,7 @@ func (w wine) deliversAtExit(t *testing.T) {
 	p.logsOnce("the last interval is lost")
 
 	p = w.scenario(t, "stops_under_loader_lock", "stopper.dll").runQuietly()
-	if chargesWork(p, p.samples(), "work"); p.fact("status") != 0 {
+	if p.sees(p.samples(), "work"); p.fact("status") != 0 {
 		t.Errorf("stackbeat_stop returned %d", p.fact("status"))
 	}
 }
@@ -197,7 +201,7 @@ func (w wine) writesToAnyPath(t *testing.T) {
 	p := w.scenario(t, "waits_for_input").with("STACKBEAT_OUTPUT=", "STACKBEAT_SIGNAL=SIGUSR1")
 	p.env = slices.DeleteFunc(p.env, func(setting string) bool { return strings.HasPrefix(setting, "STACKBEAT_OUTPUT=") })
 	p.with("Stackbeat_Output=" + windowsPath(file)).runQuietly()
-	chargesWork(p, readSamples(t, file), "work")
+	p.sees(readSamples(t, file), "work")
 	if top := shell(t, ".", "go", "tool", "pprof", "-top", file); !regexp.MustCompile(`(?m)% +work$`).MatchString(top) {
 		t.Error(top)
 	}
@@ -207,8 +211,8 @@ func (w wine) writesToAnyPath(t *testing.T) {
 func (w wine) sharesAnOutput(t *testing.T) {
 	first := w.scenario(t, "waits_for_input").start().awaitFact("work")
 	second := w.scenario(t, "waits_for_input").with("STACKBEAT_OUTPUT=" + windowsPath(first.path("cpu.pb.gz"))).runQuietly()
-	chargesWork(second, readSamples(t, first.glob("cpu.pb.gz.*")...), "work")
-	chargesWork(first, first.wait().samples(), "work")
+	second.sees(readSamples(t, first.glob("cpu.pb.gz.*")...), "work")
+	first.sees(first.wait().samples(), "work")
 }
 
 func (w wine) spools(t *testing.T) {
@@ -221,11 +225,11 @@ func (w wine) spools(t *testing.T) {
 		return !isUp.Load()
 	})
 	spool := scratch(t)
-	settings := []string{"STACKBEAT_SPOOL=" + windowsPath(spool, "spool"), "STACKBEAT_EXIT_TIMEOUT=30s"}
+	settings := []string{"STACKBEAT_SPOOL=" + windowsPath(spool, "spool"), "STACKBEAT_EXIT_TIMEOUT=5m"} // less than the Retry-After
 	first := w.scenario(t, "waits_for_input").pushingTo(r.URL, settings...).run().logsOnce("will retry")
 	isUp.Store(true)
 	w.scenario(t, "uses_fiber").pushingTo(r.URL, settings...).runQuietly()
-	chargesWork(first, r.samples().where(func(one sample) bool { return !slices.Contains(one.stack, "run_fiber") }).labelled("service_name", "host"), "work")
+	first.sees(r.samples().where(func(one sample) bool { return !slices.Contains(one.stack, "run_fiber") }).labelled("service_name", "host"), "work")
 	if left := must(os.ReadDir(filepath.Join(spool, "spool"))); len(left) > 0 {
 		t.Errorf("the spool still has %v", left)
 	}
@@ -246,7 +250,7 @@ func pluginStacks(p *process, pattern string) {
 	s := p.samples()
 	wanted := regexp.MustCompile("^" + pattern + " plugin_run calls_plugin ")
 	right := s.where(func(one sample) bool { return wanted.MatchString(strings.Join(one.stack, " ")) })
-	chargesWork(p, s, "calls_plugin")
+	p.sees(s, "calls_plugin")
 	allWhole(p.t, s.under("plugin_run"))
 	// A rare sample falls between the calls.
 	if right.total() < s.under("plugin_run").total()*4/5 || p.fact("is_loaded") != 0 {

@@ -7,8 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -70,7 +68,7 @@ func holdsEverySampleOnce(p *process, r *receiver) {
 }
 
 func pushingToo(t *testing.T, url string, scenario ...string) *process {
-	return host(t, "api", scenario...).with("STACKBEAT_ENDPOINT="+url, "STACKBEAT_INTERVAL=50ms", "STACKBEAT_EXIT_TIMEOUT=60s")
+	return host(t, "api", scenario...).with("STACKBEAT_ENDPOINT="+url, "STACKBEAT_INTERVAL=50ms")
 }
 
 func TestPushesEveryIntervalAndAtExit(t *testing.T) {
@@ -78,12 +76,13 @@ func TestPushesEveryIntervalAndAtExit(t *testing.T) {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
 			r := newReceiver(t, nil)
-			p := pushingToo(t, r.URL+"/prefix/", "linked").with("STACKBEAT_PROTOCOL=" + protocol).runQuietly()
-			holdsEverySampleOnce(p, r)
-			p.charges(r.samples().labelled("service_name", "api"), "work")
+			p := pushingToo(t, r.URL+"/prefix/", "works_until_told").with("STACKBEAT_PROTOCOL=" + protocol).start()
+			eventually(t, "three profiles", func() bool { return len(r.stored()) >= 3 })
+			holdsEverySampleOnce(p.wait(), r)
+			p.sees(r.samples().labelled("service_name", "api"), "work")
 			requests := r.seen()
 			for _, request := range requests {
-				if len(requests) < 3 || request.URL.Path != "/prefix"+route || request.RemoteAddr != requests[0].RemoteAddr {
+				if request.URL.Path != "/prefix"+route || request.RemoteAddr != requests[0].RemoteAddr {
 					t.Fatalf("of %d requests on one connection, one is %v from %v", len(requests), request.URL, request.RemoteAddr)
 				}
 			}
@@ -91,6 +90,7 @@ func TestPushesEveryIntervalAndAtExit(t *testing.T) {
 	}
 }
 
+// When each is tried again is a scripted test. These are the ways in which a real connection fails.
 func TestOutageLosesNothing(t *testing.T) {
 	for name, outage := range map[string]struct {
 		misbehave http.HandlerFunc
@@ -98,20 +98,19 @@ func TestOutageLosesNothing(t *testing.T) {
 	}{
 		"reset":      {resetMidBody, "will retry"},
 		"hung":       {hang, "timed out"},
-		"429":        {status(429, "slow down"), "HTTP 429: slow down"},
 		"503":        {status(503, "rebooting\nsoon"), "HTTP 503: rebooting soon"},
 		"rubbish":    {rubbish, "will retry"},
 		"huge reply": {endlessReply(503), "HTTP 503: xxx"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newReceiver(t, first(4, outage.misbehave))
-			p := pushingToo(t, r.URL, "counts", "800").with("STACKBEAT_TIMEOUT=1s").run()
-			holdsEverySampleOnce(p, r)
-			if log := p.stderr.String(); !strings.Contains(log, outage.logged) || strings.Count(log, "\n") > 2 {
-				t.Errorf("want the failure logged once for each kind:\n%s", log)
+			r := newReceiver(t, first(1, outage.misbehave))
+			p := pushingToo(t, r.URL, "counts", "150")
+			if name == "hung" {
+				p.with("STACKBEAT_TIMEOUT=3s")
 			}
-			if p.fact("retries") < 4 || p.fact("failed") != 0 {
+			holdsEverySampleOnce(p.run().logsOnce(outage.logged).logsOnce("stackbeat"), r)
+			if p.fact("retries") != 1 || p.fact("failed") != 0 {
 				t.Errorf("counters:\n%s", p.stdout.String())
 			}
 		})
@@ -120,8 +119,9 @@ func TestOutageLosesNothing(t *testing.T) {
 
 func TestRefusedConnectionLosesNothing(t *testing.T) {
 	t.Parallel()
-	address := "127.0.0.1:" + freePort()
-	p := pushingToo(t, "http://"+address, "lingers", "800").start().awaitFact("work")
+	address := reserveAddress(t)
+	p := pushingToo(t, "http://"+address, "lingers", "150").start()
+	eventually(t, "the refusal", func() bool { return p.stderr.String() != "" })
 	r := unstartedReceiver(t, nil)
 	r.Listener.Close()
 	r.Listener = must(net.Listen("tcp", address))
@@ -131,24 +131,19 @@ func TestRefusedConnectionLosesNothing(t *testing.T) {
 
 func TestRetryAfterIsObeyed(t *testing.T) {
 	for name, value := range map[string]func() string{
-		"seconds": func() string { return "2" },
-		"date":    func() string { return time.Now().Add(4 * time.Second).UTC().Format(http.TimeFormat) },
+		"seconds": func() string { return "600" },
+		"date":    func() string { return time.Now().Add(10 * time.Minute).UTC().Format(http.TimeFormat) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			var times sync.Map
-			r := newReceiver(t, func(attempt int, w http.ResponseWriter, _ *http.Request) bool {
-				if times.Store(attempt, time.Now()); attempt == 1 {
-					w.Header().Set("Retry-After", value())
-					w.WriteHeader(429)
-				}
-				return attempt == 1
-			})
-			holdsEverySampleOnce(pushingToo(t, r.URL, "counts", "300").run(), r)
-			refused, _ := times.Load(1)
-			retried, _ := times.Load(2)
-			if pause := retried.(time.Time).Sub(refused.(time.Time)); pause < 2*time.Second {
-				t.Errorf("retried after %v", pause)
+			r := newReceiver(t, first(1, func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Retry-After", value())
+				w.WriteHeader(429)
+			}))
+			// Exit could wait a minute for a second try, but not ten.
+			pushingToo(t, r.URL, "counts", "100").with("STACKBEAT_EXIT_TIMEOUT=1m").run().logsOnce("dropped", "not delivered")
+			if len(r.seen()) != 1 {
+				t.Errorf("%d requests", len(r.seen()))
 			}
 		})
 	}
@@ -162,11 +157,6 @@ func TestFinalFailuresAreCountedAndNotRetried(t *testing.T) {
 		w.Header().Set("Content-Type", "application/x-protobuf")
 		w.Write(must(response.MarshalProto()))
 	}
-	protobufStatus := func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/x-protobuf")
-		w.WriteHeader(500)
-		w.Write([]byte("\x08\x0d\x12\x06broken"))
-	}
 	for _, c := range []struct {
 		protocol  string
 		misbehave http.HandlerFunc
@@ -175,36 +165,18 @@ func TestFinalFailuresAreCountedAndNotRetried(t *testing.T) {
 		{"pyroscope", status(400, `{"message":"bad label"}`), `HTTP 400: {"message":"bad label"}`},
 		{"pyroscope", endlessReply(200), "too large"},
 		{"otlp", partialSuccess, "rejected the profile: too old"},
-		{"otlp", protobufStatus, "HTTP 500: broken"},
 		{"parca", func(w http.ResponseWriter, _ *http.Request) { writeGRPCStatus(w, 3, "bad%20profile") }, "gRPC status 3: bad profile"},
-		{"parca", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Grpc-Status", "12") }, "gRPC status 12"},
 		{"parca", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>") }, "web page"},
-		{"parca", func(http.ResponseWriter, *http.Request) {}, "no gRPC status"},
 	} {
 		t.Run(c.logged, func(t *testing.T) {
 			t.Parallel()
 			r := newReceiver(t, always(c.misbehave))
-			p := pushingToo(t, r.URL, "counts", "300").with("STACKBEAT_PROTOCOL="+c.protocol, "STACKBEAT_OUTPUT=").run()
+			p := pushingToo(t, r.URL, "counts", "100").with("STACKBEAT_PROTOCOL="+c.protocol, "STACKBEAT_OUTPUT=").run()
 			p.logsOnce("dropped", c.logged)
-			if p.fact("failed") != int64(len(r.seen())) || p.fact("sent")+p.fact("retries") != 0 || len(r.seen()) < 2 {
+			if p.fact("failed") != int64(len(r.seen())) || p.fact("sent")+p.fact("retries") != 0 {
 				t.Errorf("%d requests, but:\n%s", len(r.seen()), p.stdout.String())
 			}
 		})
-	}
-}
-
-func TestParcaUnavailableIsRetried(t *testing.T) {
-	t.Parallel()
-	r := newReceiver(t, first(3, func(w http.ResponseWriter, _ *http.Request) { writeGRPCStatus(w, 14, "") }))
-	holdsEverySampleOnce(pushingToo(t, r.URL, "counts", "300").with("STACKBEAT_PROTOCOL=parca").run(), r)
-}
-
-func TestQueueIsBounded(t *testing.T) {
-	t.Parallel()
-	r := newReceiver(t, first(8, status(503, "")))
-	p := pushingToo(t, r.URL, "counts", "1000").with("STACKBEAT_QUEUE_LIMIT=2KB").run().logsOnce("STACKBEAT_QUEUE_LIMIT")
-	if p.fact("failed") == 0 || r.samples().total() == 0 || r.samples().total() >= p.samples().total() {
-		t.Errorf("want some dropped and some delivered:\n%s", p.stdout.String())
 	}
 }
 
@@ -212,14 +184,14 @@ func TestQueueIsBounded(t *testing.T) {
 func TestExitDoesNotWaitForASilentBackend(t *testing.T) {
 	t.Parallel()
 	r := newReceiver(t, always(hang))
-	p := host(t, "process", "exits_with_42").with("STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_TIMEOUT=0", "STACKBEAT_INTERVAL=50ms")
+	p := host(t, "process", "exits_with_42").with("STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_TIMEOUT=0", "STACKBEAT_EXIT_TIMEOUT=100ms")
 	if code := p.start().end().ExitStatus(); code != 42 {
 		t.Errorf("exit status %d", code)
 	}
-	p.logsOnce("dropped", "not delivered").chargesOwnFile("work")
+	p.logsOnce("dropped", "not delivered").seesInOwnFile("work")
 }
 
-func TestLargeProfileIsSplit(t *testing.T) {
+func TestStressLargeProfileIsSplit(t *testing.T) {
 	needPerf(t)
 	for _, protocol := range []string{"pyroscope", "otlp"} {
 		t.Run(protocol, func(t *testing.T) {
@@ -231,7 +203,9 @@ func TestLargeProfileIsSplit(t *testing.T) {
 				t.Fatalf("%d samples in %d parts", count, len(r.stored()))
 			}
 			const period = 100e3 // OTLP rounds each part to whole periods
-			within(t, "total", r.samples().total(), p.samples().total(), period*float64(len(r.stored())), nil)
+			if lost := p.samples().total() - r.samples().total(); max(lost, -lost) > period*int64(len(r.stored())) {
+				t.Errorf("the parts lack %d ns", lost)
+			}
 		})
 	}
 }

@@ -10,7 +10,8 @@ import (
 	"testing"
 )
 
-// All are async-signal-safe, and none takes a lock or allocates.
+// All are async-signal-safe, and none takes a lock or allocates. What goes through syscall is
+// checked by TestHandlerMakesOnlyItsDocumentedSystemCalls.
 var allowedInHandler = []string{
 	"__errno_location", "__stack_chk_fail", "clock_gettime", "getpid", "kill", "memcpy", "memmove", "memset", "__memcpy_chk",
 	"raise", "sigaddset", "sigismember", "syscall",

@@ -1,8 +1,10 @@
 // Package e2e runs real programs under stackbeat and judges what comes out with independent decoders.
+// The start of a test's name chooses its lane; see tests/discover.cmake.
 package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,9 +21,23 @@ import (
 )
 
 // Only a guard against hangs: no test judges speed.
-const patience = 3 * time.Minute
+var patience = time.Duration(shortOrLong(3, 30)) * time.Minute
 
 var buildDir = os.Getenv("TEST_BUILD_DIR")
+
+// shortOrLong gives the second under "scripts/test long".
+func shortOrLong(short, long int) int {
+	if os.Getenv("TEST_LONG") != "" {
+		return long
+	}
+	return short
+}
+
+func seed(t *testing.T) int64 {
+	given := cmp.Or(os.Getenv("TEST_SEED"), "1")
+	t.Logf("TEST_SEED=%s", given)
+	return must(strconv.ParseInt(given, 10, 64))
+}
 
 func TestMain(m *testing.M) {
 	if buildDir == "" {
@@ -52,7 +68,7 @@ func skip(t *testing.T, missing string) {
 	if os.Getenv("CI") != "" {
 		t.Fatalf("CI must have %s", missing)
 	}
-	t.Skipf("SKIPPED: needs %s", missing)
+	t.Skipf("SKIPPED: %s needs %s", t.Name(), missing)
 }
 
 func tool(t *testing.T, name string) string {
@@ -130,6 +146,7 @@ type process struct {
 	t              *testing.T
 	dir            string
 	env            []string
+	gap            float64 // between two samples of a busy thread
 	cmd            *exec.Cmd
 	stdin          io.WriteCloser
 	stdout, stderr syncBuffer
@@ -138,11 +155,12 @@ type process struct {
 func program(t *testing.T, argv ...string) *process {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
-	p := &process{t: t, dir: scratch(t), cmd: exec.CommandContext(ctx, argv[0], argv[1:]...)}
+	p := &process{t: t, dir: scratch(t), gap: defaultPeriod, cmd: exec.CommandContext(ctx, argv[0], argv[1:]...)}
 	killAsGroup(p.cmd)
-	// Installed debug files would make names differ from one machine to the next.
+	// Installed debug files would make names differ from one machine to the next, and on a slow one
+	// a test could meet the budget or a time-out that it is not about.
 	return p.with("PATH="+os.Getenv("PATH"), "LD_PRELOAD="+library(), "STACKBEAT_OUTPUT=cpu.pb.gz",
-		"STACKBEAT_DEBUG_DIRS=/nonexistent")
+		"STACKBEAT_DEBUG_DIRS=/nonexistent", "STACKBEAT_BUDGET=off", "STACKBEAT_EXIT_TIMEOUT=1h", "TEST_SEED="+os.Getenv("TEST_SEED"))
 }
 
 func host(t *testing.T, name string, arguments ...string) *process {
@@ -201,7 +219,7 @@ func (p *process) end() syscall.WaitStatus {
 func (p *process) wait() *process {
 	p.t.Helper()
 	if p.end().ExitStatus() != 0 {
-		p.t.Fatalf("%v: %v\n%s", p.cmd.Args, p.cmd.ProcessState, p.stderr.String())
+		p.t.Fatalf("%v: %v\n%.2000s%s", p.cmd.Args, p.cmd.ProcessState, p.stdout.String(), p.stderr.String())
 	}
 	return p
 }
@@ -238,17 +256,25 @@ func (p *process) logsOnce(fragments ...string) *process {
 	return p
 }
 
-// fact adds up what the host printed under this name.
-func (p *process) fact(name string) int64 {
+// facts are the values that the host printed under this name.
+func (p *process) facts(name string) (values []int64) {
 	p.t.Helper()
-	total, found := int64(0), false
 	for line := range strings.Lines(p.stdout.String()) {
 		if value, ok := strings.CutPrefix(line, "fact "+name+" "); ok {
-			total, found = total+must(strconv.ParseInt(strings.TrimSpace(value), 10, 64)), true
+			values = append(values, must(strconv.ParseInt(strings.TrimSpace(value), 10, 64)))
 		}
 	}
-	if !found {
+	if len(values) == 0 {
 		p.t.Fatalf("the host did not report %s:\n%s", name, p.stdout.String())
+	}
+	return values
+}
+
+// fact adds them up.
+func (p *process) fact(name string) (total int64) {
+	p.t.Helper()
+	for _, value := range p.facts(name) {
+		total += value
 	}
 	return total
 }

@@ -11,7 +11,7 @@ import (
 func TestMissingHooksAreNamed(t *testing.T) {
 	t.Parallel()
 	p := host(t, "threads", "one_thread").with("STACKBEAT_PROFILES=cpu,heap,lock").run()
-	p.logsOnce("heap", "libstackbeat-hooks.so").logsOnce("lock profile", "libstackbeat-hooks.so").chargesOwnFile("work")
+	p.logsOnce("heap", "libstackbeat-hooks.so").logsOnce("lock profile", "libstackbeat-hooks.so").seesInOwnFile("work")
 }
 
 func TestEveryKindHasTheNameItsBackendExpects(t *testing.T) {
@@ -29,8 +29,9 @@ func TestEveryKindHasTheNameItsBackendExpects(t *testing.T) {
 			"inuse_objects/count per memory/bytes", "inuse_space/bytes per memory/bytes"},
 	} {
 		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
 			r := newReceiver(t, nil)
-			stress(t, "stress", "1").withHooks("cpu,wall,heap,lock").pushingTo(r.URL, "STACKBEAT_PROTOCOL="+protocol).run()
+			stress(t, "stress", 1).withHooks("cpu,wall,heap,lock").pushingTo(r.URL, "STACKBEAT_PROTOCOL="+protocol).run()
 			seen := map[string]bool{}
 			for _, one := range r.stored() {
 				for _, id := range one.types {

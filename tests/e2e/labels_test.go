@@ -23,18 +23,16 @@ func hasLabelsAndSpans(p *process, s samples, format string) {
 	if format == "otlp" {
 		thread = "thread.name"
 	}
-	checkout := s.labelled(route, "/checkout")
-	inSpan := checkout.labelled("span_id", spanID)
-	switch format {
-	case "file", "otlp":
-		inSpan = inSpan.labelled("trace_id", traceID)
-	case "parca":
-		inSpan = checkout
+	allHave(p.t, s.under("checkout_work"), route, "/checkout")
+	if format != "parca" {
+		allHave(p.t, s.under("checkout_work"), "span_id", spanID)
 	}
-	p.charges(inSpan, "checkout_work")
-	p.charges(s.labelled(route, "/search \"a\"\r\n\uFFFD").labelled("span_id", ""), "search_work")
-	p.charges(checkout.labelled(thread, "pool\"\n\uFFFD").labelled("span_id", ""), "moved_work")
-	p.charges(s.labelled(route, ""), "work")
+	if format == "file" || format == "otlp" {
+		allHave(p.t, s.under("checkout_work"), "trace_id", traceID)
+	}
+	allHave(p.t, s.under("search_work"), route, "/search \"a\"\r\n\uFFFD", "span_id", "")
+	allHave(p.t, s.under("moved_work"), route, "/checkout", thread, "pool\"\n\uFFFD", "span_id", "")
+	allHave(p.t, s.under("work"), route, "")
 }
 
 func TestLabelsInAFile(t *testing.T) {
@@ -74,14 +72,14 @@ func TestTooManyLabelsForPyroscope(t *testing.T) {
 	t.Parallel()
 	r := newReceiver(t, nil)
 	p := host(t, "threads", "one_thread").pushingTo(r.URL, "STACKBEAT_LABELS="+numberedLabels(40)).run()
-	p.logsOnce("30 labels").charges(r.samples().labelled("service_name", "threads"), "work")
+	p.logsOnce("30 labels").sees(r.samples().labelled("service_name", "threads"), "work")
 }
 
 func TestLabelOverflowKeepsItsTime(t *testing.T) {
 	t.Parallel()
 	p := host(t, "api", "endless_label_values").runQuietly()
-	p.charges(p.samples().labelled("user", "0"), "checkout_work")
-	p.charges(p.samples().labelled("user", "[overflow]"), "work")
+	allHave(t, p.samples().under("checkout_work"), "user", "0")
+	allHave(t, p.samples().under("work"), "user", "[overflow]")
 	if folded := p.fact("folded"); folded != 4000 {
 		t.Errorf("%d folded", folded)
 	}
@@ -97,8 +95,9 @@ func TestSpansFromATracer(t *testing.T) {
 			t.Parallel()
 			p := host(t, "api", "foreign_tracer", hostPath(way.tracer)).with("LD_PRELOAD=" + way.preload).runQuietly()
 			s := p.samples()
-			p.charges(s.labelled("span_id", strings.Repeat("11", 8)).labelled("trace_id", strings.Repeat("11", 16)), "checkout_work")
-			p.charges(s.labelled("span_id", ""), "work", "search_work")
+			allHave(t, s.under("checkout_work"), "span_id", strings.Repeat("11", 8), "trace_id", strings.Repeat("11", 16))
+			allHave(t, s.under("work"), "span_id", "")
+			allHave(t, s.under("search_work"), "span_id", "")
 		})
 	}
 }
@@ -114,5 +113,5 @@ func TestForkedWorkersDoNotCollide(t *testing.T) {
 	if len(pids) != 4 || len(instances) != 4 {
 		t.Errorf("pids %v, instances %v", pids, instances)
 	}
-	p.charges(r.samples(), "parent_work", "child_work")
+	p.sees(r.samples(), "parent_work", "child_work")
 }

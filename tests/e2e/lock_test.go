@@ -2,16 +2,26 @@
 
 package e2e
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
-func TestLockDelays(t *testing.T) {
+func TestAccuracyOfLockDelays(t *testing.T) {
+	const threshold = float64(time.Millisecond)
 	p := host(t, "locks", "contended").withHooks("lock").runQuietly()
 	delays, counts := p.samples(), column(t, p.path("cpu.pb.gz"), "contentions")
 	for _, site := range []string{"long_waits", "short_waits", "reader_waits", "writer_waits", "timed_waits"} {
-		withinPercent(t, site, delays.under(site).total(), p.fact(site), 10, delays)
+		// The host times the whole call, of which the part that it spent on a CPU need not be waiting.
+		delay, hold := p.fact(site), float64(p.fact(site+"_hold"))
+		// Waits under the threshold are sampled at marks, whose distances vary by half of it.
+		marks := 0.0
+		if hold < threshold {
+			marks = float64(delay) / threshold
+		}
+		judge(t, site, delays.under(site).total(), truth{delay - p.fact(site+"_cpu"), delay}, doubtful(marks, threshold/2)+doubtful(1, tick), delays)
+		judge(t, site+" count", counts.under(site).total(), truth{p.fact(site + "_sure"), p.fact(site + "_rounds")}, doubtful(marks, threshold/hold), counts)
 	}
-	countWithin(t, "long waits", counts.under("long_waits").total(), 20, 10, counts)
-	countWithin(t, "short waits", counts.under("short_waits").total(), 2000, 15, counts)
 	if allWhole(t, delays); len(delays.under("never_waits")) > 0 {
 		t.Errorf("an uncontended lock appears:%v", delays)
 	}

@@ -11,10 +11,10 @@ import (
 )
 
 // A real Collector stands between the host and the receiver, so what is checked is what it understood.
-func TestThroughARealCollector(t *testing.T) {
+func TestRealCollector(t *testing.T) {
 	binary := filepath.Join(scratch(t), "collector")
 	shell(t, ".", "go", "build", "-o", binary, "./collector")
-	sink, address := newReceiver(t, nil), "127.0.0.1:"+freePort()
+	sink, address := newReceiver(t, nil), reserveAddress(t)
 	collector := program(t, binary, "--feature-gates=service.profilesSupport", "--config", must(filepath.Abs("../../deploy/collector/config.yaml")))
 	collector.unprofiled().with("LISTEN_ADDRESS="+address, "BACKEND_URL="+sink.URL).start()
 	awaitListener(t, "tcp", address)
@@ -78,14 +78,14 @@ func TestOTELVariables(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newReceiver(t, nil)
-			if run(t, r, settings...).chargesOwnFile("work"); len(r.seen()) > 0 {
+			if run(t, r, settings...).seesInOwnFile("work"); len(r.seen()) > 0 {
 				t.Error("it pushed")
 			}
 		})
 	}
 	t.Run("timeout in milliseconds", func(t *testing.T) {
 		r := newReceiver(t, first(1, hang))
-		p := run(t, r, "STACKBEAT_PROTOCOL=otlp", "OTEL_EXPORTER_OTLP_TIMEOUT=500", "STACKBEAT_EXIT_TIMEOUT=60s")
-		p.logsOnce("timed out").charges(r.samples(), "work")
+		p := run(t, r, "STACKBEAT_PROTOCOL=otlp", "OTEL_EXPORTER_OTLP_TIMEOUT=1500")
+		p.logsOnce("timed out").sees(r.samples(), "work")
 	})
 }

@@ -112,7 +112,7 @@ func TestPackageThroughFetchContent(t *testing.T) {
 func runsTheCommand(t *testing.T, path string) {
 	t.Helper()
 	p := program(t, path, "run", "-o", "cpu.pb.gz", "--profiles", "cpu,lock", hostPath("threads"), "one_thread").unprofiled()
-	p.run().chargesOwnFile("work")
+	p.run().seesInOwnFile("work")
 }
 
 func TestPackageIsRelocatable(t *testing.T) {
@@ -179,5 +179,5 @@ func TestPackageAsADeb(t *testing.T) {
 	shell(t, dir, "sh", "-c", "cc -o linked word_service.c $(pkg-config --cflags --libs stackbeat)")
 	allWhole(t, example(t, dir+"/linked", "2").under("sign_reply"))
 	// By its bare name, as in deploy/systemd.conf.
-	host(t, "threads", "one_thread").with("LD_PRELOAD=libstackbeat.so.1").runQuietly().chargesOwnFile("work")
+	host(t, "threads", "one_thread").with("LD_PRELOAD=libstackbeat.so.1").runQuietly().seesInOwnFile("work")
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -25,12 +24,14 @@ func nativePlatform(env ...string) platform {
 	return platform{[]string{filepath.Join(buildDir, name)}, env}
 }
 
-// The tolerances are for this rate. Stopping threads from outside, or looking at a thousand of them,
-// can cost a slow machine more than the default budget, which would lower it.
-const fixedRate = "STACKBEAT_HZ=99"
+// The suspend engine's rounds have jitter, and come late while it waits for a CPU or for a thread
+// to stop. The longest are taken to be twice the usual.
+const roundGap = 2 * defaultPeriod
 
-func (on platform) host(t *testing.T, scenario string) *process {
-	return program(t, append(slices.Clone(on.command), scenario)...).with("LD_PRELOAD=", fixedRate).with(on.env...)
+func (on platform) host(t *testing.T, arguments ...string) *process {
+	p := program(t, slices.Concat(on.command, arguments)...).with("LD_PRELOAD=").with(on.env...)
+	p.gap = roundGap
+	return p
 }
 
 type portableCheck struct {
@@ -48,7 +49,8 @@ var (
 	pushOverHTTP = portableCheck{"push", checkPush}
 	lockRefused  = portableCheck{"lock_refused", checkLockRefused}
 
-	allPortableChecks = []portableCheck{rightShares, wholeStacks, burstsOfWork, wallShares, threadChurn, restarts, pushOverHTTP}
+	behaviourChecks = []portableCheck{wholeStacks, pushOverHTTP}
+	accuracyChecks  = []portableCheck{rightShares, burstsOfWork, wallShares, threadChurn, restarts}
 )
 
 func (on platform) passes(t *testing.T, checks ...portableCheck) {
@@ -57,38 +59,43 @@ func (on platform) passes(t *testing.T, checks ...portableCheck) {
 	}
 }
 
-// This is the test to run on a new system.
+// These two are the tests to run on a new system.
 func TestPortable(t *testing.T) {
+	ownPlatform().passes(t, behaviourChecks...)
+	if runtime.GOOS != "linux" {
+		ownPlatform().passes(t, lockRefused)
+	}
+}
+
+func TestAccuracyPortable(t *testing.T) {
 	if runtime.GOOS == "linux" {
-		nativePlatform().passes(t, allPortableChecks...)
+		// Linux has closer tests of the others.
+		ownPlatform().passes(t, burstsOfWork, threadChurn, restarts)
 		return
 	}
-	nativePlatform("STACKBEAT_ENGINE=suspend").passes(t, append(allPortableChecks, lockRefused)...)
+	ownPlatform().passes(t, accuracyChecks...)
+}
+
+func ownPlatform() platform {
+	if runtime.GOOS == "linux" {
+		return nativePlatform()
+	}
+	return nativePlatform("STACKBEAT_ENGINE=suspend")
 }
 
 func checkShares(t *testing.T, on platform) {
 	p := on.host(t, "shares").runQuietly()
-	s := p.samples()
-	// A sampler that works from outside can itself be kept from a CPU at either end of a stretch.
-	for _, function := range []string{"light", "medium", "heavy", "labelled"} {
-		t.Logf("%s: %+.2f%%", function, 100*float64(s.under(function).total())/float64(p.fact(function))-100)
-		within(t, function, s.under(function).total(), p.fact(function), 2*float64(stretchError), s)
-	}
-	if own := s.labelled("route", "/busy").labelled("span_id", "0000000000000002"); own.under("heavy").total() > 0 ||
-		own.under("labelled").total() != s.under("labelled").total() {
-		t.Errorf("the labels are wrong:%v", s)
-	}
-	if s.under("medium").labelled("thread_name", "first").total() != s.under("medium").total() {
-		t.Errorf("the thread's name is wrong:%v", s)
-	}
-	withinPercent(t, "total", s.total(), p.fact("process"), 3, s)
+	s := p.chargesOwnFile("light", "medium", "heavy", "labelled")
+	allHave(t, s.under("labelled"), "route", "/busy", "span_id", "0000000000000002")
+	allHave(t, s.under("heavy"), "route", "", "span_id", "")
+	allHave(t, s.under("medium"), "thread_name", "first")
+	p.countsNothingTwice(s, 2)
 	allWhole(t, s.under("leaf"))
 }
 
 func checkWholeStacks(t *testing.T, on platform) {
 	p := on.host(t, "deep").runQuietly()
 	s := p.samples()
-	within(t, "compare", s.under("compare").total(), p.fact("compare"), 2*float64(stretchError), s)
 	outer := " through_libc big_frame varying_frame " + strings.Repeat("descend ", 20) + "deep main "
 	for _, one := range s.under("leaf") {
 		if text := strings.Join(one.stack, " "); !strings.HasPrefix(text, "leaf spin compare ") || !strings.Contains(text, outer) {
@@ -99,34 +106,42 @@ func checkWholeStacks(t *testing.T, on platform) {
 }
 
 // A thread that mostly sleeps must have its CPU time on the work, not on the sleep that follows.
-// About 100 samples of uneven weight fall on it, and a few truly belong to going to sleep.
+// What it truly uses for going to sleep and waking may be on either.
 func checkBursts(t *testing.T, on platform) {
 	p := on.host(t, "bursts").runQuietly()
-	s := p.samples()
-	withinPercent(t, "bursts", s.under("bursts").total(), p.fact("bursts"), 15, s)
-	if s.under("nap").total() > s.total()/4 {
-		t.Errorf("the sleep is charged for the work:%v", s)
+	s, all, napping := p.samples(), p.fact("bursts"), p.fact("nap")
+	// From outside, only one round in three finds it at work, so the last gap is several rounds.
+	p.gap *= 2
+	p.charges(s, "bursts")
+	working := s.under("bursts").total() - s.under("nap").total()
+	judge(t, "the work", working, truth{all - napping, all}, stretches(1, p.gap)+divided(all, napping, defaultPeriod), s)
+}
+
+// hasWallTimeOf requires each function, and the thread, to have the time that passed in it.
+func (p *process) hasWallTimeOf(s samples, visits int, gap float64, functions ...string) {
+	p.t.Helper()
+	elapsed := int64(0)
+	for _, function := range functions {
+		elapsed += p.fact(function)
+		// Each entry and exit falls somewhere between two looks.
+		judge(p.t, function, s.under(function).total(), exactly(p.fact(function)), doubtful(2*float64(visits), gap)+stretches(1, p.gap), s)
 	}
+	judge(p.t, "the thread", s.total(), exactly(elapsed), stretches(2, p.gap), s)
 }
 
 func checkWall(t *testing.T, on platform) {
 	p := on.host(t, "alternates").with("STACKBEAT_PROFILES=wall").runQuietly()
 	s := p.samples().labelled("route", "/slow")
-	elapsed := p.fact("long_wait") + p.fact("short_wait") + p.fact("computing")
-	withinPercent(t, "total", s.total(), elapsed, 5, s)
-	for _, function := range []string{"long_wait", "short_wait", "computing"} {
-		points := 100 * float64(s.under(function).total()-p.fact(function)) / float64(elapsed)
-		if t.Logf("%s: %+.2f points", function, points); math.Abs(points) > 5 {
-			t.Errorf("%s is off:%v", function, s)
-		}
-	}
+	p.hasWallTimeOf(s, len(p.facts("computing")), p.gap, "long_wait", "short_wait", "computing")
 	allWhole(t, s.under("nap").labelled("state", "waiting"))
 }
 
 func checkChurn(t *testing.T, on platform) {
 	p := on.host(t, "churn").with("STACKBEAT_HZ=1000", "STACKBEAT_INTERVAL=200ms", "STACKBEAT_LOG=error").runQuietly()
 	s := p.samples()
-	withinPercent(t, "total", s.total(), p.fact("process"), 5, s)
+	// Threads that end within a period are entered exactly, or not at all.
+	p.gap = tick
+	p.countsNothingTwice(s, int(p.fact("long_threads")))
 	if len(s.under("allocate_briefly").labelled("route", "/brief")) == 0 {
 		t.Errorf("no brief thread was sampled:%v", s)
 	}
@@ -134,13 +149,12 @@ func checkChurn(t *testing.T, on platform) {
 
 func checkRestarts(t *testing.T, on platform) {
 	p := on.host(t, "restarts").with("STACKBEAT_OUTPUT=profiles/").runQuietly()
-	s := readSamples(t, p.glob("profiles/*.pb.gz")...)
-	within(t, "light", s.under("light").total(), p.fact("light"), 2*float64(stretchError), s)
+	p.charges(readSamples(t, p.glob("profiles/*.pb.gz")...), "light")
 }
 
 func checkPush(t *testing.T, on platform) {
 	r := newReceiver(t, nil)
-	p := on.host(t, "deep").with("STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_EXIT_TIMEOUT=30s").runQuietly()
+	p := on.host(t, "deep").with("STACKBEAT_ENDPOINT=" + r.URL).runQuietly()
 	if pushed, written := r.samples().under("compare").total(), p.samples().under("compare").total(); pushed != written || pushed == 0 {
 		t.Errorf("%d ns were pushed and %d written", pushed, written)
 	}

@@ -13,10 +13,14 @@ import (
 	"testing"
 )
 
-func freePort() string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+// reserveAddress gives one that refuses connections until a server takes it, and that the kernel
+// will not hand to another test meanwhile.
+func reserveAddress(t *testing.T) string {
+	socket := must(syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0))
+	t.Cleanup(func() { syscall.Close(socket) })
+	check(syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
+	check(syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	return fmt.Sprint("127.0.0.1:", must(syscall.Getsockname(socket)).(*syscall.SockaddrInet4).Port)
 }
 
 func awaitListener(t *testing.T, network, address string) {
@@ -33,7 +37,7 @@ func awaitListener(t *testing.T, network, address string) {
 // reachRoots requires that stacks end where threads begin, and do so without a marker.
 func reachRoots(t *testing.T, s samples, expected string) {
 	t.Helper()
-	real := s.where(func(one sample) bool { return one.stack[0] != "[unsampled]" && one.stack[0] != "[stackbeat]" })
+	real := s.withStacks()
 	whole := real.where(func(one sample) bool {
 		root := one.stack[len(one.stack)-1]
 		return slices.Contains(one.stack, "__libc_start_main") && root != "[truncated]" ||
@@ -49,7 +53,7 @@ func reachRoots(t *testing.T, s samples, expected string) {
 	}
 }
 
-func TestRedis(t *testing.T) {
+func TestRealRedis(t *testing.T) {
 	benchmark := tool(t, "redis-benchmark")
 	p := program(t, tool(t, "redis-server"), "--port", "0", "--unixsocket", "redis.sock", "--save", "")
 	p.unprivileged().with("STACKBEAT_HZ=250").start()
@@ -61,11 +65,10 @@ func TestRedis(t *testing.T) {
 }
 
 // Debian's redis-server uses a dynamically linked jemalloc, and knows how much it holds.
-func TestRedisHeap(t *testing.T) {
-	t.Parallel()
+func TestAccuracyOfRedisHeap(t *testing.T) {
 	client := tool(t, "redis-cli")
 	p := program(t, tool(t, "redis-server"), "--port", "0", "--unixsocket", "redis.sock", "--save", "", "--enable-debug-command", "yes")
-	p.withHooks("heap,cpu,wall,lock").with("STACKBEAT_HEAP_RATE=32KB").start()
+	p.withHooks("heap,cpu,wall,lock").with("STACKBEAT_HEAP_RATE=16KB").start()
 	awaitListener(t, "unix", p.path("redis.sock"))
 	shell(t, p.dir, client, "-s", "redis.sock", "debug", "populate", "100000", "key", "1000")
 	_, report, _ := strings.Cut(shell(t, p.dir, client, "-s", "redis.sock", "info", "memory"), "used_memory:")
@@ -73,11 +76,13 @@ func TestRedisHeap(t *testing.T) {
 	must(fmt.Sscan(report, &used))
 	check(p.cmd.Process.Signal(syscall.SIGTERM))
 	live := column(t, p.wait().path("cpu.pb.gz.heap"), "inuse_space")
-	countWithin(t, "live bytes", live.total(), used, 10, live)
+	// It counts what jemalloc rounded each block up to: for these sizes, under 3% more.
+	const value = 1000
+	judge(t, "live bytes", live.total(), truth{used * 97 / 100, used}, blocks(float64(used)/value, value, 16<<10, value), live)
 	allWhole(t, readSamples(t, p.path("cpu.pb.gz.wall")).labelled("state", "waiting").under("aeMain"))
 }
 
-func TestSQLite(t *testing.T) {
+func TestRealSQLite(t *testing.T) {
 	t.Parallel()
 	p := program(t, tool(t, "sqlite3"), ":memory:", `
 		create table t as with recursive n(i) as (select 1 union all select i + 1 from n limit 1500000)
@@ -89,7 +94,7 @@ func TestSQLite(t *testing.T) {
 }
 
 // The modules are loaded with dlopen, and hashlib brings OpenSSL's hand-written assembly.
-func TestPython(t *testing.T) {
+func TestRealPython(t *testing.T) {
 	t.Parallel()
 	p := program(t, tool(t, "/usr/bin/python3"), "-c", `
 import decimal, hashlib, json, re, threading, time, zlib
@@ -106,9 +111,9 @@ other.join()`)
 	reachRoots(t, p.samples(), "_PyEval_EvalFrameDefault")
 }
 
-func TestNginxWorkersAreProfiledAsThemselves(t *testing.T) {
+func TestAccuracyOfNginxWorkers(t *testing.T) {
 	nginx := tool(t, "nginx")
-	port := freePort()
+	address := reserveAddress(t)
 	p := program(t, nginx, "-p", ".", "-c", "nginx.conf", "-e", "error.log").unprivileged()
 	page := strings.Repeat(readSource("programs_test.go"), 100)
 	check(os.WriteFile(p.path("page.txt"), []byte(page), 0o644))
@@ -117,7 +122,7 @@ func TestNginxWorkersAreProfiledAsThemselves(t *testing.T) {
 		http {
 			access_log off; gzip on; gzip_types *; gzip_comp_level 9;
 			client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-			server { listen 127.0.0.1:`+port+` reuseport; root .; keepalive_timeout 0; }
+			server { listen `+address+` reuseport; root .; keepalive_timeout 0; }
 		}`), 0o644))
 	p.with("STACKBEAT_OUTPUT=cpu.%p.pb.gz").start()
 	var master int
@@ -127,9 +132,9 @@ func TestNginxWorkersAreProfiledAsThemselves(t *testing.T) {
 		return err == nil
 	})
 	defer syscall.Kill(master, syscall.SIGTERM)
-	awaitListener(t, "tcp", "127.0.0.1:"+port)
+	awaitListener(t, "tcp", address)
 	for range 200 {
-		if body := fetch("http://127.0.0.1:" + port + "/page.txt"); body != page {
+		if body := fetch("http://" + address + "/page.txt"); body != page {
 			t.Fatalf("nginx answered %.80q", body)
 		}
 	}
@@ -148,23 +153,26 @@ func TestNginxWorkersAreProfiledAsThemselves(t *testing.T) {
 	}
 	for _, worker := range workers {
 		s := readSamples(t, p.path("cpu."+worker+".pb.gz"))
-		within(t, "worker "+worker, s.labelled("thread_name", "nginx").total(), kernel[worker], 2*float64(stretchError), s)
+		judge(t, "worker "+worker, s.withStacks().labelled("thread_name", "nginx").total(), exactly(kernel[worker]), stretches(1, p.gap), s)
 		allWhole(t, s.under("deflate"))
 	}
 }
 
 func readSource(path string) string { return string(must(os.ReadFile(path))) }
 
-func TestRustHost(t *testing.T) {
+func TestRealRust(t *testing.T) {
 	rustc := tool(t, "rustc")
 	for _, mangling := range [][]string{{}, {"-C", "symbol-mangling-version=v0"}} {
 		t.Run(fmt.Sprint(mangling), func(t *testing.T) {
 			t.Parallel()
 			binary := filepath.Join(scratch(t), "rust_host")
 			shell(t, "../hosts", append([]string{rustc, "--edition=2021", "-O", "-g", "-o", binary, "rust_host.rs"}, mangling...)...)
-			p := program(t, binary).withHooks("cpu,heap").runQuietly()
+			p := program(t, binary).withHooks("cpu,heap").with("STACKBEAT_HEAP_RATE=64KB").runQuietly()
 			leaked := column(t, p.path("cpu.pb.gz.heap"), "inuse_space")
-			countWithin(t, "leaked", leaked.under("rust_host::leak_buffers").total(), 1000<<20, 1, leaked)
+			// Blocks this large are all sampled, and each stands only for itself.
+			if got := leaked.under("rust_host::leak_buffers").total(); got != 1000<<20 {
+				t.Errorf("%d bytes leaked:%v", got, leaked)
+			}
 			s := p.samples()
 			allWhole(t, s.labelled("thread_name", "rust-worker").where(func(one sample) bool {
 				return slices.ContainsFunc(one.stack, func(name string) bool {
@@ -176,13 +184,12 @@ func TestRustHost(t *testing.T) {
 }
 
 // The Go runtime installs its own SIGPROF handler, and here also profiles itself with it.
-func TestGoHost(t *testing.T) {
-	t.Parallel()
+func TestAccuracyOfAGoHost(t *testing.T) {
 	binary := filepath.Join(scratch(t), "go_host")
 	shell(t, ".", "env", "CGO_ENABLED=1", "GOFLAGS=", "go", "build", "-o", binary, "./gohost") // as users build
 	p := program(t, binary).runQuietly()
 	p.chargesOwnFile("c_work", "main.goWork")
 	own := readSamples(t, p.path("go.pb.gz"))
-	// Go's timers are its own, and its first expiry is random too.
-	within(t, "Go's own profile", own.under("main.goWork").total(), p.fact("main.goWork"), 3*float64(stretchError), own)
+	// Go has a timer of its own, and an overrun of that is lost.
+	judge(t, "Go's own profile", own.under("main.goWork").total(), exactly(p.fact("main.goWork")), stretches(1, 3*p.gap), own)
 }

@@ -152,7 +152,7 @@ func TestReportRefusesBadFiles(t *testing.T) {
 	command(t, "report", "-o", "/dev/full", good).exits(1).logsOnce("No space left")
 }
 
-func TestFlameGraphInChromium(t *testing.T) {
+func TestRealChromium(t *testing.T) {
 	node, chromium := tool(t, "node"), tool(t, "chromium")
 	if _, err := os.Stat("../page/node_modules"); err != nil {
 		skip(t, "npm ci in tests/page")

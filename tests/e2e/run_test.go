@@ -55,7 +55,7 @@ func TestRunWritesAndSummarises(t *testing.T) {
 	t.Parallel()
 	p := command(t, "run", "-o", "cpu.pb.gz", "--labels", "a=1", "--labels=b=#2", "--", hostPath("threads"), "one_thread")
 	check(os.WriteFile(p.path("cpu.pb.gz.123"), []byte("from an earlier run"), 0o644))
-	s := p.run().logsOnce("wrote", p.path("cpu.pb.gz")).logsOnce("%", " spin").chargesOwnFile("work")
+	s := p.run().logsOnce("wrote", p.path("cpu.pb.gz")).logsOnce("%", " spin").seesInOwnFile("work")
 	if len(s.labelled("a", "1").labelled("b", "#2")) != len(s) {
 		t.Errorf("the flags did not arrive:%v", s)
 	}
@@ -73,9 +73,9 @@ func TestRunChoosesTheHooksAndADirectory(t *testing.T) {
 
 func TestRunMergesChildrenIntoOneView(t *testing.T) {
 	t.Parallel()
-	work := hostPath("threads") + " one_thread"
-	p := command(t, "run", "-q", "-o", "all.folded", "sh", "-c", work+"; cd /; "+work+"; true").runQuietly()
-	p.charges(parseFolded(readSource(p.path("all.folded"))), "work")
+	script := hostPath("threads") + " one_thread; cd /; " + hostPath("process") + " helper; true"
+	p := command(t, "run", "-q", "-o", "all.folded", "sh", "-c", script).runQuietly()
+	p.sees(parseFolded(readSource(p.path("all.folded"))), "work", "child_work")
 	if p = command(t, "run", "true").run().logsOnce("wrote stackbeat.html"); len(p.glob("*")) != 1 {
 		t.Errorf("files: %v", p.glob("*"))
 	}
@@ -84,9 +84,9 @@ func TestRunMergesChildrenIntoOneView(t *testing.T) {
 func TestRunPushes(t *testing.T) {
 	t.Parallel()
 	r := newReceiver(t, nil)
-	p := command(t, "run", "--endpoint", strings.Replace(r.URL, "//", "//me:hunter2@", 1), "--service", "shop", "--exit-timeout", "30s",
+	p := command(t, "run", "--endpoint", strings.Replace(r.URL, "//", "//me:hunter2@", 1), "--service", "shop",
 		hostPath("threads"), "one_thread").run().logsOnce("backend", r.URL).logsOnce("%", " spin")
-	p.charges(r.samples().labelled("service_name", "shop"), "work")
+	p.sees(r.samples().labelled("service_name", "shop"), "work")
 	if len(p.glob("*")) > 0 || strings.Contains(p.stderr.String(), "hunter2") {
 		t.Errorf("files %v after:\n%s", p.glob("*"), p.stderr.String())
 	}
@@ -112,7 +112,7 @@ func TestRunFlushesOnSignals(t *testing.T) {
 				// Whatever started the tests may ignore these.
 				p := command(t, "run", "-o", "cpu.pb.gz", "env", "--default-signal", hostPath("signals"), "waits_to_be_killed").start().awaitFact("work")
 				check(syscall.Kill(sign*p.cmd.Process.Pid, signal))
-				p.diesOf(signal).logsOnce("%", " spin").chargesOwnFile("work")
+				p.diesOf(signal).logsOnce("%", " spin").seesInOwnFile("work")
 			})
 		}
 	}

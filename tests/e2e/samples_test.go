@@ -2,10 +2,11 @@ package e2e
 
 import (
 	"fmt"
-	"math"
 	"os"
+	"regexp"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -95,6 +96,11 @@ func (s samples) labelled(key, value string) samples {
 	return s.where(func(one sample) bool { return one.labels[key] == value })
 }
 
+// withStacks leaves out what the ledger has added from the kernel's clocks.
+func (s samples) withStacks() samples {
+	return s.where(func(one sample) bool { return one.stack[0] != "[unsampled]" && one.stack[0] != "[stackbeat]" })
+}
+
 func (s samples) total() (sum int64) {
 	for _, one := range s {
 		sum += one.value
@@ -112,54 +118,26 @@ func (s samples) String() string {
 	return text.String()
 }
 
-// A timer samples a thread's time systematically, so the error for one stretch of work does not grow
-// with its length. At each end it is at most a period (10.1 ms) plus the wait for a tick (up to
-// 10 ms), and the two ends err in opposite directions. The rest allows for a thread that a busy
-// machine keeps off a few ticks in a row.
-const stretchError = 35 * time.Millisecond
-
-func within(t *testing.T, what string, got, want int64, tolerance float64, context samples) {
-	t.Helper()
-	if math.Abs(float64(got-want)) > tolerance {
-		t.Errorf("%s: got %v, want %v ± %v%v", what, time.Duration(got), time.Duration(want),
-			time.Duration(tolerance), context)
-	}
-}
-
-func withinPercent(t *testing.T, what string, got, want int64, percent float64, context samples) {
-	t.Helper()
-	t.Logf("%s: %+.2f%% of %v", what, 100*float64(got-want)/float64(want), time.Duration(want))
-	within(t, what, got, want, float64(want)*percent/100, context)
-}
-
-func countWithin(t *testing.T, what string, got, want int64, percent float64, context samples) {
-	t.Helper()
-	t.Logf("%s: %+.2f%% of %d", what, 100*float64(got-want)/float64(want), want)
-	if math.Abs(float64(got-want)) > float64(want)*percent/100 {
-		t.Errorf("%s: got %d, want %d ± %v%%%v", what, got, want, percent, context)
-	}
-}
-
-// charges requires each function to have the time that the host measured for it.
-func (p *process) charges(s samples, functions ...string) {
-	p.t.Helper()
-	for _, function := range functions {
-		stretches := strings.Count(p.stdout.String(), "fact "+function+" ")
-		within(p.t, function, s.under(function).total(), p.fact(function),
-			float64(stretchError)*math.Sqrt(float64(stretches)), s)
-	}
-}
-
-func (p *process) chargesOwnFile(functions ...string) samples {
-	p.t.Helper()
-	s := p.samples()
-	p.charges(s, functions...)
-	return s
-}
-
 func allWhole(t *testing.T, s samples) {
 	t.Helper()
 	if cut := s.under("[truncated]"); len(s) == 0 || len(cut) > 0 {
 		t.Errorf("want whole stacks; %d of %d are cut:%v", len(cut), len(s), cut)
 	}
+}
+
+// allHave requires samples, and these labels on each. An empty value means that there is no such label.
+func allHave(t *testing.T, s samples, keysAndValues ...string) {
+	t.Helper()
+	right := s
+	for pair := range slices.Chunk(keysAndValues, 2) {
+		right = right.labelled(pair[0], pair[1])
+	}
+	if len(s) == 0 || len(right) != len(s) {
+		t.Errorf("want samples with the labels %q:%v", keysAndValues, s)
+	}
+}
+
+func stacksCaptured(p *process) int {
+	comment := readPprof(p.t, p.path("cpu.pb.gz")).Comments[0]
+	return must(strconv.Atoi(regexp.MustCompile(`(\d+) stacks`).FindStringSubmatch(comment)[1]))
 }

@@ -92,7 +92,7 @@ func TestClientCertificate(t *testing.T) {
 	} {
 		r := tlsReceiver(t, nil, config)
 		host(t, "threads", "one_thread").pushingTo(r.URL, "STACKBEAT_PROTOCOL=otlp", names[0]+server.certificateFile,
-			names[1]+client.certificateFile, names[2]+client.keyFile).runQuietly().charges(r.samples(), "work")
+			names[1]+client.certificateFile, names[2]+client.keyFile).runQuietly().sees(r.samples(), "work")
 	}
 }
 
@@ -104,7 +104,7 @@ func TestHostWithItsOwnOpenSSL(t *testing.T) {
 			t.Parallel()
 			r := tlsReceiver(t, first(1, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }), id.serving())
 			p := host(t, "openssl", "uses_openssl", milliseconds)
-			p.pushingTo(r.URL, "STACKBEAT_CA_FILE="+id.certificateFile, "STACKBEAT_EXIT_TIMEOUT=60s").run().charges(r.samples(), "work")
+			p.pushingTo(r.URL, "STACKBEAT_CA_FILE="+id.certificateFile).run().sees(r.samples(), "work")
 			host(t, "openssl", "shuts_openssl_down", milliseconds).pushingTo(r.URL).run().logsOnce("shut OpenSSL down")
 		})
 	}

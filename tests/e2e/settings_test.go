@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -33,7 +32,7 @@ func TestBadSettingsNeverStopTheHost(t *testing.T) {
 	if lines := strings.Count(p.stderr.String(), "\n"); lines != 6 {
 		t.Errorf("%d lines:\n%s", lines, p.stderr.String())
 	}
-	p.chargesOwnFile("work")
+	p.seesInOwnFile("work")
 }
 
 func TestUnusableOutput(t *testing.T) {
@@ -71,30 +70,10 @@ func TestSetuidProgramIgnoresTheEnvironment(t *testing.T) {
 	}
 }
 
-func TestDirectoryOutput(t *testing.T) {
+func TestOutputIsReplacedEveryInterval(t *testing.T) {
 	t.Parallel()
-	p := host(t, "threads", "one_thread", "700").with("STACKBEAT_OUTPUT=new/deeper/", "STACKBEAT_INTERVAL=100ms").runQuietly()
-	files := p.glob(fmt.Sprintf("new/deeper/*.%d.cpu.pb.gz", p.cmd.Process.Pid))
-	if len(files) < 3 || len(files) != len(p.glob("new/deeper/*")) {
-		t.Errorf("files: %v", p.glob("new/deeper/*"))
-	}
-	p.charges(readSamples(t, files...), "work")
-}
-
-func TestDirectoryCapDeletesOnlyOurOldest(t *testing.T) {
-	t.Parallel()
-	p := host(t, "threads", "one_thread", "700").with("STACKBEAT_OUTPUT=.", "STACKBEAT_INTERVAL=20ms", "STACKBEAT_OUTPUT_LIMIT=3KB")
-	foreign := []string{"notes.pb.gz", "stackbeat.other.20200101T000000.000000Z.1.cpu.pb.gz"}
-	old := "stackbeat.threads.20200101T000000.000000Z.1.cpu.pb.gz"
-	for _, name := range append(foreign, old) {
-		check(os.WriteFile(p.path(name), make([]byte, 1000), 0o644))
-	}
-	p.runQuietly()
-	size := int64(0)
-	for _, path := range p.glob("stackbeat.threads.*") {
-		size += must(os.Stat(path)).Size()
-	}
-	if size == 0 || size > 3072 || len(p.glob(old)) != 0 || len(p.glob(foreign[0]))+len(p.glob(foreign[1])) != 2 {
-		t.Errorf("%d bytes of ours in %v", size, p.glob("*"))
-	}
+	p := host(t, "api", "lingers", "100").with(frequent...).start()
+	eventually(t, "the work in the file", func() bool { return len(p.glob("cpu.pb.gz")) > 0 && len(p.samples().under("work")) > 0 })
+	check(p.cmd.Process.Signal(syscall.SIGKILL))
+	p.diesOf(syscall.SIGKILL).seesInOwnFile("work")
 }

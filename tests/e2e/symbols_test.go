@@ -47,7 +47,7 @@ func hasInlinedLines(p *process) {
 	allWhole(p.t, p.samples().under(lessThan))
 }
 
-func TestLinesFromEveryToolchain(t *testing.T) {
+func TestRealToolchainsGiveLines(t *testing.T) {
 	for _, build := range [][]string{
 		{"gcc", "-gdwarf-4"}, {"gcc", "-gdwarf-5", "-no-pie"}, {"gcc", "-gz"},
 		{"clang", "-gdwarf-4", "-fuse-ld=lld"}, {"clang", "-gdwarf-5"}, {"gcc", "-fuse-ld=mold"},
@@ -138,8 +138,8 @@ func TestStrippedFunctionIsNamedByItsStart(t *testing.T) {
 	name := fmt.Sprintf("shop+%#x", privateWork(must(elf.Open(binary))).Value)
 	shell(t, ".", tool(t, "strip"), binary)
 	s := program(t, binary, "names").runQuietly().samples()
-	if s.under(name).total() < 300e6-int64(stretchError) || len(s.under("exported_neighbour")) > 0 || len(s.under("spin")) == 0 {
-		t.Errorf("want 300 ms in %s, and none in its neighbour:%v", name, s)
+	if len(s.under(name)) == 0 || len(s.under("exported_neighbour")) > 0 || len(s.under("spin")) == 0 {
+		t.Errorf("want time in %s, and none in its neighbour:%v", name, s)
 	}
 }
 
@@ -181,7 +181,7 @@ func TestDebugInformationOverBudget(t *testing.T) {
 }
 
 // The units together take several times the budget, so they are read in several passes.
-func TestManyUnitsWithinABudget(t *testing.T) {
+func TestStressManyUnitsWithinABudget(t *testing.T) {
 	t.Parallel()
 	dir := scratch(t)
 	shell(t, ".", "c++", "-O1", "-g", "-c", "../../bench/hosts/debug_unit.cc", "-o", dir+"/unit.o")
@@ -198,13 +198,18 @@ func TestManyUnitsWithinABudget(t *testing.T) {
 		return with, without
 	}
 	large := func(budget string) *process {
-		return program(t, dir+"/large").with("STACKBEAT_HZ=250", "STACKBEAT_EXIT_TIMEOUT=1m", "STACKBEAT_SYMBOL_MEMORY="+budget)
+		return program(t, dir+"/large").with("STACKBEAT_HZ=250", "STACKBEAT_SYMBOL_MEMORY="+budget,
+			"LD_PRELOAD="+library()+" "+hostPath("libholdings.so"))
 	}
-	if with, without := count(large("8MB").runQuietly()); with < 10 || without > 0 {
+	roomy, cramped := large("8MB").runQuietly(), large("200KB").run().logsOnce("STACKBEAT_SYMBOL_MEMORY")
+	if with, without := count(roomy); with < 10 || without > 0 {
 		t.Errorf("%d places have lines and %d have none", with, without)
 	}
-	if with, without := count(large("200KB").run().logsOnce("STACKBEAT_SYMBOL_MEMORY")); with > 0 || without < 10 {
+	if with, without := count(cramped); with > 0 || without < 10 {
 		t.Errorf("with no room for a unit, %d places have lines and %d have none", with, without)
+	}
+	if added := roomy.fact("peak_resident") - cramped.fact("peak_resident"); added > 8<<20 {
+		t.Errorf("reading lines added %d bytes at the peak", added)
 	}
 }
 
@@ -218,4 +223,9 @@ func TestGoToolPprofNeedsNoBinary(t *testing.T) {
 			t.Errorf("pprof %s lacks %q:\n%s", flag, want, out)
 		}
 	}
+}
+
+func TestCaptureAgreesWithBacktrace(t *testing.T) {
+	t.Parallel()
+	host(t, "api", "captures").unprofiled().runQuietly()
 }

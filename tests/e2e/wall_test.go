@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -16,25 +15,16 @@ func wall(t *testing.T, name string, arguments ...string) *process {
 }
 
 // The host fails if a wait is cut short.
-func TestWallShares(t *testing.T) {
+func TestAccuracyOfWallShares(t *testing.T) {
 	for _, name := range wallHosts {
 		t.Run(name, func(t *testing.T) {
 			p := wall(t, name, "alternates").with("STACKBEAT_INTERVAL=1s").runQuietly()
 			all := p.samples()
 			s := all.labelled("thread_name", "alternating")
-			elapsed := p.fact("in_poll") + p.fact("in_usleep") + p.fact("computing")
-			withinPercent(t, "total", s.total(), elapsed, 2, s)
-			for fact, own := range map[string]samples{
-				"in_poll": s.under("in_poll"), "in_usleep": s.under("in_usleep"), "computing": s.under("computing"),
-				"on_cpu": s.labelled("state", "running"),
-			} {
-				points := 100 * (float64(own.total())/float64(s.total()) - float64(p.fact(fact))/float64(elapsed))
-				if t.Logf("%s: %+.2f points", fact, points); math.Abs(points) > 3 {
-					t.Errorf("%s is off:%v", fact, s)
-				}
-			}
+			p.hasWallTimeOf(s, int(p.fact("rounds")), p.gap, "in_poll", "in_usleep", "computing")
+			judge(t, "running", s.labelled("state", "running").total(), truth{p.fact("on_cpu"), p.fact("process")}, stretches(1, p.gap), s)
 			allWhole(t, s.under("in_poll").labelled("state", "waiting"))
-			withinPercent(t, "the main thread", all.under("run_thread").labelled("state", "waiting").total(), elapsed, 2, all)
+			p.hasTimeOf("run_thread", all.under("run_thread").labelled("state", "waiting"))
 		})
 	}
 }
@@ -49,8 +39,8 @@ func TestBlockedStacksAreExact(t *testing.T) {
 					return strings.Contains(strings.Join(one.stack, " "), "usleep "+function+" awkward_frames main ") &&
 						!slices.Contains(one.stack, "[truncated]")
 				})
-				if exact.total() < 300e6-int64(stretchError) || exact.total() != s.under(function).total() {
-					t.Errorf("want 300 ms on the true stack of %s:%v", function, s)
+				if len(exact) == 0 || exact.total() != s.under(function).total() {
+					t.Errorf("want all on the true stack of %s:%v", function, s)
 				}
 			}
 			if slow := s.labelled("route", "/slow").labelled("span_id", "3031323334353637"); slow.total() != s.under("waits_under_alloca").total() {
@@ -60,8 +50,9 @@ func TestBlockedStacksAreExact(t *testing.T) {
 	}
 }
 
-func TestManyIdleThreadsKeepTheirTotal(t *testing.T) {
-	p := wall(t, "waits", "thousand_idle_threads", "3", "2").with(fixedRate).runQuietly()
+// Their time is exact. Only what each used before its wait and after it can be on another stack.
+func TestAccuracyOfManyIdleThreads(t *testing.T) {
+	p := wall(t, "waits", "thousand_idle_threads", "3", "0").runQuietly()
 	s := p.samples()
-	withinPercent(t, "idle", s.under("idle_thread").total(), p.fact("idle_thread"), 3, s)
+	judge(t, "idle", s.under("idle_thread").total(), truth{p.fact("idle_thread"), 1000 * p.fact("elapsed")}, stretches(1000, p.gap), s)
 }

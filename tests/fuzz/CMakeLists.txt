@@ -1,6 +1,5 @@
 # The targets are always compiled, so that they cannot rot. They are linked and run in a Clang build
 # with -DSTACKBEAT_SANITIZE=fuzzer-no-link,address,undefined.
-set(FUZZ_SECONDS 10 CACHE STRING "How long each fuzz test runs")
 set(corpus ${CMAKE_CURRENT_BINARY_DIR}/corpus)
 
 foreach(name unwind_tables object_file proc_text settings server_reply spool_file profile_file)
@@ -12,8 +11,9 @@ foreach(name unwind_tables object_file proc_text settings server_reply spool_fil
   add_executable(fuzz_${name} ${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE stackbeat_objects stackbeat_reports)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -max_total_time=${FUZZ_SECONDS} ${corpus}/${name})
-  set_tests_properties(fuzz_${name} PROPERTIES FIXTURES_REQUIRED fuzz_seeds)
+  add_test(NAME fuzz_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:fuzz_${name}>
+    ${corpus}/${name})
+  set_tests_properties(fuzz_${name} PROPERTIES FIXTURES_REQUIRED fuzz_seeds LABELS fuzz)
 endforeach()
 
 if(STACKBEAT_SANITIZE MATCHES fuzzer)

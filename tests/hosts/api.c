@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -61,7 +62,7 @@ static NOINLINE void captures(void) {
 static void *continue_elsewhere(void *labels) {
     pthread_setname_np(pthread_self(), "pool\"\n\xff");
     CHECK(stackbeat_labels_attach(*(stackbeat_labels *)labels) == STACKBEAT_NO_LABELS);
-    moved_work(400);
+    moved_work(150);
     return NULL;
 }
 
@@ -70,14 +71,14 @@ static void labels_and_spans(void) {
     static const uint8_t span[8] = {0xA1, 0xA2, 0xA3, 0xA4, 0xA5, 0xA6, 0xA7, 0xA8};
     const stackbeat_labels outer = stackbeat_label_set("http.route", "/checkout");
     stackbeat_span_set(trace, span);
-    checkout_work(400);
+    checkout_work(150);
     stackbeat_span_set(NULL, NULL);
     stackbeat_labels captured = stackbeat_labels_current();
     stackbeat_label_set("http.route", "/search \"a\"\r\n\xC3");
-    search_work(400);
+    search_work(150);
     stackbeat_labels_attach(outer);
     pthread_join(start_thread_with(continue_elsewhere, &captured), NULL);
-    work(400);
+    work(150);
 }
 
 static void endless_label_values(void) {
@@ -186,8 +187,12 @@ static void lingers(void) {
     report_counters();
 }
 
+static void works_until_told(void) {
+    while (poll(&(struct pollfd){.fd = STDIN_FILENO}, 1, 0) == 0) work(20);
+}
+
 static void governed(void) {
-    work(3000);
+    work((int)strtol(arguments[0], NULL, 10));
     fact("taken", (int64_t)stackbeat_counter(STACKBEAT_SAMPLES_TAKEN));
     fact("slowdowns", (int64_t)stackbeat_counter(STACKBEAT_SLOWDOWNS));
     fact("cost", (int64_t)stackbeat_counter(STACKBEAT_COST_NANOSECONDS));
@@ -203,6 +208,7 @@ const scenario scenarios[] = {SCENARIO(governed),
                               SCENARIO(many_stacks),
                               SCENARIO(counts),
                               SCENARIO(lingers),
+                              SCENARIO(works_until_told),
                               SCENARIO(own_allocator),
                               SCENARIO(restarts_from_threads),
                               {NULL, NULL}};

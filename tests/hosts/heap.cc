@@ -28,7 +28,7 @@ template <typename Block> static Block *kept(Block *block) {
         fact(#name "_objects", (total) / (size));                                                  \
     }
 
-// At the default rate a gibibyte is 2,000 samples, for a standard error of 2.2%.
+// These are run with a rate of 256 KB.
 constexpr size_t plenty = 1024 * mebibyte;
 
 SITE(tiny, 24, plenty, free(kept(malloc(24))))

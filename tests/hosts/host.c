@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 char **arguments;
+int64_t burner_unit = MILLISECOND;
 
 void fail(const char *condition, const char *file, int line) {
     fprintf(stderr, "%s:%d: check failed: %s (errno %d)\n", file, line, condition, errno);
@@ -83,6 +84,7 @@ int main(int argc, char **argv) {
     const int64_t cpu_at_start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     arguments = argv + 2;
     retries_waits = getenv("HOST_RETRIES_WAITS") != NULL;
+    if (getenv("HOST_WORKS_BRIEFLY")) burner_unit /= 10;
     const scenario *chosen = scenarios;
     while (chosen->name && strcmp(chosen->name, argv[1]) != 0) chosen++;
     CHECK(chosen->name != NULL);

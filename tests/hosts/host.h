@@ -37,10 +37,13 @@ void fact(const char *name, int64_t value);
 /* Fails if a signal cuts the wait short, unless HOST_RETRIES_WAITS is set. */
 void sleep_undisturbed(int milliseconds);
 
+/* A millisecond, or with HOST_WORKS_BRIEFLY a tenth: for runs that need no samples. */
+extern int64_t burner_unit;
+
 /* Defines a function that burns CPU time under its own name, and says how much. */
 #define BURNER(name)                                                                               \
     static NOINLINE void name(int milliseconds) {                                                  \
-        const int64_t used = spin(milliseconds * MILLISECOND);                                     \
+        const int64_t used = spin(milliseconds * burner_unit);                                     \
         fact(#name, used);                                                                         \
         __asm__ volatile(""); /* no tail call */                                                   \
     }

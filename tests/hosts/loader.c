@@ -1,13 +1,9 @@
 /* Hosts that load libraries, stackbeat among them. */
 #include "plugin.h"
-#include "stackbeat.h"
 
-#include <dirent.h>
 #include <link.h>
-#include <malloc.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 BURNER(early_work)
@@ -54,62 +50,38 @@ static void dlopens_profiler(void) {
     run_thread(late_thread);
 }
 
-static int count_lines(const char *path, const char *prefix) {
-    FILE *file = fopen(path, "r");
-    CHECK(file != NULL);
-    int count = 0;
-    for (char line[512]; fgets(line, sizeof line, file);)
-        count += strncmp(line, prefix, strlen(prefix)) == 0;
-    fclose(file);
-    return count;
-}
+static void *hooks;
 
-static int count_entries(const char *path) {
-    DIR *directory = opendir(path);
-    CHECK(directory != NULL);
-    int count = 0;
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        count += entry->d_name[0] != '.';
-    closedir(directory);
-    return count;
-}
+#define HOOK(name) ((__typeof__(name) *)dlsym(hooks, #name))
 
-static _Atomic int starts;
-
-static void *cycle(void *count) {
-    for (const int goal = *(int *)count; starts < goal;) {
-        void *library = dlopen(arguments[0], RTLD_NOW);
-        CHECK(library != NULL);
-        stackbeat_status (*start)(void) = dlsym(library, "stackbeat_start");
-        stackbeat_status (*stop)(void) = dlsym(library, "stackbeat_stop");
-        const stackbeat_status started = start();
-        CHECK(started == STACKBEAT_OK || started == STACKBEAT_ERR_STATE);
-        starts += started == STACKBEAT_OK;
-        const stackbeat_status stopped = stop();
-        CHECK(stopped == STACKBEAT_OK || stopped == STACKBEAT_ERR_STATE);
-        CHECK(dlclose(library) == 0);
+static NOINLINE void *use_hooks(void *unused) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+    static void *handed_over;
+    for (size_t size = 1; size < 20000; size += 100) {
+        void *aligned = NULL;
+        CHECK(HOOK(posix_memalign)(&aligned, 64, size) == 0);
+        HOOK(free)(HOOK(realloc)(aligned, 2 * size));
+        HOOK(free)(HOOK(calloc)(size, 1));
+        HOOK(free)(HOOK(aligned_alloc)(64, 64 * size));
+        CHECK(HOOK(pthread_mutex_lock)(&mutex) == 0);
+        HOOK(free)(handed_over);
+        handed_over = HOOK(malloc)(size);
+        usleep(1000);
+        CHECK(pthread_mutex_unlock(&mutex) == 0);
+        CHECK((size % 3 ? HOOK(pthread_rwlock_rdlock) : HOOK(pthread_rwlock_wrlock))(&rwlock) == 0);
+        CHECK(pthread_rwlock_unlock(&rwlock) == 0);
     }
-    return NULL;
+    return unused;
 }
 
-static void cycle_until(int goal, const char *heap_fact, const char *maps_fact) {
-    pthread_t threads[4];
-    for (int i = 0; i < 4; i++) threads[i] = start_thread_with(cycle, &goal);
-    for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
-    sleep_undisturbed(100);
-    const struct mallinfo2 heap = mallinfo2();
-    fact(heap_fact, (int64_t)(heap.uordblks + heap.hblkhd));
-    fact(maps_fact, count_lines("/proc/self/maps", ""));
-}
-
-static void starts_and_stops(void) {
-    const int descriptors = count_entries("/proc/self/fd");
-    cycle_until(500, "heap_before", "maps_before");
-    cycle_until(500 + (int)strtol(arguments[1], NULL, 10), "heap_after", "maps_after");
-    CHECK(count_entries("/proc/self/fd") == descriptors);
-    CHECK(count_entries("/proc/self/task") == 1);
-    CHECK(count_lines("/proc/self/timers", "ID:") == 0);
-    spin(50 * MILLISECOND);
+/* A sanitizer's own functions must come first, so there the hooks can only be called by address. */
+static void calls_hooks(void) {
+    hooks = dlopen(arguments[0], RTLD_NOW);
+    CHECK(hooks != NULL);
+    const pthread_t other = start_thread_with(use_hooks, NULL);
+    run_thread(use_hooks);
+    pthread_join(other, NULL);
 }
 
 static sem_t inside;
@@ -143,6 +115,9 @@ static void forks_under_loader_lock(void) {
     pthread_join(holder, NULL);
 }
 
-const scenario scenarios[] = {SCENARIO(swaps_plugins),           SCENARIO(loads_cxx),
-                              SCENARIO(dlopens_profiler),        SCENARIO(starts_and_stops),
-                              SCENARIO(forks_under_loader_lock), {NULL, NULL}};
+const scenario scenarios[] = {SCENARIO(swaps_plugins),
+                              SCENARIO(loads_cxx),
+                              SCENARIO(calls_hooks),
+                              SCENARIO(dlopens_profiler),
+                              SCENARIO(forks_under_loader_lock),
+                              {NULL, NULL}};

@@ -5,12 +5,15 @@
 #include <cerrno>
 #include <mutex>
 #include <shared_mutex>
+#include <string>
 #include <thread>
 #include <unistd.h>
 
 // Each round, the holder takes the lock and keeps it for a while after the waiter is on its way.
 template <typename Lock>
-static void contend(const char *name, int rounds, int hold_microseconds, void (*wait)(Lock &)) {
+static void contend(const std::string &name, int rounds, int hold_microseconds,
+                    void (*wait)(Lock &)) {
+    const int64_t hold = hold_microseconds * INT64_C(1000);
     Lock lock;
     std::atomic<int> step{0};
     const auto await = [&step](int wanted) {
@@ -27,16 +30,26 @@ static void contend(const char *name, int rounds, int hold_microseconds, void (*
         }
     });
     int64_t delay = 0;
+    int64_t on_cpu = 0;
+    int sure = 0; // A waiter that is late finds the lock free.
     for (int round = 0; round < rounds; round++) {
         await(3 * round + 1);
+        const int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
         step++;
         const int64_t start = read_clock(CLOCK_MONOTONIC);
         wait(lock);
-        delay += read_clock(CLOCK_MONOTONIC) - start;
+        const int64_t waited = read_clock(CLOCK_MONOTONIC) - start;
+        on_cpu += read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
+        delay += waited;
+        sure += waited >= hold;
         step++;
     }
     holder.join();
-    fact(name, delay);
+    fact(name.c_str(), delay);
+    fact((name + "_cpu").c_str(), on_cpu);
+    fact((name + "_hold").c_str(), hold);
+    fact((name + "_sure").c_str(), sure);
+    fact((name + "_rounds").c_str(), rounds);
 }
 
 static NOINLINE void long_waits(std::mutex &lock) {

@@ -5,11 +5,12 @@
 
 #include <dlfcn.h>
 
+typedef int64_t (*plugin_entry_point)(int64_t (*spinner)(int64_t), int64_t duration);
+
 static inline int64_t visit_plugin(const char *path, int64_t duration) {
-    typedef int64_t (*entry)(int64_t(*)(int64_t), int64_t);
     void *plugin = dlopen(path, RTLD_NOW);
     CHECK(plugin != NULL);
-    const int64_t used = (*(entry *)dlsym(plugin, "plugin_entry"))(spin, duration);
+    const int64_t used = (*(plugin_entry_point *)dlsym(plugin, "plugin_entry"))(spin, duration);
     CHECK(dlclose(plugin) == 0);
     return used;
 }

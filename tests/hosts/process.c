@@ -5,12 +5,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stddef.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -85,6 +82,22 @@ static void unshares_descriptors(void) {
     CHECK(close_range((unsigned)ends[1], (unsigned)ends[1], CLOSE_RANGE_UNSHARE) == 0);
     work(300);
     CHECK(read(ends[0], &byte, 1) == 0);
+}
+
+static void *working_thread(void *unused) {
+    work(300);
+    return unused;
+}
+
+/* The profiler's threads end for each of these calls, while another of the host's is being sampled.
+ */
+static void pauses_us(void) {
+    const pthread_t other = start_thread_with(working_thread, NULL);
+    for (int i = 0; i < 10; i++) {
+        parent_work(30);
+        CHECK(unshare(CLONE_FILES) == 0);
+    }
+    pthread_join(other, NULL);
 }
 
 static void check_pristine(void) {
@@ -231,67 +244,17 @@ static void no_disk_left(void) {
     work(500);
 }
 
-/* Applies to every thread. The arguments are the numbers of system calls. */
-static void install_filter(unsigned when_listed, unsigned otherwise, char **numbers) {
-    struct sock_filter program[512] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
-    unsigned short length = 1;
-    for (; *numbers; numbers++) {
-        const unsigned number = (unsigned)strtoul(*numbers, NULL, 10);
-        program[length++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1);
-        program[length++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, when_listed);
-    }
-    program[length++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, otherwise);
-    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
-                  &(struct sock_fprog){length, program}) == 0);
-}
-
-static void *working_thread(void *unused) {
-    work(300);
-    return unused;
-}
-
-static void allows_only(void) {
-    install_filter(SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS, arguments);
-    run_thread(working_thread);
-    work(300);
-}
-
-/* Arguments: a system call's number, then a program to run with that call refused. */
-static void refusing(void) {
-    install_filter(SECCOMP_RET_ERRNO | ENOSYS, SECCOMP_RET_ALLOW, (char *[]){arguments[0], NULL});
-    execv(arguments[1], arguments + 1);
-    CHECK(!"exec failed");
-}
-
 static void exits_with_42(void) {
     work(300);
     exit(42);
 }
 
-const scenario scenarios[] = {SCENARIO(forks_workers),
-                              SCENARIO(daemonises),
-                              SCENARIO(calls_daemon),
-                              SCENARIO(hands_over),
-                              SCENARIO(new_pid_namespace),
-                              SCENARIO(unshares_descriptors),
-                              SCENARIO(after_exec),
-                              SCENARIO(execs),
-                              SCENARIO(fails_to_exec),
-                              SCENARIO(forks_only_to_exec),
-                              SCENARIO(helper),
-                              SCENARIO(runs_helper),
-                              SCENARIO(reuses_descriptors),
-                              SCENARIO(reuses_stderr),
-                              SCENARIO(changes_directory),
-                              SCENARIO(enters_jail),
-                              SCENARIO(keeps_capabilities),
-                              SCENARIO(new_user_namespace),
-                              SCENARIO(deletes_itself),
-                              SCENARIO(no_descriptors_left),
-                              SCENARIO(no_disk_left),
-                              SCENARIO(allows_only),
-                              SCENARIO(refusing),
-                              SCENARIO(exits_with_42),
-                              {NULL, NULL}};
+const scenario scenarios[] = {
+    SCENARIO(forks_workers),      SCENARIO(daemonises),         SCENARIO(calls_daemon),
+    SCENARIO(hands_over),         SCENARIO(new_pid_namespace),  SCENARIO(unshares_descriptors),
+    SCENARIO(pauses_us),          SCENARIO(after_exec),         SCENARIO(execs),
+    SCENARIO(fails_to_exec),      SCENARIO(forks_only_to_exec), SCENARIO(helper),
+    SCENARIO(runs_helper),        SCENARIO(reuses_descriptors), SCENARIO(reuses_stderr),
+    SCENARIO(changes_directory),  SCENARIO(enters_jail),        SCENARIO(keeps_capabilities),
+    SCENARIO(new_user_namespace), SCENARIO(deletes_itself),     SCENARIO(no_descriptors_left),
+    SCENARIO(no_disk_left),       SCENARIO(exits_with_42),      {NULL, NULL}};

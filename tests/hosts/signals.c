@@ -6,11 +6,13 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 BURNER(work)
@@ -55,13 +57,26 @@ static void ignores_its_children(void) {
     pthread_join(forker, NULL);
 }
 
-static void keeps_errno(void) {
+static void watch_errno(void) {
     volatile int *error = &errno;
-    for (int round = 0; round < 300; round++) {
+    for (int round = 0; round < 200; round++) {
         *error = EILSEQ;
         spin(MILLISECOND);
         CHECK(*error == EILSEQ);
     }
+}
+
+/* On a fiber the handler has to probe the stack, by a call that fails where the word is not zero.
+ */
+static void keeps_errno(void) {
+    static char stack[64 * 1024];
+    static ucontext_t caller, fiber;
+    watch_errno();
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = memset(stack, 1, sizeof stack), .ss_size = sizeof stack};
+    fiber.uc_link = &caller;
+    makecontext(&fiber, watch_errno, 0);
+    CHECK(swapcontext(&caller, &fiber) == 0);
 }
 
 static sigset_t everything(void) {
@@ -120,7 +135,7 @@ static void uses_sigprof(void) {
     raise(SIGPROF);
     CHECK(own_signals == 1);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 50000}, {0, 50000}}, NULL);
-    work(500);
+    work((int)(500 * MILLISECOND / burner_unit));
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
     CHECK(own_signals > 2);
 }

@@ -1,115 +1,25 @@
-/* Everything that deadlocks profilers, at once: the loader, exceptions, the allocator, locks, forks
- * and thread churn. Arguments: seconds, and the two plugins unless it is static. Prints its
- * resident memory every second. */
-#include "plugin.h"
+/* Everything that deadlocks profilers, at once. Arguments: seconds, and the two plugins unless it
+ * is static. Each thread prints its CPU time under its name. */
+#include "activities.h"
 
-#include <link.h>
 #include <stdatomic.h>
-#include <string.h>
-#include <unistd.h>
-#include <unwind.h>
 
-/* From exceptions.cc, where there is a C++ compiler. */
-void throw_exceptions(unsigned round) __attribute__((weak));
-
-static NOINLINE void load_libraries(unsigned round) {
-    if (arguments[1])
-        visit_plugin(arguments[1 + round % 2], MILLISECOND / 20);
-    else
-        sleep_undisturbed(10);
-}
-
-static _Unwind_Reason_Code count_frame(struct _Unwind_Context *frame, void *count) {
-    (void)frame;
-    ++*(int *)count;
-    return _URC_NO_REASON;
-}
-
-static int allocate_under_loader(struct dl_phdr_info *info, size_t size, void *round) {
-    (void)info, (void)size;
-    void *volatile block = malloc(*(unsigned *)round % 1000 + 1);
-    free(block);
-    return 0;
-}
-
-static NOINLINE void walk_loader(unsigned round) {
-#ifdef __GLIBC__ /* Debian's libgcc is not made for any other */
-    int frames = 0;
-    _Unwind_Backtrace(count_frame, &frames);
-    CHECK(frames > 0);
-#else
-    (void)count_frame;
-#endif
-    dl_iterate_phdr(allocate_under_loader, &round);
-}
-
-static NOINLINE void allocate(unsigned round) {
-    char *volatile blocks[16];
-    size_t count = 0;
-    for (size_t size = round % 64 + 1; size < 300000; size *= 3) {
-        char *block = malloc(size);
-        CHECK(block != NULL);
-        blocks[count++] = memset(block, 'x', size);
-    }
-    while (count > 0) free(blocks[--count]);
-}
-
-static NOINLINE void fork_children(unsigned round) {
-    char program[] = "/bin/true";
-    char *const command[] = {program, NULL};
-    const pid_t child = fork();
-    if (child == 0 && round % 16 == 0) spin(40 * MILLISECOND);
-    if (child == 0 && round % 2 == 1) execve(program, command, command + 1);
-    if (child == 0) _exit(0);
-    reap(child);
-    sleep_undisturbed(10);
-}
-
-static void *spin_briefly(void *round) {
-    spin(*(unsigned *)round % 8 * MILLISECOND / 8);
-    return NULL;
-}
-
-static NOINLINE void churn_threads(unsigned round) {
-    CHECK(pthread_join(start_thread_with(spin_briefly, &round), NULL) == 0);
-}
-
-static NOINLINE void share_a_lock(unsigned round) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
-    sleep_undisturbed((int)(round % 3));
-    CHECK(pthread_mutex_unlock(&lock) == 0);
-}
-
-static long resident_kib(void) {
-    char text[128] = "";
-    FILE *file = fopen("/proc/self/statm", "re");
-    CHECK(file && fgets(text, sizeof text, file) && fclose(file) == 0);
-    return strtol(strchr(text, ' '), NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024);
-}
-
-typedef void activity(unsigned round);
 static atomic_bool is_done;
 
 static void *repeat(void *chosen) {
-    activity *run = *(activity **)chosen;
-    for (unsigned round = 0; run && !is_done; round++) run(round);
+    const activity *own = chosen;
+    pthread_setname_np(pthread_self(), own->name);
+    for (unsigned round = 0; own->run && !is_done; round++) own->run(round);
+    fact(own->name, read_clock(CLOCK_THREAD_CPUTIME_ID));
     return NULL;
 }
 
 static void everything(void) {
-    activity *activities[] = {load_libraries, load_libraries, throw_exceptions,
-                              walk_loader,    allocate,       fork_children,
-                              churn_threads,  share_a_lock,   share_a_lock};
-    enum { COUNT = sizeof activities / sizeof *activities };
-    pthread_t threads[COUNT];
-    for (int i = 0; i < COUNT; i++) threads[i] = start_thread_with(repeat, &activities[i]);
-    for (long second = strtol(arguments[0], NULL, 10); second > 0; second--) {
-        sleep_undisturbed(1000);
-        dprintf(STDOUT_FILENO, "resident %ld\n", resident_kib());
-    }
-    is_done = 1;
-    for (int i = 0; i < COUNT; i++) pthread_join(threads[i], NULL);
+    pthread_t threads[ACTIVITY_COUNT];
+    for (int i = 0; i < ACTIVITY_COUNT; i++) threads[i] = start_thread_with(repeat, &activities[i]);
+    sleep_undisturbed(1000 * (int)strtol(arguments[0], NULL, 10));
+    is_done = true;
+    for (int i = 0; i < ACTIVITY_COUNT; i++) pthread_join(threads[i], NULL);
 }
 
 const scenario scenarios[] = {SCENARIO(everything), {NULL, NULL}};

@@ -32,6 +32,7 @@ static void *run_load(void *slot) {
     snprintf(name, sizeof name, "loader-%d", index);
     pthread_setname_np(pthread_self(), name);
     loads[index](800 + 100 * index);
+    fact("loads", read_clock(CLOCK_THREAD_CPUTIME_ID));
     return NULL;
 }
 
@@ -42,7 +43,12 @@ static void nine_threads(void) {
 }
 
 BURNER(long_work)
-static _Atomic int64_t brief_total[2];
+
+/* Of all the threads with one start routine. */
+typedef struct brief_time {
+    _Atomic int64_t spun, whole;
+} brief_time;
+static brief_time time_a, time_b;
 
 static void *long_thread(void *unused) {
     long_work(2000);
@@ -50,12 +56,14 @@ static void *long_thread(void *unused) {
 }
 
 static NOINLINE void *brief_a(void *unused) {
-    brief_total[0] += spin(MILLISECOND);
+    time_a.spun += spin(MILLISECOND);
+    time_a.whole += read_clock(CLOCK_THREAD_CPUTIME_ID);
     return unused;
 }
 
 static NOINLINE void *brief_b(void *unused) {
-    brief_total[1] += spin(MILLISECOND);
+    time_b.spun += spin(MILLISECOND);
+    time_b.whole += read_clock(CLOCK_THREAD_CPUTIME_ID);
     return unused;
 }
 
@@ -63,16 +71,19 @@ static void short_threads(void) {
     const pthread_t beside = start_thread_with(long_thread, NULL);
     for (int i = 0; i < 4000; i++) run_thread(i % 4 ? brief_a : brief_b);
     pthread_join(beside, NULL);
-    fact("brief_a", brief_total[0]);
-    fact("brief_b", brief_total[1]);
+    fact("brief_a", time_a.spun);
+    fact("brief_a_threads", time_a.whole);
+    fact("brief_b", time_b.spun);
+    fact("brief_b_threads", time_b.whole);
 }
 
 static pthread_barrier_t everyone;
 
 static NOINLINE void *crowd_member(void *unused) {
     pthread_barrier_wait(&everyone);
-    brief_total[0] += spin(2 * MILLISECOND);
+    time_a.spun += spin(2 * MILLISECOND);
     pthread_barrier_wait(&everyone);
+    time_a.whole += read_clock(CLOCK_THREAD_CPUTIME_ID);
     return unused;
 }
 
@@ -81,7 +92,8 @@ static void two_thousand_threads(void) {
     pthread_barrier_init(&everyone, NULL, 2000);
     for (int i = 0; i < 2000; i++) threads[i] = start_thread_with(crowd_member, NULL);
     for (int i = 0; i < 2000; i++) pthread_join(threads[i], NULL);
-    fact("crowd_member", brief_total[0]);
+    fact("crowd_member", time_a.spun);
+    fact("crowd_member_threads", time_a.whole);
 }
 
 static NOINLINE void in_kernel(int milliseconds) {

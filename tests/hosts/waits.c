@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define ROUNDS 50
+
 static int64_t now(void) {
     return read_clock(CLOCK_MONOTONIC);
 }
@@ -34,7 +36,7 @@ static NOINLINE int64_t computing(void) {
 
 static void *alternate(void *unused) {
     pthread_setname_np(pthread_self(), "alternating");
-    for (int round = 0; round < 50; round++) {
+    for (int round = 0; round < ROUNDS; round++) {
         totals.in_poll += in_poll();
         totals.in_usleep += in_usleep();
         totals.computing += computing();
@@ -43,7 +45,10 @@ static void *alternate(void *unused) {
 }
 
 static void alternates(void) {
+    const int64_t start = now();
     run_thread(alternate);
+    fact("run_thread", now() - start);
+    fact("rounds", ROUNDS);
     fact("in_poll", totals.in_poll);
     fact("in_usleep", totals.in_usleep);
     fact("computing", totals.computing);
@@ -97,6 +102,7 @@ static NOINLINE void *idle_thread(void *unused) {
 /* Arguments: seconds to settle, and seconds over which to measure the CPU time used. */
 static void thousand_idle_threads(void) {
     static pthread_t threads[1000];
+    const int64_t start = now();
     CHECK(pipe(idle_pipe) == 0);
     for (int i = 0; i < 1000; i++) threads[i] = start_thread_with(idle_thread, NULL);
     sleep_undisturbed(1000 * (int)strtol(arguments[0], NULL, 10));
@@ -105,6 +111,7 @@ static void thousand_idle_threads(void) {
     fact("cpu_while_idle", read_clock(CLOCK_PROCESS_CPUTIME_ID) - before);
     close(idle_pipe[1]);
     for (int i = 0; i < 1000; i++) pthread_join(threads[i], NULL);
+    fact("elapsed", now() - start);
 }
 
 const scenario scenarios[] = {

@@ -119,11 +119,15 @@ static NOINLINE void deep(void) {
 
 static NOINLINE void bursts(void) {
     const int64_t start = thread_cpu();
+    int64_t napping = 0;
     for (int i = 0; i < 250; i++) {
         const int64_t until = wall_time() + 4 * MILLISECOND;
         while (wall_time() < until) sink = leaf(sink);
+        const int64_t before = thread_cpu();
         nap(8);
+        napping += thread_cpu() - before;
     }
+    fact("nap", napping);
     fact("bursts", thread_cpu() - start);
 }
 
@@ -163,11 +167,13 @@ static void allocate_briefly(void) {
         void *volatile block = malloc(1 + sink++ % 70000);
         free(block);
     } while (wall_time() < until);
+    if (thread_cpu() >= 9 * MILLISECOND) fact("long_threads", 1);
 }
 
 /* Threads that end while they are being sampled, and that are mostly inside the allocator's lock.
  */
 static void churn(void) {
+    fact("long_threads", 1);
     for (const int64_t until = wall_time() + 2000 * MILLISECOND; wall_time() < until;) {
         thread workers[] = {{allocate_briefly, 0}, {allocate_briefly, 0}, {allocate_briefly, 0}};
         for (int i = 0; i < 3; i++) start_thread(&workers[i]);

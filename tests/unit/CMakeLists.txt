@@ -1,13 +1,3 @@
-find_library(CRITERION_LIBRARY criterion)
-if(NOT CRITERION_LIBRARY)
-  add_skipped_test(unit libcriterion-dev)
-  return()
-endif()
-# Criterion's runner does not work under ThreadSanitizer.
-if(STACKBEAT_SANITIZE MATCHES thread)
-  return()
-endif()
-
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 foreach(name decode follow)
   list(APPEND sources ${PROJECT_SOURCE_DIR}/src/arch/x86_64/tableless/${name}.c)
@@ -15,4 +5,3 @@ endforeach()
 add_executable(unit ${sources})
 target_compile_definitions(unit PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit PRIVATE stackbeat_objects ${CRITERION_LIBRARY})
-add_test(NAME unit COMMAND unit --timeout 120)

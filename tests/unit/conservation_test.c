@@ -1,4 +1,5 @@
 /* Whatever goes into a tally comes out of the encoders, however it is merged, folded or split. */
+#include "../seeded.h"
 #include "export/encode/otlp.h"
 #include "export/encode/pprof.h"
 #include "export/push/split.h"
@@ -6,7 +7,6 @@
 #include "pipeline/resolve.h"
 #include "pprof.pb-c.h"
 #include "profile/copy.h"
-#include "seeded.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
@@ -79,31 +79,30 @@ static int64_t decoded_otlp_total(const sb_profile *profile) {
 }
 
 Test(conservation, through_merging_splitting_and_both_encoders) {
-    for (uint64_t seed = 0; seed < 20; seed++) {
-        uint64_t random = seed << 32;
+    uint64_t random = seed_random();
+    for (unsigned round = 0; round < 20; round++) {
         int64_t expected = 0;
         sb_profile whole;
         sb_profile_init(&whole);
         for (int interval = 0; interval < 3; interval++) {
             sb_tally tally = {0};
             sb_profile profile;
-            expected += fill(&tally, &random, random_below(&random, 5000), 1 + seed * 3);
+            expected += fill(&tally, &random, random_below(&random, 5000), 1 + round * 3);
             resolve(&tally, &profile);
-            sb_profile_accumulate(&whole, &profile, seed % 2 ? 100 * SB_KIB : SIZE_MAX);
+            sb_profile_accumulate(&whole, &profile, round % 2 ? 100 * SB_KIB : SIZE_MAX);
             sb_profile_free(&profile);
         }
         int64_t decoded = 0;
         sb_profile_split(&whole, add_decoded_pprof, &decoded);
-        cr_expect_eq(decoded, expected, "seed %u", (unsigned)seed);
-        cr_expect(llabs(decoded_otlp_total(&whole) - expected) <= PERIOD, "seed %u",
-                  (unsigned)seed);
-        cr_expect(seed % 2 == 0 || sb_profile_memory(&whole) < 200 * SB_KIB);
+        cr_expect_eq(decoded, expected, "round %u", round);
+        cr_expect(llabs(decoded_otlp_total(&whole) - expected) <= PERIOD, "round %u", round);
+        cr_expect(round % 2 == 0 || sb_profile_memory(&whole) < 200 * SB_KIB);
         sb_profile_free(&whole);
     }
 }
 
 Test(conservation, when_the_tally_overflows) {
-    uint64_t random = 7;
+    uint64_t random = seed_random();
     sb_tally tally = {0};
     const int64_t expected = fill(&tally, &random, 40000, 200);
     cr_expect(tally.overflowed && sb_intern_memory(&tally.stacks) < SB_TALLY_LIMIT);

@@ -1,4 +1,4 @@
-#include "seeded.h"
+#include "../seeded.h"
 #include "unwind/elf/exidx.h"
 
 #include <criterion/criterion.h>
@@ -68,7 +68,7 @@ Test(exidx, each_form_of_entry) {
 Test(exidx, mutations_stay_in_bounds_and_survive_narrowing) {
     char *pages = mmap(NULL, 3 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     cr_assert_eq(mprotect(pages + PAGE, PAGE, PROT_READ | PROT_WRITE), 0);
-    uint64_t random = 1;
+    uint64_t random = seed_random();
     int described = 0;
     int differences = 0;
     for (int round = 0; round < 200000; round++) {

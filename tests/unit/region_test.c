@@ -1,5 +1,5 @@
+#include "../seeded.h"
 #include "base/region.h"
-#include "seeded.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
@@ -8,7 +8,7 @@ Test(region, blocks_never_overlap_and_freed_ones_are_used_again) {
     sb_region region;
     uint8_t *blocks[64] = {0};
     size_t sizes[64] = {0};
-    uint64_t random = 1;
+    uint64_t random = seed_random();
     cr_assert(sb_region_open(&region, 8 * SB_MIB));
     for (int round = 0; round < 20000; round++) {
         const size_t at = random_below(&random, SB_COUNT_OF(blocks));

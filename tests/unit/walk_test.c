@@ -1,5 +1,5 @@
+#include "../seeded.h"
 #include "modules/modules.h"
-#include "seeded.h"
 #include "unwind/walk.h"
 
 #include <criterion/criterion.h>
@@ -32,7 +32,7 @@ Test(walk, garbage_stacks_never_fault) {
     const uintptr_t stack = (uintptr_t)words;
     cr_assert_eq(mprotect(words, STACK_SIZE, PROT_READ | PROT_WRITE), 0);
 
-    uint64_t random = 1;
+    uint64_t random = seed_random();
     size_t deepest = 0;
     for (int round = 0; round < 100000; round++) {
         for (size_t i = 0; round % 100 == 0 && i < STACK_SIZE / sizeof *words; i++)

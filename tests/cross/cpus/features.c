@@ -3,8 +3,10 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define NOINLINE __attribute__((noinline))
@@ -39,7 +41,37 @@ static NOINLINE void through_plugin(void) {
     sink++;
 }
 
+#ifdef __i386__
+/* This one runs on a real CPU, which may never take an interrupt on a lone jump. So the stub is
+ * made to jump to itself for a while. */
+__asm__(".pushsection .text\ncall_of_stub: call abs@PLT\n.popsection");
+extern const char call_of_stub[] __attribute__((visibility("hidden")));
+extern char offset_table[] __asm__("_GLOBAL_OFFSET_TABLE_");
+static const void **stub_slot;
+static const void *stub_target;
+
+static void release_stub(int number) {
+    (void)number;
+    *stub_slot = stub_target;
+}
+
+static void hold_in_stub(void) {
+    int32_t distance = 0;
+    memcpy(&distance, call_of_stub + 1, sizeof distance);
+    const char *stub = call_of_stub + 5 + distance;
+    memcpy(&distance, stub + 2, sizeof distance); /* jmp *distance(%ebx) */
+    stub_slot = (const void **)(offset_table + distance);
+    stub_target = *stub_slot;
+    *stub_slot = stub;
+    signal(SIGVTALRM, release_stub);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 200000}, NULL);
+}
+#else
+static void hold_in_stub(void) {}
+#endif
+
 static NOINLINE void through_stub(void) {
+    hold_in_stub();
     for (const clock_t until = clock() + CLOCKS_PER_SEC / 2; clock() < until;)
         for (int i = 0; i < 3000000; i++) sink += (unsigned)abs(i);
 }

@@ -2,7 +2,7 @@
  * Arguments: computing, handlers, blocked or garbage; and how many walks. Prints how many were
  * whole, cut short and wrong, at how many instructions they began, and at how many of those one was
  * cut. */
-#include "../../unit/seeded.h"
+#include "../../seeded.h"
 #include "load.h"
 #include "modules/modules.h"
 #include "os/linux/blocked_walk.h"
@@ -109,7 +109,7 @@ static int walk_garbage(long rounds) {
     static uintptr_t words[512];
     const sb_image *libc = &sb_modules_find_permanent((uintptr_t)dlsym(RTLD_NEXT, "qsort"))->image;
     const uintptr_t low = (uintptr_t)words;
-    uint64_t random = 1;
+    uint64_t random = seed_random();
     size_t deepest = 0;
     for (long round = 0; round < rounds; round++) {
         sb_frame frames[8];

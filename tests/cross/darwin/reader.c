@@ -1,5 +1,6 @@
 /* usage: reader describe|list|mutate IMAGE [OFFSET]...
  * Runs the Mach-O readers of either CPU on a mapped image. */
+#include "../../seeded.h"
 #include "base/text.h"
 #include "loader.h"
 #include "symbol/macho/macho_symbols.h"
@@ -85,18 +86,18 @@ static void list(const char *path, uintptr_t offset) {
     }
 }
 
-static size_t random_below(size_t limit) {
-    static uint64_t state = 1;
-    state = state * UINT64_C(6364136223846793005) + 1;
-    return (size_t)(state >> 33) % limit;
+static size_t draw(size_t limit) {
+    static uint64_t state;
+    if (!state) state = seed_random();
+    return random_below(&state, limit);
 }
 
 static void damage(uint8_t *bytes, size_t size) {
     static const uint8_t extremes[] = {0, 1, 0x7F, 0x80, 0xFF};
-    for (size_t left = size ? 1 + random_below(6) : 0; left > 0; left--) {
+    for (size_t left = size ? 1 + draw(6) : 0; left > 0; left--) {
         /* Most tables begin with what describes the rest. */
-        const size_t at = random_below(random_below(4) ? size : SB_MIN(size, 64));
-        bytes[at] = random_below(2) ? extremes[random_below(5)] : (uint8_t)random_below(256);
+        const size_t at = draw(draw(4) ? size : SB_MIN(size, 64));
+        bytes[at] = draw(2) ? extremes[draw(5)] : (uint8_t)draw(256);
     }
 }
 
@@ -113,11 +114,10 @@ static size_t read_damaged_tables(const sb_module *module, const sb_batch *batch
     uint8_t *copy = copy_of(tables.start, size);
     tables.shift = (uintptr_t)copy - tables.start;
     damage(copy, size);
-    if (random_below(2)) damage(copy + (tables.native - tables.start), tables.native_size);
+    if (draw(2)) damage(copy + (tables.native - tables.start), tables.native_size);
     size_t found = 0;
     for (size_t i = 0; i < 16; i++) {
-        const uintptr_t address =
-            batch->queries[random_below(batch->count)].address + module->image.bias;
+        const uintptr_t address = batch->queries[draw(batch->count)].address + module->image.bias;
         sb_eh_entry entry;
         sb_cfi_row row;
         found += sb_tables_describe(&tables, address, i % 2, &entry, &row);
@@ -129,7 +129,7 @@ static size_t read_damaged_tables(const sb_module *module, const sb_batch *batch
 
 static size_t read_damaged_commands(uintptr_t header, sb_batch *batch) {
     size_t size = sb_macho_size((const void *)header);
-    if (random_below(8) == 0) size = 1 + random_below(size);
+    if (draw(8) == 0) size = 1 + draw(size);
     uint8_t *copy = copy_of(header, size);
     damage(copy, size);
     sb_macho macho;

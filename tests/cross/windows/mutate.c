@@ -1,6 +1,6 @@
 /* Damages PE files in seeded ways and runs every reader over them, under sanitizers. The file and
  * the loaded image are blocks of exactly their size. Usage: mutate ROUNDS FILE... */
-#include "../../unit/seeded.h"
+#include "../../seeded.h"
 #include "os/memory.h"
 #include "symbol/msvc_names.h"
 #include "symbol/pe/pe_symbols.h"
@@ -20,6 +20,7 @@ static unsigned long named, described, opened;
 
 static uint32_t draw(size_t limit) {
     static uint64_t state;
+    if (!state) state = seed_random();
     return random_below(&state, SB_MAX(limit, 1));
 }
 

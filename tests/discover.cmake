@@ -1,0 +1,51 @@
+# Run by CTest: registers each Criterion suite and each Go test, with its lane as its label.
+
+foreach(program @criterion_programs@)
+  set(path "@CMAKE_CURRENT_BINARY_DIR@/${program}/${program}")
+  execute_process(COMMAND "${path}" --list OUTPUT_VARIABLE listing)
+  string(REGEX MATCHALL "[a-z0-9_]+: [0-9]+ test" suites "${listing}")
+  if(NOT suites)
+    message(FATAL_ERROR "${path} lists no tests")
+  endif()
+  list(TRANSFORM suites REPLACE ":.*" "")
+  foreach(suite IN LISTS suites)
+    add_test(${program}.${suite} "${path}" --filter "${suite}/*")
+    set_tests_properties(${program}.${suite} PROPERTIES LABELS "quick;exact;sanitizer" TIMEOUT 120)
+  endforeach()
+endforeach()
+
+if(NOT "@driver@" STREQUAL "")
+  set(ENV{TEST_BUILD_DIR} "@PROJECT_BINARY_DIR@")
+  execute_process(COMMAND "@driver@" -test.list=. OUTPUT_VARIABLE listing)
+  string(REGEX MATCHALL "Test[A-Za-z0-9_]+" names "${listing}")
+  if(NOT names)
+    message(FATAL_ERROR "The end-to-end tests are not built: run scripts/test")
+  endif()
+endif()
+
+# The first prefix that matches a test's name gives its lane.
+set(lanes CrossAccuracy:cross_accuracy Cross:cross Accuracy:accuracy Real:real Stress:stress
+  Package:packages UnderSanitizer:sanitizer UnderUBSan:ubsan :quick)
+foreach(name IN LISTS names)
+  foreach(entry IN LISTS lanes)
+    string(REGEX MATCH "(.*):(.*)" entry "${entry}")
+    set(lane ${CMAKE_MATCH_2})
+    if(name MATCHES "^Test${CMAKE_MATCH_1}")
+      break()
+    endif()
+  endforeach()
+  add_test(${name} "@driver@" -test.v -test.run=^${name}$)
+  set_tests_properties(${name} PROPERTIES LABELS ${lane} TIMEOUT 3600
+    WORKING_DIRECTORY "@CMAKE_CURRENT_SOURCE_DIR@/e2e" SKIP_REGULAR_EXPRESSION "\n--- SKIP")
+  if(lane MATCHES accuracy)
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  elseif(name MATCHES "^Test(Stress|UnderSanitizer|Cross(CPUs|Windows|MacOS))")
+    set_tests_properties(${name} PROPERTIES COST 100) # The longest begin first.
+  endif()
+  if(lane STREQUAL cross_accuracy) # It runs what its namesake has built.
+    string(REPLACE Accuracy "" builder ${name})
+    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED ${builder})
+  elseif(lane STREQUAL cross)
+    set_tests_properties(${name} PROPERTIES FIXTURES_SETUP ${name})
+  endif()
+endforeach()

@@ -1,0 +1,49 @@
+#include "server.h"
+
+#include "export/push/http.h"
+#include "os/clock.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+server_script server;
+
+void __wrap_sb_http_prepare(sb_http *http) {
+    (void)http;
+    if (!server.loaded_at) server.loaded_at = elapsed();
+}
+
+sb_verdict __wrap_sb_http_post(sb_http *http, const sb_request *request,
+                               const _Atomic int64_t *deadline) {
+    (void)http;
+    if (server.count == SB_COUNT_OF(server.attempts)) abort();
+    const answer given = server.answers;
+    const int64_t began = elapsed();
+    server.attempts[server.count++] =
+        (attempt){began, summarise(request->body.data, request->body.size), given.fate};
+    while (elapsed() - began < given.takes && sb_clock_now() < *deadline) pass(MS);
+    sb_verdict verdict = {given.fate, given.status, given.nobody_listens, given.retry_after, ""};
+    sb_format(verdict.reason, sizeof verdict.reason, "HTTP %d", given.status);
+    return verdict;
+}
+
+static char text[SB_PATH_MAX];
+
+static void add_number(int64_t number) {
+    const size_t length = strlen(text);
+    sb_format(text + length, sizeof text - length, "%s%" PRId64, length ? " " : "", number);
+}
+
+const char *accepted(void) {
+    text[0] = '\0';
+    for (int64_t i = 0; i < server.count; i++)
+        if (server.attempts[i].fate == SB_DELIVERED) add_number(server.attempts[i].profile.total);
+    return text;
+}
+
+const char *gaps_from(int64_t first) {
+    text[0] = '\0';
+    for (int64_t i = first + 1; i < server.count; i++)
+        add_number((server.attempts[i].at - server.attempts[i - 1].at) / MS);
+    return text;
+}
