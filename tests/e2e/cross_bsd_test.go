@@ -150,7 +150,9 @@ func checkBlockedSignal(t *testing.T, on platform) {
 
 func checkGenericFork(t *testing.T, on platform) {
 	p := on.host(t, "forks").with("STACKBEAT_OUTPUT=profiles/").runQuietly()
-	p.charges(readSamples(t, p.glob("profiles/*.pb.gz")...), "seen")
+	// A child's sampling begins after 25 ms.
+	s := readSamples(t, p.glob("profiles/*.pb.gz")...)
+	judge(t, "seen", s.under("seen").total(), truth{p.fact("seen") - 25e6, p.fact("seen")}, stretches(2, p.gap), s)
 	// A thread that registered in the parent, where the profiler never ran, stays registered.
 	p = on.host(t, "forks").with("STACKBEAT_OUTPUT=", "START_IN_CHILD=yes").runQuietly()
 	p.charges(p.samples(), "seen")

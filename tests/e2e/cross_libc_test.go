@@ -10,19 +10,10 @@ import (
 	"testing"
 )
 
-var stressSources = []string{"-O2", "-g", "-D_GNU_SOURCE", "-pthread", "../hosts/stress.c", "../hosts/host.c"}
-
-// staticLink gives what CMake links the portable host with: the library, its options and its dependencies.
-func staticLink(t *testing.T, build string) (options []string) {
-	commands := strings.Split(strings.TrimSpace(shell(t, build, "ninja", "-t", "commands", "portable")), "\n")
-	for _, word := range regexp.MustCompile(`\S+\.a\b|-Wl,\S+|-lm\b`).FindAllString(commands[len(commands)-1], -1) {
-		if strings.HasSuffix(word, ".a") && !filepath.IsAbs(word) {
-			word = filepath.Join(build, word)
-		}
-		options = append(options, word)
-	}
-	return options
-}
+var (
+	stressSources   = []string{"-O2", "-g", "-D_GNU_SOURCE", "-pthread", "../hosts/stress.c", "../hosts/host.c"}
+	portableSources = []string{"-O2", "-g", "-D_GNU_SOURCE", "-I../../include", "../portable/host.c", "../portable/system_posix.c"}
+)
 
 func survivesStress(t *testing.T, p *process, functions ...string) {
 	s := p.with("STACKBEAT_INTERVAL=200ms", "STACKBEAT_LOG=error", "STACKBEAT_HZ=1000", "STACKBEAT_PROFILES=cpu,wall").runQuietly().samples()
@@ -50,8 +41,8 @@ func TestCrossMusl(t *testing.T) {
 	})
 	// As a build system that knows none of our link options would do it.
 	t.Run("static_without_wrappers", func(t *testing.T) {
-		host := compile("portable", "-O2", "-static", "-D_GNU_SOURCE", "-I../../include", "../portable/host.c", "../portable/system_posix.c",
-			build+"/libstackbeat.a", "-Wl,-u,stackbeat_start", "-L"+build+"/dependencies/lib", "-lz", "-lprotobuf-c", "-liberty")
+		host := compile("portable", append(slices.Clone(portableSources), "-static",
+			build+"/libstackbeat.a", "-Wl,-u,stackbeat_start", "-L"+build+"/dependencies/lib", "-lz", "-lprotobuf-c", "-liberty")...)
 		platform{command: []string{copyFile(host, build+"/without_wrappers")}}.passes(t, wholeStacks)
 	})
 }
@@ -61,12 +52,28 @@ func TestCrossAccuracyMusl(t *testing.T) {
 	platform{command: []string{crossBuild(t, "linux-musl") + "/without_wrappers"}}.passes(t, restarts)
 }
 
+// linkStatically uses this machine's own archive, with the options that CMake gives it.
+func linkStatically(t *testing.T, name string, sources ...string) string {
+	path := filepath.Join(buildDir, "tests", name)
+	if builds(t) {
+		commands := strings.Split(strings.TrimSpace(shell(t, buildDir, "ninja", "-t", "commands", "host_api_static")), "\n")
+		options := regexp.MustCompile(`-Wl,-u\S+`).FindString(commands[len(commands)-1])
+		shell(t, ".", slices.Concat([]string{"cc", "-static", "-o", path, options}, sources,
+			[]string{buildDir + "/libstackbeat.a", "-lz", "-lprotobuf-c", "-liberty", "-lm"})...)
+	}
+	return path
+}
+
+func staticPlatform(t *testing.T) platform {
+	return platform{[]string{linkStatically(t, "portable_static", portableSources...)}, []string{"STACKBEAT_SYMBOLS=names"}}
+}
+
 func TestCrossAccuracyStatic(t *testing.T) {
-	crossPlatform(t, "linux-static").passes(t, rightShares, wallShares, restarts)
+	staticPlatform(t).passes(t, rightShares, wallShares, restarts)
 }
 
 func TestCrossStatic(t *testing.T) {
-	on := crossPlatform(t, "linux-static")
+	on := staticPlatform(t)
 	if strings.Contains(shell(t, ".", "readelf", "-l", on.command[0]), "INTERP") {
 		t.Fatal("the host is not static")
 	}
@@ -76,9 +83,7 @@ func TestCrossStatic(t *testing.T) {
 		p.logsOnce("static program", "STACKBEAT_LINK_CURL").seesInOwnFile("compare")
 	})
 	t.Run("stress", func(t *testing.T) {
-		host := filepath.Join(scratch(t), "stress")
-		shell(t, ".", slices.Concat([]string{"cc", "-static", "-o", host}, stressSources,
-			[]string{"../hosts/exceptions.cc"}, staticLink(t, filepath.Dir(on.command[0])), []string{"-lstdc++"})...)
-		survivesStress(t, program(t, host, "everything", "4").with("LD_PRELOAD="), "throw_exceptions")
+		host := linkStatically(t, "stress_static", append(slices.Clone(stressSources), "../hosts/exceptions.cc", "-lstdc++")...)
+		survivesStress(t, program(t, host, "everything", "4").with("LD_PRELOAD=", "STACKBEAT_SYMBOLS=names"), "throw_exceptions")
 	})
 }

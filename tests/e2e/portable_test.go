@@ -106,15 +106,14 @@ func checkWholeStacks(t *testing.T, on platform) {
 }
 
 // A thread that mostly sleeps must have its CPU time on the work, not on the sleep that follows.
-// What it truly uses for going to sleep and waking may be on either.
+// Going to sleep and waking truly take some, but under 0.2 of each round's 4 ms.
 func checkBursts(t *testing.T, on platform) {
 	p := on.host(t, "bursts").runQuietly()
-	s, all, napping := p.samples(), p.fact("bursts"), p.fact("nap")
-	// From outside, only one round in three finds it at work, so the last gap is several rounds.
+	// From outside, only one round in three finds it at work, so the last gap is longer.
 	p.gap *= 2
-	p.charges(s, "bursts")
+	s, all := p.chargesOwnFile("bursts"), p.fact("bursts")
 	working := s.under("bursts").total() - s.under("nap").total()
-	judge(t, "the work", working, truth{all - napping, all}, stretches(1, p.gap)+divided(all, napping, defaultPeriod), s)
+	judge(t, "the work", working, truth{all * 19 / 20, all}, stretches(1, p.gap)+divided(all, all/20, defaultPeriod), s)
 }
 
 // hasWallTimeOf requires each function, and the thread, to have the time that passed in it.

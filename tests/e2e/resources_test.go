@@ -83,7 +83,8 @@ func TestStressEachAllocationFailsInTurn(t *testing.T) {
 		}
 		return p.run()
 	}
-	for _, protocol := range protocols {
+	// Parca's requests are made by almost the same code as Pyroscope's.
+	for _, protocol := range protocols[:shortOrLong(2, 3)] {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
 			count := run(t, 0, protocol).fact("allocations")

@@ -119,15 +119,11 @@ static NOINLINE void deep(void) {
 
 static NOINLINE void bursts(void) {
     const int64_t start = thread_cpu();
-    int64_t napping = 0;
     for (int i = 0; i < 250; i++) {
         const int64_t until = wall_time() + 4 * MILLISECOND;
         while (wall_time() < until) sink = leaf(sink);
-        const int64_t before = thread_cpu();
         nap(8);
-        napping += thread_cpu() - before;
     }
-    fact("nap", napping);
     fact("bursts", thread_cpu() - start);
 }
 
