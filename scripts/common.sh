@@ -26,13 +26,15 @@ run_lanes() {
   "${ctest_runner[@]}" ctest --test-dir "$1" --label-regex "^($2)\$" --parallel $(($(nproc) + 1)) \
     --output-on-failure --no-tests=error --no-label-summary "${@:3}" | tee "$log" |
     { grep --line-buffered -v '^ *Start ' || true; } || status=$?
-  grep -h 'SKIPPED: ' "$1/Testing/Temporary/LastTest.log" | grep -v '^Command' | sed 's/.*SKIPPED/SKIPPED/' || true
-  local results good left_out
+  # These include the skipped parts of tests that passed.
+  local skips results good left_out
+  mapfile -t skips < <(sed -n '/^Command/!s/.*SKIPPED: /SKIPPED: /p' "$1/Testing/Temporary/LastTest.log")
+  ((${#skips[@]} == 0)) || printf '%s\n' "${skips[@]}"
   results=$(grep -cE '^ *[0-9]+/[0-9]+ Test' "$log" || true)
   good=$(grep -cE '^ *[0-9]+/[0-9]+ Test.* Passed ' "$log" || true)
   left_out=$(grep -cE '^ *[0-9]+/[0-9]+ Test.*Skipped ' "$log" || true)
   ((status == 0 || results > good + left_out)) || results=$((results + 1))
-  passed=$((passed + good)) skipped=$((skipped + left_out))
+  passed=$((passed + good)) skipped=$((skipped + ${#skips[@]}))
   failed=$((failed + results - good - left_out))
 }
 ctest_runner=()

@@ -32,8 +32,9 @@ func TestAccuracyUnderTheGovernor(t *testing.T) {
 }
 
 func TestAccuracyOfTheCostCounter(t *testing.T) {
-	// Frequent exports make our threads' time large beside the handler's.
-	p := host(t, "api", "governed", "2000").with("STACKBEAT_INTERVAL=10ms", "STACKBEAT_OUTPUT=profiles/", "STACKBEAT_SYMBOLS=names").runQuietly()
+	// Frequent exports and few samples make our threads' time large beside the handler's.
+	p := host(t, "api", "governed", "2000").with("STACKBEAT_INTERVAL=10ms", "STACKBEAT_HZ=20", "STACKBEAT_PROFILES=cpu,wall",
+		"STACKBEAT_OUTPUT=profiles/", "STACKBEAT_SYMBOLS=names").runQuietly()
 	// One sample in 16 is timed, and counts for at most a quarter of a millisecond.
 	handler := doubtful(float64(p.fact("taken"))/16, float64(16*time.Millisecond/4))
 	judge(t, "the counter", p.fact("cost"), exactly(p.fact("process")-p.fact("work")), handler, nil)

@@ -156,7 +156,11 @@ func signalHazards() []hazard {
 	}
 	return []hazard{
 		{command: "signals never_retries", settings: []string{"STACKBEAT_HZ=250"}, charged: work},
-		{command: "signals keeps_errno", settings: []string{"STACKBEAT_HZ=250"}},
+		{command: "signals keeps_errno", settings: []string{"STACKBEAT_HZ=250"}, check: func(t *testing.T, p *process) {
+			if s := p.samples().under("watch_errno"); len(s) == len(s.under("main")) {
+				t.Errorf("no sample fell on the fiber:%v", s)
+			}
+		}},
 		{command: "signals blocks_everything", charged: []string{"work", "hidden_work"}},
 		{command: "signals blocks_unseen", charged: work, measure: blockedTimeIsUnsampled},
 		{command: "signals blocks_unseen then_unblocks", settings: frequent, charged: work, measure: blockedTimeIsUnsampled},
@@ -308,7 +312,7 @@ func TestKernelWithoutPrivateDescriptorTables(t *testing.T) {
 func TestSanitizedHostsChildrenStartNoThread(t *testing.T) {
 	t.Parallel()
 	binary := scratch(t) + "/sanitized"
-	shell(t, "../hosts", "cc", "-O1", "-D_GNU_SOURCE", "-fsanitize=address", "-pthread", "-o", binary, "process.c", "host.c")
+	shell(t, "../hosts", "cc", "-O1", "-D_GNU_SOURCE", "-I../../include", "-fsanitize=address", "-pthread", "-o", binary, "process.c", "host.c")
 	p := program(t, "setarch", "-R", "env", "LD_PRELOAD="+library(), binary, "forks_workers").
 		with("LD_PRELOAD=", "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0").runQuietly()
 	p.seesInOwnFile("parent_work")

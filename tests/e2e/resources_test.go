@@ -15,28 +15,33 @@ func steady(t *testing.T, scenario string, rounds int, arguments ...string) *pro
 		with("GLIBC_TUNABLES=glibc.pthread.stack_cache_size=0", "STACKBEAT_INTERVAL=1h")
 }
 
-// holdsNoMoreAndMore compares the least that was held in each tenth of the run. What is needed once,
-// such as the file of a library that is seldom sampled, may come late. A leak, even of one block in a
-// tenth, raises every one.
-func (p *process) holdsNoMoreAndMore(resources ...string) {
+// holdsNoMoreAndMore compares the least that was held in each tenth of the run, from the third on. A
+// leak raises every one, however small it is. What is needed only once may come late, such as the
+// file of a library that is seldom sampled, and has an allowance.
+func (p *process) holdsNoMoreAndMore() {
 	p.t.Helper()
-	for _, resource := range resources {
+	rounds := len(p.facts("blocks"))
+	for resource, allowance := range map[string]int64{
+		"blocks": 20, "mapped_bytes": 4 << 20, "mappings": 30, "descriptors": 30, "timers": 1, "threads": 1,
+		// The cache of names rightly grows with each new address. A scripted test has the exact count.
+		"bytes": int64(min(rounds*(4<<10), 24<<20)),
+	} {
 		var floors []int64
-		held := p.facts(resource)
-		for tenth := range slices.Chunk(held, len(held)/10) {
+		for tenth := range slices.Chunk(p.facts(resource), rounds/10) {
 			floors = append(floors, slices.Min(tenth))
 		}
+		floors = floors[2:]
 		p.t.Logf("%s: %v", resource, floors)
-		settled := floors[2:]
-		if slices.IsSorted(settled) && len(slices.Compact(slices.Clone(settled))) == len(settled) {
+		rises := slices.IsSorted(floors) && len(slices.Compact(slices.Clone(floors))) == len(floors)
+		if rises && resource != "bytes" || floors[len(floors)-1]-floors[0] > allowance {
 			p.t.Errorf("%s leak: %v", resource, floors)
 		}
 	}
+	if p.fact("blocks") <= 0 || p.fact("mapped_bytes") <= 0 {
+		p.t.Error("nothing was counted")
+	}
 }
 
-var everyResource = []string{"blocks", "mapped_bytes", "mappings", "descriptors", "timers", "threads"}
-
-// Bytes on the heap are left to a scripted test, since the cache of names rightly grows here.
 func TestStressNothingGrowsOverManyIntervals(t *testing.T) {
 	for name, settings := range map[string][]string{
 		"timer, file":        nil,
@@ -51,7 +56,7 @@ func TestStressNothingGrowsOverManyIntervals(t *testing.T) {
 			r := newReceiver(t, nil)
 			p := steady(t, "intervals", shortOrLong(300, 10000), hostPath("libplugin_a.so"), hostPath("libplugin_b.so"))
 			p.withHooks("cpu,wall,heap,lock").with("STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_HEAP_RATE=4KB").with(settings...).runQuietly()
-			p.holdsNoMoreAndMore(everyResource...)
+			p.holdsNoMoreAndMore()
 			p.sees(r.samples(), "plugin_a_work", "plugin_b_work", "allocate", "share_a_lock")
 		})
 	}
@@ -60,7 +65,7 @@ func TestStressNothingGrowsOverManyIntervals(t *testing.T) {
 func TestStressStartsAndStopsLeaveNothing(t *testing.T) {
 	p := steady(t, "starts_and_stops", shortOrLong(30, 250), library())
 	p.with("LD_PRELOAD=", "STACKBEAT_LOG=off", "STACKBEAT_SYMBOLS=names").runQuietly()
-	p.holdsNoMoreAndMore(everyResource...)
+	p.holdsNoMoreAndMore()
 	for resource, usual := range map[string]int64{"timers": 0, "threads": 1, "descriptors": p.fact("descriptors_before")} {
 		// The kernel lists a thread for a moment after it has been joined.
 		if held := p.facts(resource); slices.Min(held[len(held)/2:]) != usual {

@@ -21,9 +21,9 @@ func (p *process) suspending() *process {
 }
 
 // With more busy threads than CPUs, each stop waits for its thread's turn, and rounds grow long. So
-// the gap follows from how many samples there were.
+// the gap follows from how many samples there were, but an engine that is too slow gains nothing.
 func (p *process) withMeasuredGap() *process {
-	p.gap = max(p.gap, 2*float64(p.samples().withStacks().total())/float64(stacksCaptured(p)))
+	p.gap = min(max(2*float64(p.samples().withStacks().total())/float64(stacksCaptured(p)), roundGap), 3*roundGap)
 	return p
 }
 

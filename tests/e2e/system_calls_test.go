@@ -88,11 +88,14 @@ func TestHandlerMakesOnlyItsDocumentedSystemCalls(t *testing.T) {
 			survivesItsFilter().seesInOwnFile(places...)
 	})
 	t.Run("the host's signal", func(t *testing.T) {
-		filtered(t, "signalled_threads", documentedCalls(t, true, handler, "The handler, for a signal that is the host's")).survivesItsFilter()
+		filtered(t, "signalled_threads", documentedCalls(t, true, handler, "The handler, for a signal that is the host's")).
+			survivesItsFilter().seesInOwnFile(places...)
 	})
 	t.Run("hooks", func(t *testing.T) {
-		filtered(t, "hooked_thread", documentedCalls(t, true, "The heap and lock hooks")).withHooks("heap,lock").
-			with("STACKBEAT_HEAP_RATE=1KB").survivesItsFilter()
+		p := filtered(t, "hooked_thread", documentedCalls(t, true, "The heap and lock hooks")).withHooks("heap,lock").
+			with("STACKBEAT_HEAP_RATE=64KB").survivesItsFilter()
+		p.sees(column(t, p.path("cpu.pb.gz"), "alloc_space"), "allocate_and_wait")
+		p.sees(readSamples(t, p.path("cpu.pb.gz.lock")), "allocate_and_wait")
 	})
 	t.Run("one call fewer is not enough", func(t *testing.T) {
 		calls := slices.DeleteFunc(documentedCalls(t, true, handler), func(name string) bool { return name == "futex" })

@@ -90,11 +90,15 @@ static void *enter_plugin(void *unused) {
     return unused;
 }
 
-/* Sends the thread this signal, if it is not 0, until it has used enough CPU time. */
-static void watch(pthread_t thread, int number) {
+static int64_t cpu_of(pthread_t thread) {
     clockid_t clock = 0;
     CHECK(pthread_getcpuclockid(thread, &clock) == 0);
-    for (; read_clock(clock) < 250 * MILLISECOND; usleep(5000))
+    return read_clock(clock);
+}
+
+/* Sends the thread this signal, if it is not 0, until it has used enough CPU time. */
+static void watch(pthread_t thread, int number) {
+    for (; cpu_of(thread) < 250 * MILLISECOND; usleep(5000))
         CHECK(pthread_kill(thread, number) == 0);
 }
 
@@ -140,8 +144,7 @@ static void *allocate_and_wait(void *unused) {
 
 static void hooked_thread(void) {
     const pthread_t thread = start_thread_with(allocate_and_wait, NULL);
-    watch(thread, 0);
-    for (int i = 0; i < 20; i++, usleep(5000)) {
+    for (; cpu_of(thread) < 200 * MILLISECOND; usleep(2000)) {
         pthread_mutex_lock(&lock);
         usleep(2000);
         pthread_mutex_unlock(&lock);

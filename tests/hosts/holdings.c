@@ -18,10 +18,17 @@ void *libc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
 void libc_free(void *block) __asm__("__libc_free");
 
 /* The C library maps its own memory without these calls. */
-static atomic_long blocks, mapped_bytes;
+static atomic_long blocks, bytes, mapped_bytes;
 
 static void *counted(void *block) {
     blocks += block != NULL;
+    bytes += (long)malloc_usable_size(block);
+    return block;
+}
+
+static void *uncounted(void *block) {
+    blocks -= block != NULL;
+    bytes -= (long)malloc_usable_size(block);
     return block;
 }
 
@@ -47,13 +54,11 @@ int posix_memalign(void **out, size_t alignment, size_t size) {
 }
 
 void *realloc(void *block, size_t size) {
-    blocks -= block != NULL;
-    return counted(libc_realloc(block, size));
+    return counted(libc_realloc(uncounted(block), size));
 }
 
 void free(void *block) {
-    blocks -= block != NULL;
-    libc_free(block);
+    libc_free(uncounted(block));
 }
 
 static long in_pages(size_t size) {
@@ -114,6 +119,7 @@ static void print(const char *name, long value) {
 
 void report_holdings(void) {
     print("blocks", blocks);
+    print("bytes", bytes);
     print("mapped_bytes", mapped_bytes);
     print("mappings", sum_lines("/proc/self/maps", "", one));
     print("descriptors", count_descriptors());

@@ -1,5 +1,6 @@
 /* Hosts that fork, exec, turn into daemons and confine themselves. */
 #include "host.h"
+#include "stackbeat.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -23,10 +24,13 @@ BURNER(child_work)
 
 static void forks_workers(void) {
     parent_work(300);
+    uint64_t (*counter)(stackbeat_counter_id) = dlsym(RTLD_DEFAULT, "stackbeat_counter");
+    const uint64_t taken = counter ? counter(STACKBEAT_SAMPLES_TAKEN) : 0;
     pid_t children[3];
     for (int i = 0; i < 3; i++) {
         children[i] = fork();
         if (children[i] != 0) continue;
+        CHECK(taken == 0 || counter(STACKBEAT_SAMPLES_TAKEN) < taken);
         child_work(400);
         if (i == 0) exit(0);
         if (i == 1) _exit(0);

@@ -62,6 +62,18 @@ Test(event_books, live_blocks_lose_their_spans_after_one_interval) {
     EXPECT_EQ(LIVE, 5000);
 }
 
+Test(event_books, a_sample_that_finds_no_room_is_counted_and_its_block_is_not_live) {
+    static char many[20000];
+    sample_every_block();
+    for (size_t i = 0; i < sizeof many; i++) stackbeat_heap_allocated(many + i, 100);
+    close_interval();
+    const int64_t dropped = COUNTER(SAMPLES_DROPPED);
+    EXPECT_BETWEEN(dropped, 1, 19000);
+    EXPECT_EQ(COUNTER(SAMPLES_TAKEN), 20000);
+    EXPECT_EQ(ALLOCATED, 100 * (20000 - dropped));
+    EXPECT_EQ(LIVE, 100 * (20000 - dropped));
+}
+
 Test(event_books, the_heap_agrees_with_a_model_after_every_interval) {
     use_randomness();
     sample_every_block();

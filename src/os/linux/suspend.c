@@ -85,8 +85,9 @@ bool sb_park_signal(const sb_target *target) {
            syscall(SYS_rt_tgsigqueueinfo, getpid(), (pid_t)target->id, signal_number, &info) == 0;
 }
 
+/* Not sb_target_cpu, which may open a file: the host may have wrapped that call with a lock. */
 bool sb_park_has_ended(const sb_target *target) {
-    return sb_target_cpu(target) < 0;
+    return sb_thread_cpu(target->id) < 0;
 }
 
 bool sb_park_wait(atomic_uint *word, unsigned expected, int64_t deadline) {
