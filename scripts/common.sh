@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # Sourced by the other scripts, from the top of the checkout.
 
+# For other projects' code, which every checkout can share.
+# shellcheck disable=SC2034
+tool_cache=${XDG_CACHE_HOME:-$HOME/.cache}/stackbeat
+
 # configure DIRECTORY [CMAKE OPTION]...
 configure() {
   local directory=$1
