@@ -48,13 +48,12 @@ else()
 endif()
 
 # What most systems' lists begin with.
-set(posix_sources os/posix/clock.c os/posix/directory.c os/posix/file.c os/posix/host.c
+set(posix_sources os/posix/clock.c os/posix/directory.c os/posix/file.c host/posix/events.c
   os/posix/host_name.c os/posix/library.c os/posix/pages.c os/posix/signal_names.c
   os/posix/spawn.c os/posix/stderr.c)
-set(elf_sources os/elf/*.c symbol/elf/*.c unwind/elf/*.c)
-set(suspend_only_sources sample/suspend/context_list.c sample/suspend/only_engine.c
-  os/absent/container.c os/absent/fatal_signals.c os/absent/hooks.c os/absent/host_allocator.c
-  os/absent/tracer.c)
+set(elf_sources os/elf/*.c host/elf/*.c symbol/elf/*.c object/elf/*.c)
+set(suspend_only_sources sample/listed/*.c engine/suspend/only_engine.c os/absent/container.c
+  host/absent/wrappers.c host/absent/hooks.c)
 # Never unloaded: a signal or a thread's exit may reach our code at any later time.
 set(elf_link_options LINKER:-z,nodelete,-z,now)
 

@@ -1,6 +1,6 @@
-set(patterns *.c sample/suspend/engine.c sample/suspend/sampler.c sample/suspend/snapshot.c)
-foreach(directory base config modules unwind sample symbol profile pipeline
-                  export export/encode export/push arch/${arch})
+set(patterns engine/suspend/engine.c engine/suspend/sampler.c engine/suspend/snapshot.c)
+foreach(directory host runtime kinds kinds/* export export/* symbol sample unwind code object config
+                  profile base arch/${arch})
   list(APPEND patterns ${directory}/*.c)
 endforeach()
 file(GLOB sources CONFIGURE_DEPENDS ${patterns} ${system_sources})
@@ -30,7 +30,7 @@ function(stackbeat_add_objects target)
 endfunction()
 
 if(system_has_hooks)
-  stackbeat_add_objects(stackbeat_no_hooks hooks/absent.c)
+  stackbeat_add_objects(stackbeat_no_hooks host/hooks/absent.c)
   set(no_hooks $<TARGET_OBJECTS:stackbeat_no_hooks>)
 endif()
 
@@ -74,7 +74,7 @@ stackbeat_add_library(stackbeat_static static stackbeat STATIC ${no_hooks})
 
 if(system_has_hooks)
   stackbeat_add_objects(stackbeat_hook_objects
-    hooks/present.c hooks/next.c hooks/malloc.c hooks/new.c hooks/locks.c)
+    host/hooks/present.c host/hooks/next.c host/hooks/malloc.c host/hooks/new.c host/hooks/locks.c)
   # Otherwise the compiler reasons about the hooks as if they were the functions that they replace.
   target_compile_options(stackbeat_hook_objects PRIVATE -fno-builtin)
   stackbeat_add_library(stackbeat_hooks hooks stackbeat-hooks SHARED

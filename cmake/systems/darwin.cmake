@@ -1,6 +1,8 @@
-set(system_sources ${posix_sources} ${suspend_only_sources} os/darwin/*.c os/posix/thread_exit.c
-  os/posix/unwrapped.c os/absent/private_files.c os/absent/registration.c symbol/macho/*.c
-  unwind/macho/tables.c unwind/macho/pages.c unwind/macho/edges.c unwind/macho/${arch}.c
+set(system_sources ${posix_sources} ${suspend_only_sources} os/darwin/*.c code/darwin/*.c
+  host/darwin/*.c os/posix/thread_exit.c
+  os/posix/unwrapped.c os/absent/private_files.c host/absent/registration.c symbol/macho/*.c
+  object/macho/tables.c object/macho/pages.c object/macho/edges.c object/macho/${arch}.c
+  object/macho/macho_file.c
   arch/${arch}/tableless/decode.c)
 set(system_libraries Threads::Threads)
 set(system_definitions _DARWIN_C_SOURCE SB_ZERO_FP_IS_ROOT=1)

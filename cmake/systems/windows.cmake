@@ -1,5 +1,6 @@
-set(system_sources ${suspend_only_sources} os/absent/registration.c os/windows/*.c symbol/pe/*.c
-  unwind/pe/function_table.c unwind/pe/${arch}.c)
+set(system_sources ${suspend_only_sources} host/absent/registration.c os/windows/*.c code/windows/*.c
+  host/windows/*.c symbol/windows/*.c symbol/pe/*.c object/pe/pe_file.c object/pe/function_table.c
+  object/pe/${arch}.c)
 # libcurl's header brings windows.h into the core, and its graphics part has an SB_NONE of its own.
 set(system_definitions WIN32_LEAN_AND_MEAN NOGDI)
 if(MSVC)

@@ -15,8 +15,8 @@
 #pragma once
 
 #include "arch/effect.h"
+#include "arch/rule.h"
 #include "arch_registers.h"
-#include "unwind/rule.h"
 
 /* How many bytes of code, before and after an address, the functions below may look at. */
 #define SB_CODE_WINDOW 16

@@ -1,5 +1,6 @@
 #include "base/counters.h"
 
+#include "base/after_fork.h"
 #include "base/log.h"
 
 #include <stdatomic.h>
@@ -15,7 +16,7 @@ uint64_t stackbeat_counter(stackbeat_counter_id id) {
     return atomic_load_explicit(&counters[id], memory_order_relaxed);
 }
 
-void sb_counters_reset(void) {
+SB_AFTER_FORK {
     for (size_t i = 0; i < SB_COUNT_OF(counters); i++) atomic_store(&counters[i], 0);
 }
 

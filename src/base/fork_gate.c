@@ -1,5 +1,6 @@
 #include "base/fork_gate.h"
 
+#include "base/after_fork.h"
 #include "os/clock.h"
 #include "os/thread.h"
 
@@ -35,6 +36,6 @@ void sb_fork_gate_open(void) {
     sb_word_wake(&gate);
 }
 
-void sb_fork_gate_reset(void) {
+SB_AFTER_FORK {
     atomic_store(&gate, 0);
 }

@@ -8,5 +8,4 @@ void sb_fork_gate_leave(void);
 
 /* Before a fork: waits, for a bounded time, until nobody is inside, and keeps it so. */
 void sb_fork_gate_close(void);
-void sb_fork_gate_open(void);  /* in the parent */
-void sb_fork_gate_reset(void); /* in the child */
+void sb_fork_gate_open(void); /* in the parent */

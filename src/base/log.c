@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include "base/after_fork.h"
 #include "base/tasks.h"
 #include "base/text.h"
 #include "os/process.h"
@@ -84,7 +85,7 @@ void sb_log_relay(void) {
     if (lost > 0) sb_log(SB_LOG_WARN, "%u log lines were lost because stderr is slow", lost);
 }
 
-void sb_log_after_fork(void) {
+SB_AFTER_FORK {
     sb_mutex_reset(&lock);
     relay_event = NULL;
     queued = 0;

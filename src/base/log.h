@@ -20,5 +20,3 @@ SB_PRINTF(2) void sb_log(sb_log_level level, const char *format, ...);
  * a queue, `relay` is notified, and its thread calls sb_log_relay. */
 void sb_log_set_relay(sb_event *relay);
 void sb_log_relay(void);
-
-void sb_log_after_fork(void);

@@ -1,5 +1,6 @@
 #include "base/random.h"
 
+#include "base/after_fork.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "os/clock.h"
@@ -12,6 +13,10 @@ static _Atomic uint64_t sequence;
 void sb_random_seed(void) {
     uint64_t seed = sb_hash_mix((uint64_t)sb_clock_unix(), (uint64_t)sb_process_id());
     atomic_store(&sequence, sb_hash_mix(seed, sb_process_entropy()));
+}
+
+SB_AFTER_FORK {
+    sb_random_seed();
 }
 
 uint64_t sb_random(void) {

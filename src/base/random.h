@@ -3,7 +3,6 @@
 
 #include "base/common.h"
 
-/* Call at start, and again in a forked child so that it does not repeat its parent. */
 void sb_random_seed(void);
 uint64_t sb_random(void);
 /* Uniform in [1, limit]. */

@@ -1,5 +1,6 @@
 #include "base/tasks.h"
 
+#include "base/after_fork.h"
 #include "base/sync.h"
 #include "os/clock.h"
 
@@ -33,8 +34,8 @@ static void replace_running(sb_thread_id old, entry replacement, int64_t cpu) {
     sb_mutex_unlock(&lock);
 }
 
-void sb_task_main(void *task) {
-    const sb_task *own = task;
+static void run_task(sb_thread_start *start) {
+    const sb_task *own = (sb_task *)start;
     const entry self = {sb_thread_self(), sb_own_clock_open()};
     is_ours = true;
     sb_thread_set_own_name(own->name);
@@ -46,12 +47,13 @@ void sb_task_main(void *task) {
 
 int sb_task_start(sb_task *task) {
     uintptr_t handle = 0;
+    task->start.main = run_task;
     const int64_t deadline = sb_clock_now() + SPAWN_PATIENCE;
-    int error = sb_thread_spawn(task, &handle);
+    int error = sb_thread_spawn(&task->start, &handle);
     /* Linux refuses new threads while another is inside exec. Never retry on the host's time. */
     while (error == EAGAIN && is_ours && !sb_thread_waiting_for_us && sb_clock_now() < deadline) {
         sb_sleep(SPAWN_PAUSE);
-        error = sb_thread_spawn(task, &handle);
+        error = sb_thread_spawn(&task->start, &handle);
     }
     task->handle = error == 0 ? handle : 0;
     return error;
@@ -116,7 +118,7 @@ sb_thread_id sb_task_oldest(void) {
     return oldest;
 }
 
-void sb_tasks_after_fork(void) {
+SB_AFTER_FORK {
     sb_mutex_reset(&lock);
     memset(running, 0, sizeof running);
     finished_cpu = 0;

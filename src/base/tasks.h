@@ -4,6 +4,7 @@
 #include "os/thread.h"
 
 typedef struct sb_task {
+    sb_thread_start start;
     const char *name;
     void (*run)(void *argument);
     void *argument;
@@ -16,8 +17,6 @@ extern _Atomic sb_thread_id sb_thread_waiting_for_us;
 int sb_task_start(sb_task *task); /* 0 or an error number */
 void sb_task_join(sb_task *task); /* does nothing for a task that was not started */
 void sb_task_detach(sb_task *task);
-/* What the thread that sb_thread_spawn starts must call. */
-void sb_task_main(void *task);
 
 bool sb_thread_is_ours(void);
 /* For a thread that a library has started on behalf of one of ours. */
@@ -30,4 +29,3 @@ sb_thread_id sb_task_oldest(void); /* or 0 */
 int64_t sb_own_cpu(void);
 /* CPU time of all tasks so far, finished ones included. */
 int64_t sb_tasks_cpu(void);
-void sb_tasks_after_fork(void);

@@ -10,7 +10,7 @@ stackbeat_add_objects(stackbeat_reports ${sources} page_bytes.c)
 target_link_libraries(stackbeat_reports PUBLIC stackbeat_objects)
 
 file(GLOB sources CONFIGURE_DEPENDS main.c arguments.c settings.c report.c run/*.c check/*.c
-  ../os/${system}/command/*.c)
+  ${system}/*.c)
 stackbeat_add_objects(stackbeat_command_objects ${sources})
 target_include_directories(stackbeat_command_objects SYSTEM PRIVATE ${CURL_INCLUDE_DIR})
 file(RELATIVE_PATH libraries_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -1,9 +1,9 @@
 #include "cli/settings.h"
 
 #include "cli/commands.h"
+#include "cli/system.h"
 #include "cli/terminal.h"
 #include "config/sources.h"
-#include "os/command.h"
 
 #include <string.h>
 

@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "config/otel.h"
 #include "config/sources.h"
 #include "os/process.h"
 
@@ -6,62 +7,6 @@
 #include <string.h>
 
 static char *overrides[SB_OPTION_COUNT];
-
-const char *sb_pairs_get(const sb_pairs *pairs, const char *key) {
-    for (size_t i = 0; i < pairs->count; i++)
-        if (strcmp(pairs->items[i].key, key) == 0) return pairs->items[i].value;
-    return NULL;
-}
-
-void sb_pairs_add(sb_pairs *pairs, sb_arena *memory, const char *key, const char *value) {
-    if (!key || !value || !value[0] || sb_pairs_get(pairs, key)) return;
-    /* The array doubles, so it is full whenever the count is a power of two. */
-    if ((pairs->count & (pairs->count - 1)) == 0) {
-        sb_pair *items = sb_arena_alloc(memory, SB_MAX(2 * pairs->count, 1), sizeof *items);
-        if (!items) return;
-        if (pairs->count > 0) memcpy(items, pairs->items, pairs->count * sizeof *items);
-        pairs->items = items;
-    }
-    pairs->items[pairs->count++] = (sb_pair){key, value};
-}
-
-/* Docker and systemd leave a comment at the end of an env file's line in the value. */
-static sb_slice without_comment(sb_slice value) {
-    value = sb_slice_trim(value);
-    const bool is_quoted = value.length > 0 && (value.start[0] == '"' || value.start[0] == '\'');
-    const char *closing =
-        is_quoted ? memchr(value.start + 1, value.start[0], value.length - 1) : NULL;
-    for (size_t i = closing ? (size_t)(closing - value.start) : 1; i < value.length; i++)
-        if (value.start[i] == '#' && (value.start[i - 1] == ' ' || value.start[i - 1] == '\t'))
-            value.length = i;
-    return value;
-}
-
-sb_slice sb_setting(const char *prefix, const char *name) {
-    for (const char *const *entry = sb_environment(); *entry; entry++) {
-        if (strncmp(*entry, prefix, strlen(prefix)) != 0) continue;
-        sb_slice value = sb_slice_of(*entry + strlen(prefix));
-        if (!sb_slice_is(sb_slice_trim(sb_slice_split(&value, '=')), name)) continue;
-        value = sb_value_clean(without_comment(value));
-        if (value.length > 0) return value;
-    }
-    return sb_slice_of("");
-}
-
-bool sb_apply_setting(const sb_option *option, const char *variable, sb_slice value,
-                      int64_t bare_unit, const char *consequence, sb_config *config) {
-    if (sb_value_parse(option, value, bare_unit, config)) return true;
-    if (config->memory.failed) return false;
-    char shown[100];
-    sb_value_show(option, value, shown, sizeof shown);
-    const bool is_list = option->type == SB_OPTION_CHOICE;
-    sb_log(SB_LOG_ERROR, "%s=\"%s\" is not valid: expected %s%s; %s", variable, shown,
-           is_list                             ? "one of "
-           : option->type == SB_OPTION_CHOICES ? "any of "
-                                               : "",
-           option->accepted, consequence);
-    return false;
-}
 
 static bool apply_own(const sb_option *option, sb_slice value, const char *consequence,
                       sb_config *config) {

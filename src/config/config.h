@@ -1,19 +1,8 @@
 /* config.h: the settings of one run of the profiler, parsed and checked. */
 #pragma once
 
-#include "base/arena.h"
+#include "config/pairs.h"
 #include "stackbeat.h"
-
-typedef struct sb_pair {
-    const char *key;
-    const char *value;
-} sb_pair;
-
-/* Keys are unique. */
-typedef struct sb_pairs {
-    sb_pair *items;
-    size_t count;
-} sb_pairs;
 
 /* These follow the order of the option's choices. */
 enum { SB_PROTOCOL_PYROSCOPE, SB_PROTOCOL_OTLP, SB_PROTOCOL_PARCA };
@@ -82,7 +71,3 @@ void sb_config_free(sb_config *config);
 
 /* Whether the environment has anything for us at all. Cheap, and allocates nothing. */
 bool sb_config_is_mentioned(void);
-
-const char *sb_pairs_get(const sb_pairs *pairs, const char *key); /* or NULL */
-/* Keeps the pointers. Does nothing if the key is there already. */
-void sb_pairs_add(sb_pairs *pairs, sb_arena *memory, const char *key, const char *value);

@@ -1,4 +1,5 @@
-/* The OTEL_ variables of the OpenTelemetry specification. Our own settings win over them. */
+#include "config/otel.h"
+
 #include "base/log.h"
 #include "config/sources.h"
 

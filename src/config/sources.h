@@ -13,8 +13,3 @@ bool sb_apply_setting(const sb_option *option, const char *variable, sb_slice va
 
 #define SB_PUSH_IS_OFF "nothing will be pushed"
 #define SB_DEFAULT_IS_USED "the setting is ignored"
-
-/* Fills, from OTEL_ variables, what `given` says that our own left unset. Returns false if pushing
- * must be turned off. */
-bool sb_otel_apply(sb_config *config, const bool given[SB_OPTION_COUNT]);
-bool sb_otel_names_destination(void);

@@ -3,6 +3,7 @@
 #include "arch_registers.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "export/encode/label_names.h"
 #include "os/process.h"
 
@@ -71,7 +72,7 @@ void sb_identity_detect(sb_identity *identity, const sb_config *config) {
                                  {"process.executable.name", sb_program_name()},
                                  {"telemetry.sdk.name", "stackbeat"},
                                  {"telemetry.sdk.language", "cpp"}, /* the list has no C */
-                                 {"telemetry.sdk.version", stackbeat_version()}};
+                                 {"telemetry.sdk.version", SB_VERSION}};
     for (size_t i = 0; i < SB_COUNT_OF(described); i++)
         add(identity, &identity->resource, described[i].key, described[i].value);
 }

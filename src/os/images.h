@@ -29,8 +29,9 @@ typedef struct sb_unwind_tables {
     uintptr_t shift;  /* add this to reach the bytes, which may be a copy */
     uintptr_t native; /* .ARM.exidx, __unwind_info or .pdata */
     size_t native_size;
-    uintptr_t eh_frame;            /* where the native table refers to it */
-    uintptr_t base;                /* what the native table's offsets count from */
+    uintptr_t eh_frame;             /* where the native table refers to it */
+    uintptr_t base;                 /* what the native table's offsets count from */
+    uintptr_t code_start, code_end; /* if the code is one segment, and is never unloaded */
     uintptr_t roots[SB_ROOTS_MAX]; /* functions with no caller, where the tables do not mark them */
 } sb_unwind_tables;
 
@@ -70,4 +71,3 @@ bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]);
 /* False in a child that was forked while another thread was inside the loader. Loading a library
  * there would hang, or end the process. */
 bool sb_images_can_load(void);
-void sb_images_after_fork(void);

@@ -2,9 +2,9 @@
  * makes these calls, unless one says otherwise, and it has at most one thread stopped at a time. */
 #pragma once
 
-#include "config/config.h"
+#include "arch/registers.h"
 #include "os/thread.h"
-#include "unwind/stack.h"
+#include "stackbeat.h"
 
 typedef struct sb_suspend_traits {
     const char *mechanism;  /* for the log: "sampling at 99 Hz with ..." */
@@ -17,24 +17,25 @@ typedef struct sb_suspend_traits {
 
 extern const sb_suspend_traits sb_suspend_traits_here;
 
-/* A thread of the host. The backend owns all but the id. */
+/* A thread of the host. The backend owns the handle, the token and the stack. */
 typedef struct sb_target {
     sb_thread_id id;
     uintptr_t handle;
     uintptr_t token; /* while it is stopped */
     sb_stack_bounds stack;
+    uintptr_t readable; /* what else will be copied while it is stopped, and is sure to be there */
+    size_t readable_size;
 } sb_target;
 
 typedef enum sb_activity { SB_ACTIVITY_UNKNOWN, SB_IS_RUNNABLE, SB_IS_WAITING } sb_activity;
 
-/* On the host thread that starts the profiler. Logs why it fails. */
-stackbeat_status sb_suspend_begin(const sb_config *config);
+/* On the host thread that starts the profiler. Logs why it fails. `signal_number` is for a
+ * system that needs one, and is 0 if no thread will be stopped. */
+stackbeat_status sb_suspend_begin(int signal_number);
 /* On the sampling thread, before the calls below. */
 void sb_suspend_attach(void);
 /* Undoes both, once every target is closed. The attach may not have happened. */
 void sb_suspend_end(void);
-/* In a forked child, whose targets are abandoned. */
-void sb_suspend_after_fork(void);
 
 /* Visits every thread; ours may be among them. Targets may be opened from within the visit. False
  * if the list could not be had, or if an empty one would not mean that the host has ended. */

@@ -28,8 +28,11 @@ void sb_thread_set_own_name(const char *name);
 
 /* The demanglers and libdw recurse, and some systems default to much less. */
 #define SB_TASK_STACK (2 * SB_MIB)
-/* Starts a thread that blocks every signal and calls sb_task_main. 0 or an error number. */
-int sb_thread_spawn(void *task, uintptr_t *handle);
+typedef struct sb_thread_start {
+    void (*main)(struct sb_thread_start *self);
+} sb_thread_start;
+/* Starts a thread that blocks every signal. 0 or an error number. */
+int sb_thread_spawn(sb_thread_start *start, uintptr_t *handle);
 void sb_thread_join(uintptr_t handle);
 void sb_thread_detach(uintptr_t handle);
 
@@ -41,6 +44,10 @@ void sb_own_clock_close(uintptr_t clock);
 /* Has the calling thread run `function` as it ends. Every caller must give the same one. */
 typedef void sb_exit_function(void);
 bool sb_thread_at_exit(sb_exit_function *function);
+
+/* Around calls made on a host thread, which must not be cancelled while it holds our locks. */
+int sb_thread_defer_cancellation(void);
+void sb_thread_restore_cancellation(int state);
 
 /* Addresses that stay readable while the thread lives, from any stack pointer among them upward. */
 typedef struct sb_stack_bounds {

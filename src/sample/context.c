@@ -1,12 +1,42 @@
 #include "sample/context.h"
 
+#include "base/counters.h"
 #include "os/memory.h"
-#include "os/tracer.h"
+#include "sample/contexts.h"
 #include "sample/labels.h"
+#include "sample/tracer.h"
 
 #include <string.h>
 
 SB_THREAD_LOCAL sb_context sb_own_context;
+
+static sb_context *to_change(void) {
+    if (SB_UNLIKELY(!sb_own_context.is_listed)) {
+        sb_own_context.is_listed = true;
+        sb_contexts_add_self((uintptr_t)&sb_own_context);
+    }
+    return &sb_own_context;
+}
+
+stackbeat_labels stackbeat_labels_current(void) {
+    return atomic_load_explicit(&sb_own_context.labels, memory_order_relaxed);
+}
+
+stackbeat_labels stackbeat_label_set(const char *key, const char *value) {
+    atomic_uint *current = &to_change()->labels;
+    const stackbeat_labels previous = atomic_load_explicit(current, memory_order_relaxed);
+    atomic_store_explicit(current, sb_labels_with(previous, key, value), memory_order_release);
+    return previous;
+}
+
+stackbeat_labels stackbeat_labels_attach(stackbeat_labels labels) {
+    atomic_uint *current = &to_change()->labels;
+    const stackbeat_labels previous = atomic_load_explicit(current, memory_order_relaxed);
+    const stackbeat_labels checked = sb_labels_checked(labels);
+    if (checked != labels) sb_count(STACKBEAT_LABELS_FOLDED);
+    atomic_store_explicit(current, checked, memory_order_release);
+    return previous;
+}
 
 SB_SIGNAL_SAFE static bool has_both_ids(const sb_span *span) {
     uint64_t words[3];
@@ -15,7 +45,7 @@ SB_SIGNAL_SAFE static bool has_both_ids(const sb_span *span) {
 }
 
 void stackbeat_span_set(const uint8_t trace_id[16], const uint8_t span_id[8]) {
-    sb_context *own = sb_context_to_change();
+    sb_context *own = to_change();
     own->has_span = false;
     if (!trace_id || !span_id) return;
     atomic_signal_fence(memory_order_seq_cst);

@@ -25,15 +25,3 @@ typedef struct sb_context_copy {
 SB_SIGNAL_SAFE sb_context_copy sb_context_of_self(void);
 /* Another thread's, by the address of its sb_own_context, or 0. Sound only while it is stopped. */
 sb_context_copy sb_context_at(uintptr_t address);
-
-/* Where no code of ours runs on a sampled thread, the thread has to say where its context is. */
-void sb_context_list_self(void);
-/* 0 if the thread has not said. Takes no lock. */
-uintptr_t sb_context_find(sb_thread_id thread);
-void sb_contexts_after_fork(void);
-
-/* The calling thread's, for changing it. */
-static inline sb_context *sb_context_to_change(void) {
-    if (SB_UNLIKELY(!sb_own_context.is_listed)) sb_context_list_self();
-    return &sb_own_context;
-}

@@ -2,7 +2,7 @@
 
 #include "base/counters.h"
 #include "base/hash.h"
-#include "sample/context.h"
+#include <stdatomic.h>
 
 #define SLOT_COUNT (1U << 17)
 #define ID_BITS 20
@@ -133,10 +133,6 @@ static bool set_label(stackbeat_labels *set, const char *key_text, const char *v
     return false;
 }
 
-stackbeat_labels stackbeat_labels_current(void) {
-    return atomic_load_explicit(&sb_own_context.labels, memory_order_relaxed);
-}
-
 SB_NOINLINE static stackbeat_labels change(stackbeat_labels before, const char *key,
                                            const char *value, _Atomic uint64_t *remembered) {
     stackbeat_labels after = before;
@@ -185,7 +181,7 @@ static size_t change_index(stackbeat_labels before, const char *key, const char 
     return (size_t)((mixed ^ mixed >> 32) * SB_HASH_MULTIPLIER >> (64 - CHANGE_BITS));
 }
 
-static stackbeat_labels with_label(stackbeat_labels before, const char *key, const char *value) {
+stackbeat_labels sb_labels_with(stackbeat_labels before, const char *key, const char *value) {
     if (!key || !value) return change(before, key, value, NULL);
     const size_t length = strlen(value);
     _Atomic uint64_t *remembered = &changes[change_index(before, key, value, length)];
@@ -196,30 +192,11 @@ static stackbeat_labels with_label(stackbeat_labels before, const char *key, con
     return is_same ? (stackbeat_labels)(ids % WORD_COUNT) : change(before, key, value, remembered);
 }
 
-stackbeat_labels stackbeat_label_set(const char *key, const char *value) {
-    atomic_uint *current = &sb_context_to_change()->labels;
-    const stackbeat_labels previous = atomic_load_explicit(current, memory_order_relaxed);
-    atomic_store_explicit(current, with_label(previous, key, value), memory_order_release);
-    return previous;
-}
-
-static stackbeat_labels if_valid(stackbeat_labels labels) {
-    const bool is_set = labels < WORD_COUNT - sizeof(entry) && entry_of(labels)->id == labels &&
-                        entry_of(labels)->owner == SET_OWNER;
-    return is_set ? labels : STACKBEAT_NO_LABELS;
-}
-
-stackbeat_labels stackbeat_labels_attach(stackbeat_labels labels) {
-    atomic_uint *current = &sb_context_to_change()->labels;
-    const stackbeat_labels previous = atomic_load_explicit(current, memory_order_relaxed);
-    if (if_valid(labels) != labels) sb_count(STACKBEAT_LABELS_FOLDED);
-    atomic_store_explicit(current, if_valid(labels), memory_order_release);
-    return previous;
-}
-
 stackbeat_labels sb_labels_checked(stackbeat_labels labels) {
-    /* Synchronises with whoever made the set, which the copy did not. */
-    return atomic_load(&entry_count) > 0 ? if_valid(labels) : STACKBEAT_NO_LABELS;
+    /* The count synchronises with whoever made the set, which a copy of its id did not. */
+    const bool is_set = atomic_load(&entry_count) > 0 && labels < WORD_COUNT - sizeof(entry) &&
+                        entry_of(labels)->id == labels && entry_of(labels)->owner == SET_OWNER;
+    return is_set ? labels : STACKBEAT_NO_LABELS;
 }
 
 static sb_slice text_of(uint32_t id) {

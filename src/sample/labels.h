@@ -17,6 +17,8 @@ typedef struct sb_label_text {
     sb_slice value;
 } sb_label_text;
 
-/* The set, or none if there is no such set. For an id that was copied out of another thread. */
+/* The set with one label changed, as stackbeat_label_set describes. */
+stackbeat_labels sb_labels_with(stackbeat_labels before, const char *key, const char *value);
+/* The set, or none if there is no such set. */
 stackbeat_labels sb_labels_checked(stackbeat_labels labels);
 size_t sb_labels_read(stackbeat_labels set, sb_label_text out[SB_LABELS_PER_SET]);

@@ -1,7 +1,8 @@
 #include "sample/recorder.h"
 
+#include "base/after_fork.h"
 #include "base/counters.h"
-#include "modules/modules.h"
+#include "code/modules.h"
 #include "os/clock.h"
 #include "os/memory.h"
 #include "sample/ring.h"
@@ -60,7 +61,7 @@ void sb_recorder_stop(void) {
     sb_ring_destroy(old);
 }
 
-void sb_recorder_after_fork(void) {
+SB_AFTER_FORK {
     for (unsigned i = 0; i < workspaces_used; i++) workspaces[i].busy = false;
     sb_recorder_stop();
 }
@@ -92,7 +93,7 @@ SB_SIGNAL_SAFE SB_HOT static bool push(sb_ring *to, const sb_raw_sample *sample,
         const uintptr_t low = walk->cursor.stack.low;
         *cursor = walk->cursor;
         cursor->stack = (sb_stack){low, low + copied, (uintptr_t)(cursor + 1) - low, SB_STACK_COPY};
-        sb_stack_copy(&walk->cursor.stack, cursor + 1, copied);
+        sb_load_words(cursor + 1, low + walk->cursor.stack.shift, copied);
     }
     if (sample->thread) atomic_fetch_add(&sample->thread->records_pending, 1);
     sb_ring_commit(out, size);

@@ -19,7 +19,7 @@ typedef struct sb_weight {
 /* An allocation or a wait for a lock, scaled to stand for those that were not sampled. */
 typedef struct sb_event_sample {
     sb_kind kind;
-    uint32_t slot; /* in sample/heap.h */
+    uint32_t slot; /* in kinds/heap/heap.h */
     uintptr_t block;
     int64_t count;
     int64_t amount; /* bytes or nanoseconds */
@@ -40,7 +40,6 @@ typedef struct sb_raw_sample {
 /* `wake` is notified when the collector should drain without delay. */
 bool sb_recorder_start(size_t buffer_size, sb_event *wake);
 void sb_recorder_stop(void); /* waits for handlers that are under way */
-void sb_recorder_after_fork(void);
 
 /* Has the pages that sb_record needs looked up all at once, rather than each in its turn. */
 SB_SIGNAL_SAFE void sb_recorder_prefetch(sb_walk *walk);

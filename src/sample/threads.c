@@ -1,5 +1,6 @@
 #include "sample/threads.h"
 
+#include "base/after_fork.h"
 #include "base/sync.h"
 #include "os/clock.h"
 #include "os/memory.h"
@@ -76,7 +77,7 @@ void sb_threads_clear(void) {
     memset(buckets, 0, sizeof buckets);
 }
 
-void sb_threads_after_fork(void) {
+SB_AFTER_FORK {
     sb_mutex_reset(&lock);
     sb_threads_clear();
 }

@@ -56,7 +56,6 @@ typedef struct sb_thread {
 } sb_thread;
 
 bool sb_threads_init(void);
-void sb_threads_after_fork(void);
 
 /* Held for the four calls that follow, and for changes of state. */
 void sb_threads_lock(void);

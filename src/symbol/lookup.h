@@ -2,7 +2,7 @@
  * Addresses are looked up in batches, so a reader streams through its tables and keeps no index. */
 #pragma once
 
-#include "modules/modules.h"
+#include "code/modules.h"
 #include "profile/profile.h"
 
 /* Strings are ids in the batch's dictionary; names are the linker's. */

@@ -1,11 +1,11 @@
 #include "symbol/symbolizer.h"
 
 #include "base/tasks.h"
-#include "modules/module_file.h"
+#include "code/module_file.h"
+#include "object/tables.h"
 #include "os/clock.h"
 #include "profile/copy.h"
 #include "symbol/demangle.h"
-#include "unwind/tables.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
  * One thread at a time. */
 #pragma once
 
+#include "code/frame.h"
 #include "symbol/line_schedule.h"
 #include "symbol/lookup.h"
-#include "unwind/frame.h"
 
 typedef enum sb_symbol_level { SB_SYMBOLS_FULL, SB_SYMBOLS_NAMES, SB_SYMBOLS_NONE } sb_symbol_level;
 

@@ -1,5 +1,5 @@
 /* stackbeat_capture: the calling thread's stack. */
-#include "modules/modules.h"
+#include "code/modules.h"
 #include "stackbeat.h"
 #include "unwind/trace.h"
 

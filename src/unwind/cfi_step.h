@@ -1,7 +1,8 @@
 /* cfi_step.h: applies a full row of call-frame information, expressions included, to registers. */
 #pragma once
 
-#include "unwind/cfi.h"
+#include "object/cfi.h"
+#include "unwind/stack.h"
 
 typedef enum sb_step_result {
     SB_STEP_OK,

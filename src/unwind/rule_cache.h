@@ -2,8 +2,8 @@
  * address, or a derived key where an address alone does not identify the code. */
 #pragma once
 
+#include "arch/rule.h"
 #include "base/hash.h"
-#include "unwind/rule.h"
 
 #include <stdatomic.h>
 

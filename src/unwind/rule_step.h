@@ -1,8 +1,8 @@
 /* rule_step.h: moves a cursor to the caller, by a rule or across code that has no table. */
 #pragma once
 
-#include "modules/modules.h"
-#include "unwind/rule.h"
+#include "arch/rule.h"
+#include "code/modules.h"
 #include "unwind/walk.h"
 
 /* Each leaves the registers alone unless it succeeds. */

@@ -34,9 +34,3 @@ bool sb_stack_read(sb_stack *stack, uintptr_t address, uintptr_t *out) {
     *out = sb_load_word(address + stack->shift);
     return true;
 }
-
-void sb_stack_copy(const sb_stack *stack, void *out, size_t size) {
-    uintptr_t *words = out;
-    for (size_t i = 0; i < size / sizeof *words; i++)
-        words[i] = sb_load_word(stack->low + stack->shift + i * sizeof *words);
-}

@@ -1,12 +1,12 @@
 #include "unwind/walk.h"
 
 #include "arch/arch.h"
-#include "modules/modules.h"
+#include "code/modules.h"
+#include "object/tables.h"
 #include "os/memory.h"
 #include "unwind/cfi_step.h"
 #include "unwind/rule_cache.h"
 #include "unwind/rule_step.h"
-#include "unwind/tables.h"
 #include "unwind/trace.h"
 
 #define TRAMPOLINES_SIZE 64

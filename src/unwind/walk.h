@@ -1,7 +1,7 @@
 /* walk.h: turns registers and a stack into frames. */
 #pragma once
 
-#include "unwind/frame.h"
+#include "code/frame.h"
 #include "unwind/stack.h"
 
 /* Where a walk stands. It can be stored with a copy of the stack and resumed on another thread. */

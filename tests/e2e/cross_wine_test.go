@@ -315,8 +315,8 @@ func (w wine) survivesDamagedFiles(t *testing.T) {
 	t.Parallel()
 	mutate := w.path("mutate")
 	shell(t, "../../src", "cc", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-I.", "-I../include", "-Iarch/x86_64",
-		"-o", mutate, "../tests/cross/windows/mutate.c", "symbol/pe/pe_file.c", "symbol/pe/pe_symbols.c", "symbol/msvc_names.c",
-		"unwind/pe/function_table.c", "unwind/pe/x86_64.c", "profile/profile.c", "profile/kind.c", "base/intern.c", "base/buffer.c", "base/text.c")
+		"-o", mutate, "../tests/cross/windows/mutate.c", "object/pe/pe_file.c", "symbol/pe/pe_symbols.c", "symbol/msvc_names.c",
+		"object/pe/function_table.c", "object/pe/x86_64.c", "profile/profile.c", "profile/kind.c", "base/intern.c", "base/buffer.c", "base/text.c")
 	p := program(t, mutate, "2000", w.path("plugin/plugin.dll"), w.path("stopper.dll"), w.path("single_step.exe")).unprofiled().runQuietly()
 	if t.Log(p.stdout.String()); p.fact("opened") < 3000 || p.fact("named") < 10000 || p.fact("described") < 10000 {
 		t.Error("too little of the readers was reached")

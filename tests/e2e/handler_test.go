@@ -86,8 +86,8 @@ func callsOnly(t *testing.T, allowed []string, roots ...string) {
 			}
 		}
 	}
-	if found := reachedImports(functions, "stackbeat_start"); found["calloc"] == "" {
-		t.Errorf("the check is blind: from stackbeat_start it finds only %v", slices.Collect(maps.Keys(found)))
+	if found := reachedImports(functions, "stackbeat_configure"); found["calloc"] == "" {
+		t.Errorf("the check is blind: from stackbeat_configure it finds only %v", slices.Collect(maps.Keys(found)))
 	}
 }
 

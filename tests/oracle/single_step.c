@@ -1,6 +1,6 @@
 /* Runs real code one instruction at a time, and compares our unwinder with libgcc's at each.
  * Argument: a build of the test plugin. */
-#include "modules/modules.h"
+#include "code/modules.h"
 #include "os/linux/context.h"
 #include "unwind/walk.h"
 

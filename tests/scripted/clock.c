@@ -14,7 +14,7 @@
 typedef struct actor {
     pthread_t thread;
     sem_t turn;
-    void *task;
+    sb_thread_start *start;
     const void *awaits;
     int64_t until;
     bool is_taken, has_ended;
@@ -72,18 +72,18 @@ void __wrap_sb_sleep(int64_t duration) {
 static void *act(void *role) {
     self = role;
     while (sem_wait(&self->turn) != 0) continue;
-    sb_task_main(self->task);
+    self->start->main(self->start);
     self->has_ended = true;
     __wrap_sb_word_wake(self);
     hand_over();
     return NULL;
 }
 
-int __wrap_sb_thread_spawn(void *task, uintptr_t *handle) {
+int __wrap_sb_thread_spawn(sb_thread_start *start, uintptr_t *handle) {
     actor *role = actors;
     while (role->is_taken)
         if (++role == actors + MAX_ACTORS) give_up("too many threads");
-    *role = (actor){.task = task, .until = now, .is_taken = true};
+    *role = (actor){.start = start, .until = now, .is_taken = true};
     sem_init(&role->turn, 0, 0);
     started++;
     *handle = (uintptr_t)role;

@@ -5,7 +5,7 @@
 #include "heap.h"
 #include "server.h"
 
-#include "sample/contention.h"
+#include "kinds/lock/contention.h"
 
 #include <errno.h>
 

@@ -117,11 +117,6 @@ const sb_engine *__wrap_sb_engine_for(const sb_config *config) {
     return &scripted;
 }
 
-bool __wrap_sb_park_signal(const sb_target *target) {
-    (void)target;
-    return true; /* and it is never answered */
-}
-
 void open_books(const char *profiles) {
     static sb_event wake;
     set("hz", "100");

@@ -2,7 +2,7 @@
  * A stack here is one frame, and a frame is a small number. */
 #pragma once
 
-#include "pipeline/books.h"
+#include "kinds/books.h"
 #include "stage.h"
 
 #define PERIOD (10 * MS)

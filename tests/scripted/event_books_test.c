@@ -1,8 +1,8 @@
 /* The heap and lock profiles, from the calls that the hooks make. */
 #include "engine.h"
 
-#include "sample/contention.h"
-#include "sample/heap.h"
+#include "kinds/heap/heap.h"
+#include "kinds/lock/contention.h"
 
 SUITE(event_books);
 

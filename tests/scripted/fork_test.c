@@ -3,7 +3,7 @@
 
 #include "base/fork_gate.h"
 #include "base/tasks.h"
-#include "lifecycle.h"
+#include "runtime/lifecycle.h"
 
 SUITE(fork);
 
@@ -17,7 +17,7 @@ static void stay_inside(void *duration) {
 }
 
 static int64_t time_to_fork_beside(int64_t stay) {
-    sb_task task = {"inside", stay_inside, &stay, 0};
+    sb_task task = {.name = "inside", .run = stay_inside, .argument = &stay};
     EXPECT_EQ(sb_task_start(&task), 0);
     pass(0);
     const int64_t began = elapsed();
@@ -34,7 +34,7 @@ Test(fork, it_waits_for_a_thread_to_leave_but_at_most_a_second) {
 }
 
 Test(fork, no_thread_enters_until_it_is_over) {
-    sb_task task = {"outside", stay_inside, &(int64_t){0}, 0};
+    sb_task task = {.name = "outside", .run = stay_inside, .argument = &(int64_t){0}};
     sb_lifecycle_before_fork();
     EXPECT_EQ(sb_task_start(&task), 0);
     pass(5 * MS);

@@ -2,7 +2,7 @@
 #include "engine.h"
 
 #include "base/counters.h"
-#include "pipeline/meter.h"
+#include "runtime/meter.h"
 
 SUITE(meter);
 

@@ -2,18 +2,26 @@
 #include "stage.h"
 
 #include "os/clock.h"
-#include "os/suspend.h"
+#include "os/posix/park.h"
 
 SUITE(park);
 
-static int64_t time_to_give_up_on(sb_thread_id thread) {
+static bool yes(const sb_target *target) {
+    return target != NULL;
+}
+
+static bool no(const sb_target *target) {
+    return target == NULL;
+}
+
+/* The signal is sent, and never answered. */
+static int64_t time_to_give_up(sb_park_call *has_ended) {
     const int64_t began = elapsed();
-    EXPECT(!sb_target_stop(&(sb_target){.id = thread}, sb_clock_now() + 95 * MS));
+    EXPECT(!sb_park_stop(&(sb_target){.id = 1}, sb_clock_now() + 95 * MS, yes, has_ended));
     return elapsed() - began;
 }
 
 Test(park, a_thread_has_until_the_deadline_unless_it_has_ended) {
-    const sb_thread_id beyond_any_pid = 5000000;
-    EXPECT_EQ(time_to_give_up_on(sb_thread_self()), 95 * MS);
-    EXPECT_EQ(time_to_give_up_on(beyond_any_pid), 10 * MS);
+    EXPECT_EQ(time_to_give_up(no), 95 * MS);
+    EXPECT_EQ(time_to_give_up(yes), 10 * MS);
 }

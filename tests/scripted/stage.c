@@ -3,7 +3,7 @@
 #include "../seeded.h"
 #include "base/log.h"
 #include "base/random.h"
-#include "modules/modules.h"
+#include "code/modules.h"
 #include "otlp.pb-c.h"
 
 #include <ftw.h>

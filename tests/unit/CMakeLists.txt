@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-foreach(name decode follow)
-  list(APPEND sources ${PROJECT_SOURCE_DIR}/src/arch/x86_64/tableless/${name}.c)
+foreach(source arch/x86_64/tableless/decode.c object/tableless/follow.c)
+  list(APPEND sources ${PROJECT_SOURCE_DIR}/src/${source})
 endforeach()
 add_executable(unit ${sources})
 target_compile_definitions(unit PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -4,9 +4,9 @@
 #include "export/encode/pprof.h"
 #include "export/push/split.h"
 #include "otlp.pb-c.h"
-#include "pipeline/resolve.h"
 #include "pprof.pb-c.h"
 #include "profile/copy.h"
+#include "runtime/resolve.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 #include "../seeded.h"
-#include "unwind/elf/exidx.h"
+#include "object/elf/exidx.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Judges the rules found by following code against the compiler's own tables, over all of libc. */
 #include "arch/x86_64/tableless/decode.h"
-#include "arch/x86_64/tableless/follow.h"
-#include "modules/modules.h"
+#include "code/modules.h"
+#include "object/tableless/follow.h"
 
 #include <criterion/criterion.h>
 #include <dlfcn.h>

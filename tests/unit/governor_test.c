@@ -1,4 +1,4 @@
-#include "pipeline/governor.h"
+#include "runtime/governor.h"
 
 #include <criterion/criterion.h>
 

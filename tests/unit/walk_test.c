@@ -1,5 +1,5 @@
 #include "../seeded.h"
-#include "modules/modules.h"
+#include "code/modules.h"
 #include "unwind/walk.h"
 
 #include <criterion/criterion.h>

@@ -1,9 +1,9 @@
 #include "cli/check/parts.h"
 #include "cli/commands.h"
 #include "cli/settings.h"
+#include "cli/system.h"
 #include "cli/terminal.h"
 #include "export/output_name.h"
-#include "os/command.h"
 #include "os/process.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "cli/run/outputs.h"
 
 #include "base/text.h"
+#include "cli/system.h"
 #include "export/output_name.h"
 #include "os/clock.h"
-#include "os/command.h"
 #include "os/file.h"
 
 #include <string.h>

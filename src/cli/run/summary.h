@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/run/outputs.h"
+#include "cli/system.h"
 #include "config/config.h"
-#include "os/command.h"
 
 typedef struct sb_run {
     char **program;

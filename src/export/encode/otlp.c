@@ -2,6 +2,7 @@
 #include "export/encode/otlp.h"
 
 #include "base/random.h"
+#include "base/version.h"
 #include "export/encode/message.h"
 #include "export/encode/string_table.h"
 #include "otlp.pb-c.h"
@@ -233,7 +234,7 @@ bool sb_otlp_encode(const sb_profile *profile, const sb_pairs *resource, bool gz
     Sb__Otlp__Resource only_resource = SB__OTLP__RESOURCE__INIT;
     Sb__Otlp__Scope scope = SB__OTLP__SCOPE__INIT;
     scope.name = sb_unconst("stackbeat");
-    scope.version = sb_unconst(stackbeat_version());
+    scope.version = sb_unconst(SB_VERSION);
     Sb__Otlp__ScopeGroup scope_group = SB__OTLP__SCOPE_GROUP__INIT;
     scope_group.scope = &scope;
     Sb__Otlp__ResourceGroup resource_group = SB__OTLP__RESOURCE_GROUP__INIT;

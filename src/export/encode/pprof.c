@@ -1,6 +1,7 @@
 /* The model's ids are used as they are: they count from 1 in list order, as Parca demands. */
 #include "export/encode/pprof.h"
 
+#include "base/version.h"
 #include "export/encode/label_names.h"
 #include "export/encode/message.h"
 #include "export/encode/string_table.h"
@@ -157,8 +158,8 @@ static void add_header(encoder *self) {
     out->duration_ns = self->style.is_instant ? 0 : self->profile->duration;
     if (self->style.for_backend) return;
     char comment[96];
-    sb_format(comment, sizeof comment, "stackbeat %s: %" PRIu64 " stacks captured",
-              stackbeat_version(), self->profile->stacks_taken);
+    sb_format(comment, sizeof comment, "stackbeat %s: %" PRIu64 " stacks captured", SB_VERSION,
+              self->profile->stacks_taken);
     out->comment_strings[0] = sb_string_index(&self->strings, comment);
 }
 

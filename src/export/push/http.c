@@ -1,6 +1,7 @@
 #include "export/push/http.h"
 
 #include "base/fork_gate.h"
+#include "base/version.h"
 #include "export/push/credentials.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -76,7 +77,7 @@ static void add_headers(const sb_http *http, transfer *self, const sb_request *r
     sb_slice_skip(&token, "Bearer ");
     add_own_header(http, self, "Content-Type", "", protocol->content_type);
     add_own_header(http, self, "Content-Encoding", "", request->is_gzipped ? "gzip" : NULL);
-    add_own_header(http, self, "User-Agent", "stackbeat-c/", stackbeat_version());
+    add_own_header(http, self, "User-Agent", "stackbeat-c/", SB_VERSION);
     add_own_header(http, self, "X-Scope-OrgID", "", config->tenant);
     add_own_header(http, self, "Authorization", "Bearer ", token.start);
     add_line(http, self, "Expect:"); /* saves a round trip */

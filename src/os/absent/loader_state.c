@@ -1,4 +1,5 @@
-/* For the ELF systems that tell nothing of a kernel image or of the loader's state. */
+/* For the ELF systems that tell nothing of a kernel image or of the loader's state. Fuchsia
+ * lists its vDSO like any library, and only the segments of that are sure to be mapped. */
 #include "os/elf/loader.h"
 
 uintptr_t sb_loader_kernel_image(void) {

@@ -1,5 +1,6 @@
 /* The suspend-and-read engine's backend for FreeBSD and NetBSD. Neither has a timer on a thread's
  * CPU clock, so the clocks are polled, and a signal parks the threads that are running. */
+#include "base/after_fork.h"
 #include "os/bsd/kernel.h"
 #include "os/clock.h"
 #include "os/posix/park_signal.h"
@@ -58,8 +59,12 @@ static const sb_listed_thread *find_listed(sb_thread_id thread) {
                           : NULL;
 }
 
-stackbeat_status sb_suspend_begin(const sb_config *config) {
-    return sb_park_signal_claim(config);
+static bool send(const sb_target *target, int number) {
+    return sb_kernel_signal(target->id, number);
+}
+
+stackbeat_status sb_suspend_begin(int signal_number) {
+    return sb_park_signal_claim(signal_number, send);
 }
 
 void sb_suspend_attach(void) {}
@@ -70,9 +75,8 @@ void sb_suspend_end(void) {
     listing = (struct listing){0};
 }
 
-void sb_suspend_after_fork(void) {
+SB_AFTER_FORK {
     listing = (struct listing){0};
-    sb_park_signal_after_fork();
 }
 
 bool sb_suspend_list(void (*visit)(sb_thread_id thread)) {
@@ -118,10 +122,10 @@ void sb_target_name(const sb_target *target, char name[SB_THREAD_NAME_SIZE]) {
     if (listed) memcpy(name, listed->name, SB_THREAD_NAME_SIZE);
 }
 
-bool sb_target_signal(const sb_target *target, int number) {
-    return sb_kernel_signal(target->id, number);
+static bool has_ended(const sb_target *target) {
+    return sb_kernel_thread_cpu(target->id) < 0;
 }
 
-bool sb_park_has_ended(const sb_target *target) {
-    return sb_kernel_thread_cpu(target->id) < 0;
+bool sb_target_stop(sb_target *target, int64_t deadline) {
+    return sb_park_stop(target, deadline, sb_park_signal, has_ended);
 }

@@ -64,3 +64,8 @@ const char *const *sb_environment(void) {
 const char *sb_error_text(int error) {
     return strerror(error);
 }
+
+/* fork holds dyld's locks, so no load is ever half done in a child, and neither is the list. */
+bool sb_images_can_load(void) {
+    return true;
+}

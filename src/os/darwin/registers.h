@@ -1,7 +1,7 @@
 /* registers.h: reads a suspended thread's registers. */
 #pragma once
 
-#include "unwind/stack.h"
+#include "arch/registers.h"
 
 #include <mach/mach.h>
 

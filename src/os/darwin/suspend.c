@@ -2,6 +2,7 @@
  * right for its thread, which keeps the port's name from being reused. */
 #include "os/suspend.h"
 
+#include "base/after_fork.h"
 #include "os/darwin/registers.h"
 #include "os/darwin/threads.h"
 #include "os/memory.h"
@@ -28,8 +29,8 @@ static known_port *slot_of(thread_t port) {
     return &open_ports[MACH_PORT_INDEX(port) % OPEN_SLOTS];
 }
 
-stackbeat_status sb_suspend_begin(const sb_config *config) {
-    (void)config;
+stackbeat_status sb_suspend_begin(int signal_number) {
+    (void)signal_number;
     return STACKBEAT_OK;
 }
 
@@ -38,7 +39,7 @@ void sb_suspend_attach(void) {}
 void sb_suspend_end(void) {}
 
 /* A child inherits no rights, and its own will get the same names. */
-void sb_suspend_after_fork(void) {
+SB_AFTER_FORK {
     listed = (known_port){0};
     for (size_t i = 0; i < OPEN_SLOTS; i++)
         if (open_ports[i].port) open_ports[i] = (known_port){0};

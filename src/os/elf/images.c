@@ -1,6 +1,7 @@
 /* The loader's list of ELF images. */
 #include "os/images.h"
 
+#include "base/after_fork.h"
 #include "base/fork_gate.h"
 #include "base/hash.h"
 #include "base/sync.h"
@@ -8,8 +9,8 @@
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/elf/loader.h"
+#include "os/elf/notes.h"
 #include "os/memory.h"
-#include "symbol/elf/elf_notes.h"
 
 #include <unistd.h>
 #ifdef __ANDROID__
@@ -64,7 +65,7 @@ bool sb_images_can_load(void) {
     return !forked_while_loading && lock_is_usable();
 }
 
-void sb_images_after_fork(void) {
+SB_AFTER_FORK {
     forked_while_loading = sb_loader_is_busy();
     atomic_store(&lock_in_doubt, true);
     atomic_store(&probe_started, false);

@@ -1,7 +1,7 @@
 /* registers.h: Zircon's layout of each CPU's registers. */
 #pragma once
 
-#include "unwind/stack.h"
+#include "arch/registers.h"
 
 #include <zircon/syscalls/debug.h>
 

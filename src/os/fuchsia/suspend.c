@@ -24,8 +24,8 @@ static zx_rights_t thread_rights;
 static sb_buffer koids;
 
 /* Rights are checked here, once, so that a lack of them is a message and not an empty profile. */
-stackbeat_status sb_suspend_begin(const sb_config *config) {
-    (void)config;
+stackbeat_status sb_suspend_begin(int signal_number) {
+    (void)signal_number;
     const zx_rights_t held = sb_object_basics(zx_process_self()).rights;
     const zx_rights_t missing = PROCESS_RIGHTS & ~held;
     if (missing) {
@@ -48,8 +48,6 @@ void sb_suspend_attach(void) {}
 void sb_suspend_end(void) {
     sb_buffer_free(&koids);
 }
-
-void sb_suspend_after_fork(void) {}
 
 /* Reads as many koids as it can, and says whether that was all. A short list is no error to the
  * kernel, and more threads may have started by the time that there is room. */

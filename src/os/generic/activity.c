@@ -21,22 +21,22 @@ void sb_activity_calibrate(void) {
     }
 }
 
-static bool is_on_a_cpu(const sb_target *target, int64_t *cpu) {
+static bool is_on_a_cpu(const sb_member *member, int64_t *cpu) {
     for (int i = 0; i < 3; i++) {
         const int64_t before = *cpu;
-        *cpu = sb_target_cpu(target);
+        *cpu = sb_member_cpu(member);
         if (i > 0 && *cpu <= before) return false;
     }
     return true;
 }
 
 /* The thread may be the one whose CPU we took, so it gets that back for a moment. */
-static bool runs_during_nap(const sb_target *target, int64_t *cpu) {
+static bool runs_during_nap(const sb_member *member, int64_t *cpu) {
     for (int i = 0; i < NAP_TRIES; i++) {
         const int64_t began = sb_clock_now();
-        const int64_t before = sb_target_cpu(target);
+        const int64_t before = sb_member_cpu(member);
         sb_sleep(NAP);
-        *cpu = sb_target_cpu(target);
+        *cpu = sb_member_cpu(member);
         const int64_t used = *cpu - before;
         const int64_t elapsed = sb_clock_now() - began;
         if (used <= 0 || used > elapsed) return false;
@@ -45,12 +45,13 @@ static bool runs_during_nap(const sb_target *target, int64_t *cpu) {
     return false;
 }
 
-sb_activity sb_activity_judge(const sb_target *target, sb_activity_history *history) {
+sb_activity sb_activity_judge(sb_member *member) {
+    sb_activity_history *history = &member->history;
     int64_t cpu = 0;
-    bool is_running = is_on_a_cpu(target, &cpu);
+    bool is_running = is_on_a_cpu(member, &cpu);
     if (!is_running && naps_are_short &&
         (history->was_running || cpu - history->watched_cpu >= CPU_PER_NAP)) {
-        is_running = runs_during_nap(target, &cpu);
+        is_running = runs_during_nap(member, &cpu);
         history->watched_cpu = cpu;
     }
     const int64_t now = sb_clock_now();

@@ -3,11 +3,12 @@
 #include "base/counters.h"
 #include "base/log.h"
 #include "base/sync.h"
-#include "os/host.h"
 #include "os/library.h"
 #include "os/posix/park_signal.h"
+#include "os/posix/timespec.h"
 #include "os/posix/word_wait.h"
 #include "os/process.h"
+#include "os/thread.h"
 
 #include <errno.h>
 #include <string.h>
@@ -96,13 +97,13 @@ stackbeat_status stackbeat_thread_register(void) {
     /* A later destructor of an ending thread must not enter it again: nothing would remove it. */
     if (own || is_ending) return STACKBEAT_OK;
     const int saved_errno = errno;
-    const int cancel_state = sb_host_defer_cancellation();
+    const int cancel_state = sb_thread_defer_cancellation();
     const int error = setup_error != 0 ? setup_error : enter();
     if (error != 0) {
         sb_count(STACKBEAT_THREADS_UNSAMPLED);
         sb_log(SB_LOG_ERROR, "cannot register a thread: %s", sb_error_text(error));
     }
-    sb_host_restore_cancellation(cancel_state);
+    sb_thread_restore_cancellation(cancel_state);
     errno = saved_errno;
     return error == 0 ? STACKBEAT_OK : STACKBEAT_ERR_RESOURCES;
 }
@@ -143,4 +144,11 @@ bool sb_member_hold(const sb_member *member, int64_t deadline) {
 
 void sb_member_release(void) {
     sb_mutex_unlock(&lock);
+}
+
+int64_t sb_member_cpu(const sb_member *member) {
+    if (!sb_member_hold(member, SB_NEVER)) return -1;
+    const int64_t cpu = sb_read_clock(member->clock);
+    sb_member_release();
+    return cpu;
 }

@@ -2,10 +2,17 @@
  * that every use of its pthread_t or clock holds, so neither is ever stale. */
 #pragma once
 
-#include "os/generic/activity.h"
+#include "os/thread.h"
 
 #include <pthread.h>
 #include <time.h>
+
+/* What activity.h remembers. Starts as zeros. */
+typedef struct sb_activity_history {
+    int64_t looked_at, cpu; /* at the last judgement */
+    int64_t watched_cpu;    /* when it was last watched across a nap */
+    bool was_running;
+} sb_activity_history;
 
 typedef struct sb_member {
     _Atomic sb_thread_id id; /* 0 once it has ended */
@@ -28,3 +35,5 @@ void sb_member_close(sb_member *member);
 /* Keeps the thread from ending until sb_member_release. False if it has, or at the deadline. */
 bool sb_member_hold(const sb_member *member, int64_t deadline);
 void sb_member_release(void);
+
+int64_t sb_member_cpu(const sb_member *member); /* negative once it has ended */

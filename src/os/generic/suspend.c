@@ -2,10 +2,10 @@
  * them. */
 #include "base/log.h"
 #include "os/clock.h"
+#include "os/generic/activity.h"
 #include "os/generic/registry.h"
 #include "os/generic/threads.h"
 #include "os/posix/park_signal.h"
-#include "os/posix/timespec.h"
 
 #include <signal.h>
 
@@ -20,9 +20,16 @@ static sb_member *member_of(const sb_target *target) {
     return (sb_member *)target->handle;
 }
 
-stackbeat_status sb_suspend_begin(const sb_config *config) {
+static bool send(const sb_target *target, int number) {
+    if (!sb_member_hold(member_of(target), sb_clock_now() + LOCK_PATIENCE)) return false;
+    const bool is_sent = pthread_kill(member_of(target)->thread, number) == 0;
+    sb_member_release();
+    return is_sent;
+}
+
+stackbeat_status sb_suspend_begin(int signal_number) {
     const stackbeat_status status = stackbeat_thread_register();
-    return status == STACKBEAT_OK ? sb_park_signal_claim(config) : status;
+    return status == STACKBEAT_OK ? sb_park_signal_claim(signal_number, send) : status;
 }
 
 void sb_suspend_attach(void) {
@@ -30,10 +37,6 @@ void sb_suspend_attach(void) {
 }
 
 void sb_suspend_end(void) {}
-
-void sb_suspend_after_fork(void) {
-    sb_park_signal_after_fork();
-}
 
 /* Once the first thread has ended ours could keep the process alive for ever, so from then on the
  * registered threads are taken to be all that there are. */
@@ -64,14 +67,11 @@ void sb_target_close(sb_target *target) {
 }
 
 int64_t sb_target_cpu(const sb_target *target) {
-    if (!sb_member_hold(member_of(target), SB_NEVER)) return -1;
-    const int64_t cpu = sb_read_clock(member_of(target)->clock);
-    sb_member_release();
-    return cpu;
+    return sb_member_cpu(member_of(target));
 }
 
 sb_activity sb_target_activity(const sb_target *target) {
-    return sb_activity_judge(target, &member_of(target)->history);
+    return sb_activity_judge(member_of(target));
 }
 
 void sb_target_name(const sb_target *target, char name[SB_THREAD_NAME_SIZE]) {
@@ -80,15 +80,12 @@ void sb_target_name(const sb_target *target, char name[SB_THREAD_NAME_SIZE]) {
     sb_member_release();
 }
 
-bool sb_target_signal(const sb_target *target, int number) {
-    if (!sb_member_hold(member_of(target), sb_clock_now() + LOCK_PATIENCE)) return false;
-    const bool is_sent = pthread_kill(member_of(target)->thread, number) == 0;
-    sb_member_release();
-    return is_sent;
-}
-
 /* A thread leaves the registry, and is signalled no more, while it still takes signals. */
-bool sb_park_has_ended(const sb_target *target) {
+static bool has_ended(const sb_target *target) {
     (void)target;
     return false;
+}
+
+bool sb_target_stop(sb_target *target, int64_t deadline) {
+    return sb_park_stop(target, deadline, sb_park_signal, has_ended);
 }

@@ -1,4 +1,4 @@
-/* generic/threads.h: threads' names, where the C library has the extension. */
+/* threads.h: threads' names, where the C library has the extension. */
 #pragma once
 
 #include "os/thread.h"

@@ -7,8 +7,8 @@
  *   SB_TLS_TABLE_OFFSET        from the control block to its pointer to the table of blocks */
 #pragma once
 
+#include "arch/registers.h"
 #include "os/memory.h"
-#include "unwind/stack.h"
 
 #include <signal.h>
 #include <sys/syscall.h>

@@ -1,4 +1,5 @@
 /* What /proc/self/task says about the host's threads. */
+#include "base/after_fork.h"
 #include "os/file.h"
 #include "os/linux/proc_text.h"
 #include "os/linux/threads.h"
@@ -24,7 +25,7 @@ void sb_proc_close(void) {
     held = -1;
 }
 
-void sb_proc_after_fork(void) {
+SB_AFTER_FORK {
     held = -1;
 }
 

@@ -22,8 +22,6 @@ SB_SIGNAL_SAFE static inline clockid_t sb_cpu_clock(sb_thread_id thread, sb_cpu_
 }
 
 int64_t sb_thread_cpu(sb_thread_id thread); /* negative once the thread is gone */
-/* Whether our threads are known to have the same capabilities as the caller. */
-bool sb_tasks_share_capabilities(void);
 
 /* On a new thread whose stack was asked to be `size` bytes: saves the handler from probing. */
 void sb_thread_stack_declare(size_t size);
@@ -31,7 +29,6 @@ void sb_thread_stack_declare(size_t size);
 /* Holds /proc/self/task, so that it outlasts a chroot. Collector only, like those below. */
 void sb_proc_open(void);
 void sb_proc_close(void);
-void sb_proc_after_fork(void);
 /* Returns false without /proc. */
 bool sb_proc_list_threads(void (*visit)(sb_thread_id thread));
 unsigned sb_proc_thread_count(void);            /* 0 if unknown */

@@ -2,7 +2,7 @@
  * pipe lasts for one call, since a host may close any descriptor and reuse its number. */
 #include "os/posix/memory.h"
 
-#include "os/host.h"
+#include "os/thread.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -47,11 +47,11 @@ SB_SIGNAL_SAFE static size_t pump(const int ends[2], char *out, uintptr_t addres
 SB_SIGNAL_SAFE static size_t copy_through_pipe(void *out, uintptr_t address, size_t size) {
     int ends[2];
     if (!open_pipe(ends)) return NO_PIPE;
-    const int cancel_state = sb_host_defer_cancellation();
+    const int cancel_state = sb_thread_defer_cancellation();
     const size_t copied = pump(ends, out, address, size);
     close(ends[0]);
     close(ends[1]);
-    sb_host_restore_cancellation(cancel_state);
+    sb_thread_restore_cancellation(cancel_state);
     return copied;
 }
 

@@ -1,5 +1,6 @@
 #include "os/posix/park.h"
 
+#include "base/after_fork.h"
 #include "os/clock.h"
 #include "os/memory.h"
 
@@ -21,23 +22,24 @@ void sb_park(sb_thread_id self, const sb_parked *parked) {
     uintptr_t request = request_for(self);
     if (!atomic_compare_exchange_strong(&slot, &request, (uintptr_t)parked)) return;
     arrivals++;
-    sb_park_wake(&arrivals);
+    sb_word_wake(&arrivals);
     for (unsigned seen = releases; slot == (uintptr_t)parked; seen = releases)
-        sb_park_wait(&releases, seen, SB_NEVER);
+        sb_word_wait(&releases, seen, SB_NEVER);
 }
 
-void sb_park_after_fork(void) {
+SB_AFTER_FORK {
     slot = 0;
 }
 
-bool sb_target_stop(sb_target *target, int64_t deadline) {
+bool sb_park_stop(sb_target *target, int64_t deadline, sb_park_call *send,
+                  sb_park_call *has_ended) {
     uintptr_t request = request_for(target->id);
     slot = request;
-    bool is_coming = sb_park_signal(target);
+    bool is_coming = send(target);
     for (unsigned seen = arrivals; is_coming && slot == request; seen = arrivals) {
         const int64_t until = SB_MIN(sb_clock_now() + LOOK_AGAIN, deadline);
-        is_coming = sb_park_wait(&arrivals, seen, until) ||
-                    (until < deadline && !sb_park_has_ended(target));
+        is_coming =
+            sb_word_wait(&arrivals, seen, until) || (until < deadline && !has_ended(target));
     }
     if (atomic_compare_exchange_strong(&slot, &request, 0)) return false;
     target->token = request;
@@ -58,7 +60,7 @@ size_t sb_target_copy_stack(sb_target *target, uintptr_t from, void *out, size_t
     const sb_stack_bounds known = told.high ? told : target->stack;
     if (from < known.low || from >= known.high) return sb_memory_copy(out, from, capacity);
     const size_t size = SB_MIN(capacity, known.high - from) & ~(sizeof from - 1);
-    sb_stack_copy(&(sb_stack){from, from + size, 0, SB_STACK_OWN}, out, size);
+    sb_load_words(out, from, size);
     return size;
 }
 
@@ -66,5 +68,5 @@ void sb_target_resume(sb_target *target) {
     target->token = 0;
     slot = 0;
     releases++;
-    sb_park_wake(&releases);
+    sb_word_wake(&releases);
 }

@@ -1,12 +1,11 @@
 #include "os/posix/park_signal.h"
 
+#include "base/after_fork.h"
 #include "base/log.h"
-#include "os/host.h"
 #include "os/posix/memory.h"
 #include "os/posix/pthread_handle.h"
 #include "os/posix/signal_context.h"
-#include "profile/kind.h"
-#include "sample/context.h"
+#include "os/thread.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -31,6 +30,7 @@ static struct host_actions {
     struct sigaction copies[2];
 } by_signal[SIGNAL_LIMIT];
 
+static sb_signal_sender *send_signal;
 static int sampling_signal;
 static bool may_choose;
 static bool displacement_reported;
@@ -69,9 +69,8 @@ void sb_park_signal_forget(sb_thread_id thread) {
     }
 }
 
-void sb_park_signal_after_fork(void) {
+SB_AFTER_FORK {
     undelivered_used = 0;
-    sb_park_after_fork();
 }
 
 SB_SIGNAL_SAFE static bool is_function(const struct sigaction *action) {
@@ -148,9 +147,9 @@ SB_SIGNAL_SAFE static void answer(sb_thread_id self, const ucontext_t *context) 
     sb_parked parked = {.handle = sb_handle_of(pthread_self())};
     sb_context_registers(context, &parked.snapshot.registers);
     /* For the whole stay, or the thread could unwind the stack that is being read. */
-    const int cancel_state = sb_host_defer_cancellation();
+    const int cancel_state = sb_thread_defer_cancellation();
     sb_park(self, &parked);
-    sb_host_restore_cancellation(cancel_state);
+    sb_thread_restore_cancellation(cancel_state);
 }
 
 /* Uses no thread-local storage, which may be emulated, or allocated on first use. */
@@ -201,12 +200,13 @@ static int unused_signal(void) {
     return 0;
 }
 
-stackbeat_status sb_park_signal_claim(const sb_config *config) {
+stackbeat_status sb_park_signal_claim(int wanted, sb_signal_sender *send) {
+    send_signal = send;
     sampling_signal = 0;
     displacement_reported = false;
-    if (!(config->profiles & (SB_KIND_BIT(SB_CPU) | SB_KIND_BIT(SB_WALL)))) return STACKBEAT_OK;
-    may_choose = config->signal == SIGPROF;
-    int number = may_choose ? unused_signal() : (int)config->signal;
+    if (wanted == 0) return STACKBEAT_OK;
+    may_choose = wanted == SIGPROF;
+    int number = may_choose ? unused_signal() : wanted;
     if (number == 0) number = ignored_by_default[0];
     if (!install(number)) {
         sb_log(SB_LOG_ERROR, "cannot start sampling: signal %d cannot be handled", number);
@@ -239,19 +239,11 @@ bool sb_park_signal(const sb_target *target) {
     const int number = sampling_signal;
     if (find_undelivered(target->id, number) || !is_installed(number)) return false;
 #ifndef __OpenBSD__
-    /* Its thread unlists a context before it ends. Emulated storage may be freed before that. */
-    sb_memory_vouch(sb_context_find(target->id), sizeof(sb_context));
+    /* Emulated thread-local storage may be freed while its thread still lists it. */
+    sb_memory_vouch(target->readable, target->readable_size);
 #endif
     struct undelivered *sent = add_undelivered(target->id, number);
-    if (sb_target_signal(target, number)) return true;
+    if (send_signal(target, number)) return true;
     sent->thread = 0;
     return false;
-}
-
-bool sb_park_wait(atomic_uint *word, unsigned expected, int64_t deadline) {
-    return sb_word_wait(word, expected, deadline);
-}
-
-void sb_park_wake(atomic_uint *word) {
-    sb_word_wake(word);
 }

@@ -2,7 +2,7 @@
  * stack pointer, the frame pointer and, where the CPU has one, the link register. */
 #pragma once
 
-#include "unwind/stack.h"
+#include "arch/registers.h"
 
 #include <signal.h>
 #ifndef __OpenBSD__

@@ -3,7 +3,6 @@
 #include "os/posix/word_wait.h"
 
 #include "os/clock.h"
-#include "os/host.h"
 #include "os/posix/timespec.h"
 #include "os/thread.h"
 
@@ -63,7 +62,7 @@ static void await_bell(sem_t *bell, int64_t deadline) {
 /* A post that comes too late for one waiter makes the next one return early, which is allowed. */
 bool sb_word_wait(atomic_uint *word, unsigned expected, int64_t deadline) {
     if (sb_clock_now() >= deadline) return false;
-    const int cancel_state = sb_host_defer_cancellation();
+    const int cancel_state = sb_thread_defer_cancellation();
     place *own = take_place(word);
     if (own) {
         if (*word == expected) await_bell(&own->bell, deadline);
@@ -71,7 +70,7 @@ bool sb_word_wait(atomic_uint *word, unsigned expected, int64_t deadline) {
     } else if (*word == expected) {
         sb_sleep(SB_MILLISECOND);
     }
-    sb_host_restore_cancellation(cancel_state);
+    sb_thread_restore_cancellation(cancel_state);
     return *word != expected || sb_clock_now() < deadline;
 }
 

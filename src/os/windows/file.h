@@ -1,4 +1,4 @@
-/* windows/file.h: what the Windows file code shares beyond os/file.h. */
+/* file.h: what the Windows file code shares beyond os/file.h. */
 #pragma once
 
 #include "os/windows/win32.h"

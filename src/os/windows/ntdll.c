@@ -1,7 +1,8 @@
 #include "os/windows/ntdll.h"
 
 #include "base/text.h"
-#include "symbol/pe/pe_file.h"
+#include "os/clock.h"
+#include "os/images.h"
 
 typedef LONG NTAPI query_thread_function(HANDLE, ULONG kind, void *out, ULONG size, ULONG *used);
 typedef LONG NTAPI next_thread_function(HANDLE process, HANDLE previous, ACCESS_MASK access,
@@ -127,12 +128,13 @@ static struct {
 
 void sb_ntdll_find_waits(void) {
     for (size_t gate = 0; gate < SB_COUNT_OF(gates); gate++) {
-        sb_pe pe;
         const uintptr_t base =
             gates[gate].start ? 0 : (uintptr_t)GetModuleHandleA(gates[gate].name);
-        if (!base || !sb_pe_open_loaded(&pe, base)) continue;
+        if (!base) continue;
+        const IMAGE_NT_HEADERS *headers =
+            (const void *)(base + (uintptr_t)((const IMAGE_DOS_HEADER *)base)->e_lfanew);
         gates[gate].start = base;
-        gates[gate].size = pe.image_size;
+        gates[gate].size = headers->OptionalHeader.SizeOfImage;
         for (size_t i = 0; i < SB_COUNT_OF(waits); i++)
             if (!waits[i]) waits[i] = sb_win32_function(gates[gate].name, wait_names[i]);
     }
@@ -150,15 +152,22 @@ bool sb_ntdll_may_be_system_call(uintptr_t pc) {
     return false;
 }
 
+static atomic_uint loader_changes;
+static atomic_bool is_watching_loader;
+
 static void NTAPI count_change(ULONG reason, const void *details, void *changes) {
     (void)reason;
     (void)details;
     atomic_fetch_add((atomic_uint *)changes, 1);
 }
 
-bool sb_ntdll_watch_loader(atomic_uint *changes) {
+void sb_ntdll_watch_loader(void) {
     void *registration = NULL;
     const uintptr_t watch = sb_win32_function("ntdll.dll", "LdrRegisterDllNotification");
-    return watch &&
-           ((watch_loader_function *)watch)(0, count_change, (void *)changes, &registration) == 0;
+    is_watching_loader = watch && ((watch_loader_function *)watch)(
+                                      0, count_change, (void *)&loader_changes, &registration) == 0;
+}
+
+uint64_t sb_images_generation(void) {
+    return is_watching_loader ? loader_changes : (uint64_t)(sb_clock_now() / SB_SECOND);
 }

@@ -26,5 +26,5 @@ bool sb_ntdll_may_be_system_call(uintptr_t pc);
 /* Finds those calls, including any of a library that has been loaded since the last time. */
 void sb_ntdll_find_waits(void);
 
-/* Counts each load and unload in `changes`, for ever. */
-bool sb_ntdll_watch_loader(atomic_uint *changes);
+/* From now on sb_images_generation counts each load and unload. */
+void sb_ntdll_watch_loader(void);

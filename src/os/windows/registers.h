@@ -1,8 +1,8 @@
 /* registers.h: a thread's context, as the unwinder numbers it. */
 #pragma once
 
+#include "arch/registers.h"
 #include "os/windows/win32.h"
-#include "unwind/stack.h"
 
 sb_registers sb_registers_from(const CONTEXT *context);
 

@@ -43,8 +43,8 @@ void sb_suspend_forbid(void) {
     while (is_stopping_one && !sb_ntdll_is_shutting_down() && sb_clock_now() < deadline) Sleep(1);
 }
 
-stackbeat_status sb_suspend_begin(const sb_config *config) {
-    (void)config;
+stackbeat_status sb_suspend_begin(int signal_number) {
+    (void)signal_number;
     if (!sb_ntdll_can_list_threads()) {
         sb_log(SB_LOG_ERROR, "cannot start sampling: this Windows has no NtGetNextThread");
         return STACKBEAT_ERR_UNSUPPORTED;
@@ -61,8 +61,6 @@ void sb_suspend_attach(void) {
 }
 
 void sb_suspend_end(void) {}
-
-void sb_suspend_after_fork(void) {}
 
 /* Only once loading has settled, since the search may have to wait for the loader. */
 static void notice_new_images(void) {

@@ -1,4 +1,4 @@
-/* windows/suspend.h: what the suspending backend needs to hear of the host's life. */
+/* suspend.h: what the suspending backend needs to hear of the host's life. */
 #pragma once
 
 /* On each new thread, under the loader lock. */

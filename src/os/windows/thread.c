@@ -1,7 +1,5 @@
 #include "os/thread.h"
 
-#include "base/sync.h"
-#include "base/tasks.h"
 #include "os/clock.h"
 #include "os/windows/ntdll.h"
 
@@ -45,9 +43,9 @@ void sb_thread_set_own_name(const char *name) {
 /* A thread needs the loader lock to end, and whoever stops us from a DllMain holds it. So a join
  * waits for the task, and only briefly for the thread, whose code is never unloaded. */
 typedef struct spawned {
-    void *task;
+    sb_thread_start *start;
     HANDLE handle; /* the starter's */
-    sb_progress finished;
+    atomic_uint has_finished;
     atomic_uint holders;
 } spawned;
 
@@ -59,16 +57,17 @@ static unsigned __stdcall run(void *argument) {
     spawned *self = argument;
     /* A DLL that fails to load must not put a dialog on the host's screen. */
     SetThreadErrorMode(SEM_FAILCRITICALERRORS | SEM_NOOPENFILEERRORBOX, NULL);
-    sb_task_main(self->task);
-    sb_progress_set(&self->finished, 1);
+    self->start->main(self->start);
+    self->has_finished = true;
+    sb_word_wake(&self->has_finished);
     let_go(self);
     return 0;
 }
 
-int sb_thread_spawn(void *task, uintptr_t *handle) {
+int sb_thread_spawn(sb_thread_start *start, uintptr_t *handle) {
     spawned *thread = calloc(1, sizeof *thread);
     if (!thread) return ENOMEM;
-    thread->task = task;
+    thread->start = start;
     thread->holders = 2;
     const uintptr_t started =
         _beginthreadex(NULL, SB_TASK_STACK, run, thread, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
@@ -82,7 +81,8 @@ int sb_thread_spawn(void *task, uintptr_t *handle) {
 }
 
 void sb_thread_join(uintptr_t handle) {
-    sb_progress_wait(&((spawned *)handle)->finished, 1, SB_NEVER);
+    atomic_uint *has_finished = &((spawned *)handle)->has_finished;
+    while (!*has_finished && sb_word_wait(has_finished, false, SB_NEVER)) continue;
     WaitForSingleObject(((spawned *)handle)->handle, ENDING_MILLISECONDS);
     sb_thread_detach(handle);
 }
@@ -113,3 +113,26 @@ sb_stack_bounds sb_thread_stack(uintptr_t sp) {
 }
 
 void sb_thread_stacks_init(void) {}
+
+/* Nothing cancels a thread here. What a call must leave alone instead is its last error. */
+int sb_thread_defer_cancellation(void) {
+    return (int)GetLastError();
+}
+
+void sb_thread_restore_cancellation(int state) {
+    SetLastError((DWORD)state);
+}
+
+/* Not a fiber-local callback, which also runs whenever the thread deletes a fiber. */
+static _Atomic(sb_exit_function *) at_thread_exit;
+
+/* It runs for every thread from then on, which its one user allows. */
+bool sb_thread_at_exit(sb_exit_function *function) {
+    at_thread_exit = function;
+    return true;
+}
+
+void sb_win32_thread_ends(void) {
+    sb_exit_function *function = at_thread_exit;
+    if (function) function();
+}

@@ -38,5 +38,5 @@ HMODULE sb_win32_load_beside_us(const char *name);
 /* The address of a function of a DLL that is loaded, or 0. */
 uintptr_t sb_win32_function(const char *module, const char *name);
 
-/* Calls `visit` on each import slot of the modules that can never be unloaded. */
-void sb_win32_visit_imports(void (*visit)(uintptr_t *slot));
+/* Runs what sb_thread_at_exit was given. */
+void sb_win32_thread_ends(void);

@@ -2,7 +2,7 @@
 #include "symbol/dwarf/dwarf.h"
 
 #include "base/log.h"
-#include "modules/module_file.h"
+#include "code/module_file.h"
 
 void sb_dwarf_lookup(const sb_module *module, const sb_elf *elf, bool may_map,
                      const sb_lookup_options *options, sb_batch *batch) {

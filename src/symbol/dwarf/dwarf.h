@@ -1,7 +1,7 @@
 /* dwarf.h: files, lines and inlined frames. Defined in passes.c, or in absent.c without libdw. */
 #pragma once
 
-#include "symbol/elf/elf_file.h"
+#include "object/elf/elf_file.h"
 #include "symbol/lookup.h"
 
 /* Leaves out what cannot be read within the options' memory and time. */

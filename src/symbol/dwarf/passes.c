@@ -2,7 +2,7 @@
  * nothing that it has read, so a large module takes several passes, each with a fresh region. */
 #include "base/counters.h"
 #include "base/log.h"
-#include "modules/module_file.h"
+#include "code/module_file.h"
 #include "os/allocation_guard.h"
 #include "os/clock.h"
 #include "os/memory.h"

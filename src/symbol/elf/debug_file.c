@@ -1,7 +1,7 @@
 #include "symbol/elf/debug_file.h"
 
 #include "base/text.h"
-#include "modules/module_file.h"
+#include "code/module_file.h"
 
 #include <string.h>
 #include <zlib.h>

@@ -1,8 +1,8 @@
 /* debug_file.h: finds the separate file that holds a module's symbols and debug information. */
 #pragma once
 
-#include "modules/modules.h"
-#include "symbol/elf/elf_file.h"
+#include "code/modules.h"
+#include "object/elf/elf_file.h"
 
 /* Searches by build id, then by the debug link of `binary`, which may be unopened. Accepts only a
  * file that matches. On success the caller closes `out` and `out->file`. */

@@ -1,7 +1,7 @@
 /* elf_symbols.h: answers queries from ELF symbol tables. Both leave answered queries alone. */
 #pragma once
 
-#include "symbol/elf/elf_file.h"
+#include "object/elf/elf_file.h"
 #include "symbol/lookup.h"
 
 /* `table_type` is SHT_SYMTAB or SHT_DYNSYM. A symbol claims only the bytes of its stated size. */

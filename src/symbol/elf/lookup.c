@@ -2,7 +2,7 @@
 #include "symbol/lookup.h"
 
 #include "base/log.h"
-#include "modules/module_file.h"
+#include "code/module_file.h"
 #include "symbol/dwarf/dwarf.h"
 #include "symbol/elf/debug_file.h"
 #include "symbol/elf/elf_symbols.h"

@@ -2,7 +2,7 @@
 #include "symbol/lookup.h"
 
 #include "base/log.h"
-#include "modules/module_file.h"
+#include "code/module_file.h"
 #include "os/memory.h"
 #include "symbol/macho/macho_symbols.h"
 

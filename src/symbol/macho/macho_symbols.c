@@ -1,8 +1,8 @@
 #include "symbol/macho/macho_symbols.h"
 
 #include "base/text.h"
+#include "object/dwarf_reader.h"
 #include "os/memory.h"
-#include "unwind/dwarf_reader.h"
 
 #include <stdlib.h>
 #include <string.h>

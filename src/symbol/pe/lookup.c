@@ -2,7 +2,7 @@
 #include "symbol/lookup.h"
 
 #include "base/log.h"
-#include "modules/module_file.h"
+#include "code/module_file.h"
 #include "symbol/pe/pdb.h"
 #include "symbol/pe/pe_symbols.h"
 

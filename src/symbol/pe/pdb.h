@@ -1,8 +1,8 @@
-/* pdb.h: names and lines from a PDB. The system's reader is in os/windows/dbghelp.c. */
+/* pdb.h: names and lines from a PDB. The system's reader is in symbol/windows/dbghelp.c. */
 #pragma once
 
+#include "object/pe/pe_file.h"
 #include "symbol/lookup.h"
-#include "symbol/pe/pe_file.h"
 
 /* `directory` has a file with the name of the module's PDB, which is used only if it matches.
  * Returns whether there is no point in trying another. */

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "object/pe/pe_file.h"
 #include "symbol/lookup.h"
-#include "symbol/pe/pe_file.h"
 
 /* The COFF symbol table, which MinGW leaves in the file. */
 void sb_pe_name_by_symbols(const sb_pe *pe, sb_batch *batch);

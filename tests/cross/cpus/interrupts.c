@@ -3,9 +3,9 @@
  * whole, cut short and wrong, at how many instructions they began, and at how many of those one was
  * cut. */
 #include "../../seeded.h"
+#include "code/modules.h"
+#include "engine/linux/blocked_walk.h"
 #include "load.h"
-#include "modules/modules.h"
-#include "os/linux/blocked_walk.h"
 #include "os/linux/context.h"
 
 #include <dlfcn.h>

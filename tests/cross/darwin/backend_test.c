@@ -1,4 +1,5 @@
 /* The macOS backend, under the real engine and over a scripted kernel. */
+#include "base/after_fork.h"
 #include "base/sync.h"
 #include "os/clock.h"
 #include "os/memory.h"
@@ -139,7 +140,7 @@ static void test_fork(void) {
     spawn((mach_thread){0});
     CHECK(sb_suspend_list(open_one));
     mach_fork();
-    sb_suspend_after_fork();
+    sb_after_fork_run();
     const mach_thread *in_child = spawn((mach_thread){0});
     CHECK(sb_suspend_list(open_one) && opened.id == in_child->id);
     sb_target_close(&opened);

@@ -3,9 +3,9 @@
 #include "../../seeded.h"
 #include "base/text.h"
 #include "loader.h"
+#include "object/macho/pages.h"
+#include "object/tables.h"
 #include "symbol/macho/macho_symbols.h"
-#include "unwind/macho/pages.h"
-#include "unwind/tables.h"
 
 #include <inttypes.h>
 #include <stdio.h>

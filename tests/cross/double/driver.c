@@ -1,9 +1,9 @@
 #include "driver.h"
 
 #include "base/counters.h"
-#include "modules/modules.h"
+#include "code/modules.h"
+#include "engine/suspend/engine.h"
 #include "os/clock.h"
-#include "sample/suspend/engine.h"
 
 #include <pthread.h>
 #include <stdio.h>

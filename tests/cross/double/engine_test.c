@@ -17,8 +17,8 @@ static struct {
 const sb_suspend_traits sb_suspend_traits_here = {.mechanism = "a script",
                                                   .list_period = 10 * SB_MILLISECOND};
 
-stackbeat_status sb_suspend_begin(const sb_config *config) {
-    (void)config;
+stackbeat_status sb_suspend_begin(int signal_number) {
+    (void)signal_number;
     return STACKBEAT_OK;
 }
 

@@ -1,10 +1,10 @@
 /* Damages PE files in seeded ways and runs every reader over them, under sanitizers. The file and
  * the loaded image are blocks of exactly their size. Usage: mutate ROUNDS FILE... */
 #include "../../seeded.h"
+#include "object/tables.h"
 #include "os/memory.h"
 #include "symbol/msvc_names.h"
 #include "symbol/pe/pe_symbols.h"
-#include "unwind/tables.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Stops at every instruction of some work, and requires the unwinder to find exactly the return
  * addresses that the calls so far have pushed. Linked with the static library. */
-#include "modules/modules.h"
+#include "code/modules.h"
 #include "os/windows/registers.h"
 #include "stackbeat.h"
 #include "unwind/walk.h"

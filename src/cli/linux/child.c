@@ -1,0 +1,122 @@
+#include "cli/system.h"
+#include "host/linux/fatal_signals.h"
+#include "os/linux/threads.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CANNOT_RUN = 126, NOT_FOUND = 127, KILLED = 128 };
+
+typedef struct inheritance {
+    sigset_t mask;
+    struct sigaction on_child;
+    pid_t parent;
+} inheritance;
+
+static void become(char **arguments, const inheritance *from, int errors) {
+    /* SIGKILL cannot be passed on in any other way. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigaction(SIGCHLD, &from->on_child, NULL);
+    sigprocmask(SIG_SETMASK, &from->mask, NULL);
+    if (getppid() == from->parent) execvp(arguments[0], arguments);
+    const int error = errno;
+    _exit(write(errors, &error, sizeof error) > 0 && error == ENOENT ? NOT_FOUND : CANNOT_RUN);
+}
+
+/* A terminal signals its whole foreground group, except that a hang-up goes to the session's
+ * leader alone. */
+static bool has_reached(pid_t child, const siginfo_t *info) {
+    const int number = info->si_signo;
+    if (info->si_code != SI_KERNEL) return info->si_pid == child;
+    const bool is_for_group = number == SIGINT || number == SIGQUIT || number == SIGTSTP ||
+                              number == SIGTTIN || number == SIGTTOU || number == SIGWINCH ||
+                              (number == SIGHUP && getsid(0) != getpid());
+    return is_for_group && getpgid(child) == getpgrp();
+}
+
+static void suffer(int number) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+/* A shell waits for us, so we stop when the program does. Not for a SIGSTOP of its own, unless that
+ * answers Ctrl-Z: whoever sent it would continue only the program. */
+static int supervise(pid_t child, const sigset_t *watched) {
+    for (bool is_asked_to_stop = false;;) {
+        /* As a container's first process we also inherit orphans. */
+        int status = 0;
+        for (pid_t changed; (changed = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+            if (changed != child) continue;
+            if (!WIFSTOPPED(status)) return status;
+            if (WSTOPSIG(status) != SIGSTOP)
+                suffer(WSTOPSIG(status));
+            else if (is_asked_to_stop)
+                suffer(SIGTSTP);
+            is_asked_to_stop = false;
+        }
+        siginfo_t info;
+        const int number = sigwaitinfo(watched, &info);
+        if (number < 0 || number == SIGCHLD) continue;
+        is_asked_to_stop = is_asked_to_stop || number == SIGTSTP;
+        if (info.si_code == SI_QUEUE)
+            sigqueue(child, number, info.si_value);
+        else if (!has_reached(child, &info))
+            kill(child, number);
+    }
+}
+
+/* Whoever is at the other end must see the program close them. */
+static void let_go_of_descriptors(void) {
+    const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    dup2(nothing, STDIN_FILENO);
+    dup2(nothing, STDOUT_FILENO);
+    syscall(SB_SYS_CLOSE_RANGE, STDERR_FILENO + 1, ~0U, 0);
+}
+
+int sb_child_run(char **arguments, sb_child *out) {
+    *out = (sb_child){.status = CANNOT_RUN};
+    sigset_t watched;
+    sigfillset(&watched);
+    inheritance original = {.parent = getpid()};
+    sigprocmask(SIG_BLOCK, &watched, &original.mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original.on_child);
+
+    int errors[2];
+    if (pipe2(errors, O_CLOEXEC) != 0) return errno;
+    const pid_t child = fork();
+    if (child == 0) become(arguments, &original, errors[1]);
+    int error = child < 0 ? errno : 0;
+    close(errors[1]);
+    if (read(errors[0], &error, sizeof error) < 0) error = errno;
+    close(errors[0]);
+    if (child < 0) return error;
+
+    let_go_of_descriptors();
+    const int status = supervise(child, &watched);
+    out->id = child;
+    out->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    out->could_flush = sb_signal_is_fatal(out->signal);
+    out->status = out->signal ? KILLED + out->signal : WEXITSTATUS(status);
+    return error;
+}
+
+const char *sb_child_signal_text(const sb_child *child) {
+    return strsignal(child->signal);
+}
+
+void sb_child_share_fate(const sb_child *child) {
+    if (!child->signal) return;
+    prctl(PR_SET_DUMPABLE, 0); /* our core would replace the program's */
+    signal(child->signal, SIG_DFL);
+    suffer(child->signal);
+}

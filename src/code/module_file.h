@@ -1,0 +1,15 @@
+/* module_file.h: keeps hold of a module's file from early on, so that its frames still get names
+ * after the file is deleted or replaced, or the host has called chroot or changed user. */
+#pragma once
+
+#include "code/modules.h"
+
+/* Collector only. Opening again does nothing. */
+void sb_module_open_file(sb_module *module);
+void sb_module_close_file(sb_module *module);
+/* In a forked child, which never had the descriptor. */
+void sb_module_forget_file(sb_module *module);
+
+const char *sb_module_path(const sb_module *module);
+/* A path that is more likely than sb_module_path to reach the original file. */
+const char *sb_module_best_path(const sb_module *module);

@@ -1,0 +1,315 @@
+#include "engine/linux/timer_engine.h"
+
+#include "base/after_fork.h"
+#include "base/counters.h"
+#include "base/log.h"
+#include "base/tasks.h"
+#include "engine/linux/blocked_walk.h"
+#include "engine/linux/handler.h"
+#include "engine/linux/perf.h"
+#include "engine/linux/shared_signal.h"
+#include "engine/linux/thread_life.h"
+#include "engine/linux/timers.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/linux/threads.h"
+#include "os/process.h"
+
+#include <errno.h>
+
+#define QUICKEST_SCAN (10 * SB_MILLISECOND)
+/* For when some threads may begin without our knowing. */
+#define WATCHFUL_SCAN (250 * SB_MILLISECOND)
+#define FEW_THREADS 64
+#define ENDED_BACKLOG 512
+
+static const sb_config *settings;
+static atomic_bool running;
+static atomic_int timer_error; /* for the collector to report */
+static bool timer_error_reported;
+static atomic_bool needs_timers;
+static unsigned live_count; /* these two change under the threads' lock */
+static unsigned ended_count;
+static int64_t scan_delay;
+static int64_t next_scan;
+static bool host_is_gone;
+
+/* `start_routine` is 0 for a thread that was running before we found it. */
+static sb_thread *add_thread(sb_thread_id id, uintptr_t start_routine) {
+    const bool is_new = start_routine != 0;
+    const int64_t cpu = is_new ? 0 : sb_thread_cpu(id);
+    if (cpu < 0) return NULL;
+    sb_thread *thread = sb_threads_add(id);
+    int error = ENOMEM;
+    if (thread) {
+        thread->start_routine = start_routine;
+        thread->first_cpu = cpu;
+        thread->engine.timer = SB_NO_TIMER;
+        thread->engine.perf_file = SB_NO_FILE;
+        thread->engine.wants_perf = false;
+        thread->engine.perf_refused = false;
+        thread->engine.reports_exit = is_new;
+        if (!sb_thread_is_ours()) thread->context = (uintptr_t)&sb_own_context;
+        error = running && needs_timers ? sb_timer_start(thread, is_new) : 0;
+        thread->state = SB_THREAD_LIVE;
+        live_count++;
+    }
+    /* Without a timer the thread is still listed, so that its time shows as unsampled. */
+    if (error != 0 && sb_thread_cpu(id) >= 0) {
+        sb_count(STACKBEAT_THREADS_UNSAMPLED);
+        timer_error = error;
+    }
+    return thread;
+}
+
+static void end_thread(sb_thread *thread, int64_t cpu) {
+    sb_timer_stop(thread);
+    thread->last_cpu = cpu;
+    thread->ended_at = sb_clock_now();
+    thread->state = SB_THREAD_ENDED;
+    live_count--;
+    if (++ended_count % ENDED_BACKLOG == 0 || live_count == 0) sb_recorder_wake();
+}
+
+static sb_thread *find_live(sb_thread_id id) {
+    sb_thread *thread = sb_threads_find(id);
+    return thread && thread->state == SB_THREAD_LIVE ? thread : NULL;
+}
+
+static void thread_begins(uintptr_t start_routine) {
+    const sb_thread_id self = sb_thread_self();
+    sb_threads_lock();
+    /* A scan got here first, or has not noticed that the id's previous owner ended. */
+    sb_thread *found = running ? find_live(self) : NULL;
+    if (found) end_thread(found, -1);
+    if (running) add_thread(self, start_routine);
+    sb_threads_unlock();
+}
+
+static void thread_ends(void) {
+    if (!running) return;
+    const sb_thread_id self = sb_thread_self();
+    sb_threads_lock();
+    sb_thread *thread = running ? find_live(self) : NULL;
+    if (thread) {
+        sb_thread_own_name(thread->last_name);
+        end_thread(thread, sb_thread_cpu(self));
+    }
+    sb_threads_unlock();
+}
+
+static int64_t timer_period(void) {
+    const int64_t tick = sb_kernel_tick();
+    return SB_MAX(SB_SECOND / settings->hz, tick);
+}
+
+static stackbeat_status start(const sb_config *config) {
+    settings = config;
+    needs_timers = config->profiles & (SB_KIND_BIT(SB_CPU) | SB_KIND_BIT(SB_WALL));
+    if (!sb_threads_init() ||
+        (needs_timers && !sb_signal_claim((int)config->signal, sb_on_signal))) {
+        sb_log(SB_LOG_ERROR, "cannot start sampling: %s", sb_error_text(errno));
+        return STACKBEAT_ERR_RESOURCES;
+    }
+    sb_timers_configure((int)config->signal, timer_period());
+    timer_error = 0;
+    timer_error_reported = host_is_gone = false;
+    scan_delay = QUICKEST_SCAN;
+    const bool reports_exit = sb_thread_life_adopt_self();
+
+    sb_threads_lock();
+    sb_threads_clear();
+    live_count = ended_count = 0;
+    running = true;
+    static const sb_thread_follower follower = {thread_begins, thread_ends};
+    sb_thread_life_follow(&follower);
+    sb_thread *self = add_thread(sb_thread_self(), 0);
+    if (self) self->engine.reports_exit = reports_exit;
+    sb_threads_unlock();
+    return STACKBEAT_OK;
+}
+
+static void stop_timers(void) {
+    sb_threads_lock();
+    running = false;
+    sb_thread_life_follow(NULL);
+    sb_perf_disable();
+    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
+        sb_timer_stop(thread);
+        sb_perf_detach(thread);
+        thread->engine.reports_exit = false;
+    }
+    sb_threads_unlock();
+    sb_signal_release();
+}
+
+static void stop(void) {
+    stop_timers();
+    sb_proc_close();
+}
+
+SB_AFTER_FORK {
+    running = false;
+    sb_perf_disable();
+}
+
+static void adopt(sb_thread_id id) {
+    if (sb_task_exists(id)) return;
+    sb_threads_lock();
+    const bool is_known = sb_threads_find(id) != NULL;
+    sb_threads_unlock();
+    /* The first thread stays listed after it has ended. */
+    if (is_known || (id == sb_process_id() && sb_proc_thread_is_zombie(id))) return;
+    sb_threads_lock();
+    sb_thread *thread = sb_threads_find(id) ? NULL : add_thread(id, 0);
+    sb_threads_unlock();
+    if (!thread) return;
+    sb_thread_name(id, thread->account.name);
+    scan_delay = QUICKEST_SCAN;
+}
+
+static void end_vanished_threads(void) {
+    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
+        sb_threads_lock();
+        if (thread->state == SB_THREAD_LIVE && !thread->engine.reports_exit &&
+            (sb_thread_cpu(thread->id) < 0 || sb_task_exists(thread->id) ||
+             (thread->id == sb_process_id() && sb_proc_thread_is_zombie(thread->id))))
+            end_thread(thread, -1);
+        sb_threads_unlock();
+    }
+}
+
+static unsigned count_live(void) {
+    sb_threads_lock();
+    const unsigned count = live_count;
+    sb_threads_unlock();
+    return count;
+}
+
+static void scan(bool thorough) {
+    const unsigned live = count_live();
+    if (!thorough && live > FEW_THREADS && sb_proc_thread_count() == live + sb_task_count()) return;
+    end_vanished_threads();
+    sb_proc_list_threads(adopt);
+    /* A thread that has only just been created has no entry yet, but the kernel counts it. */
+    host_is_gone = count_live() == 0 && sb_proc_thread_count() <= sb_task_count() + 1;
+}
+
+static void manage_perf(void) {
+    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
+        if (thread->state != SB_THREAD_LIVE || thread->engine.perf_file != SB_NO_FILE ||
+            !thread->engine.wants_perf || thread->engine.perf_refused)
+            continue;
+        thread->engine.perf_refused = !sb_perf_attach(thread);
+        sb_threads_lock();
+        if (thread->state == SB_THREAD_LIVE && !thread->engine.perf_refused)
+            sb_timer_watch_kernel(thread);
+        const bool is_loss = thread->state == SB_THREAD_LIVE && thread->engine.perf_refused;
+        sb_threads_unlock();
+        if (is_loss) sb_count_shortage("a thread is sampled only at the kernel's tick");
+    }
+}
+
+static void forget(sb_thread *thread) {
+    sb_perf_detach(thread);
+    sb_threads_lock();
+    sb_threads_remove(thread);
+    sb_threads_unlock();
+}
+
+static void report_troubles(void) {
+    if (timer_error != 0 && !timer_error_reported) {
+        timer_error_reported = true;
+        sb_log(SB_LOG_ERROR,
+               "cannot create a CPU timer (%s); the time of threads without one shows as "
+               "[unsampled]. Timers count against `ulimit -i`",
+               sb_error_text(timer_error));
+    }
+    if (running && needs_timers && !sb_signal_is_still_ours((int)settings->signal)) {
+        stop_timers();
+        sb_log(SB_LOG_ERROR,
+               "the program has taken over signal %d, so its time now shows as [unsampled]; choose "
+               "another with STACKBEAT_SIGNAL",
+               (int)settings->signal);
+    }
+}
+
+static int64_t poll_threads(bool thorough) {
+    report_troubles();
+    const int64_t now = sb_clock_now();
+    const bool may_be_gone = count_live() == 0;
+    if (thorough || may_be_gone || now >= next_scan) {
+        scan_delay = SB_MIN(2 * scan_delay, WATCHFUL_SCAN);
+        scan(thorough);
+        next_scan = now + (may_be_gone               ? QUICKEST_SCAN
+                           : sb_thread_life_sees_all ? SB_SECOND
+                                                     : scan_delay);
+    }
+    if (sb_perf_is_enabled()) manage_perf();
+    return next_scan - now;
+}
+
+static bool is_host_gone(void) {
+    return host_is_gone;
+}
+
+static sb_engine_rate choose_rate(void) {
+    sb_engine_rate rate = {timer_period(), sb_kernel_tick(), false};
+    if (!needs_timers) return rate;
+    const int64_t wanted = SB_SECOND / settings->hz;
+    const char *refusal = "STACKBEAT_ENGINE is timer";
+    const bool is_forced = settings->engine == SB_ENGINE_PERF;
+    if (is_forced || (wanted < rate.period && settings->engine == SB_ENGINE_AUTO))
+        refusal = sb_perf_enable((int)settings->signal, wanted, is_forced);
+    if (!refusal) rate.period = wanted;
+    if (refusal && (is_forced || wanted < rate.period))
+        sb_log(SB_LOG_WARN,
+               "sampling at %d Hz with timers, which cannot outpace the kernel's tick; perf_event "
+               "is not available: %s",
+               (int)(SB_SECOND / rate.period), refusal);
+    else
+        sb_log(SB_LOG_INFO, "sampling at %d Hz with %s", (int)settings->hz,
+               refusal ? "CPU timers" : "perf_event task clocks");
+    return rate;
+}
+
+static sb_engine_rate attach(void) {
+    sb_proc_open();
+    const sb_engine_rate rate = choose_rate();
+    poll_threads(true);
+    return rate;
+}
+
+static int64_t slow_down(unsigned factor) {
+    const int64_t period =
+        (sb_perf_is_enabled() ? SB_SECOND / settings->hz : timer_period()) * factor;
+    const int64_t tick = sb_kernel_tick();
+    sb_timers_configure((int)settings->signal, SB_MAX(period, tick));
+    if (sb_perf_is_enabled()) sb_perf_set_period(period);
+    return period;
+}
+
+static int64_t cpu_of(const sb_thread *thread) {
+    return sb_thread_cpu(thread->id);
+}
+
+static int64_t queue_time_of(const sb_thread *thread) {
+    return sb_thread_queue_time(thread->id);
+}
+
+static void name_of(const sb_thread *thread, char name[SB_THREAD_NAME_SIZE]) {
+    sb_thread_name(thread->id, name);
+}
+
+const sb_engine sb_timer_engine = {.start = start,
+                                   .stop = stop,
+                                   .attach = attach,
+                                   .poll = poll_threads,
+                                   .wait = sb_event_wait,
+                                   .slow_down = slow_down,
+                                   .forget = forget,
+                                   .host_is_gone = is_host_gone,
+                                   .cpu_of = cpu_of,
+                                   .queue_time_of = queue_time_of,
+                                   .name_of = name_of,
+                                   .read_waiting = sb_walk_blocked};

@@ -1,0 +1,27 @@
+/* What the host's run-time libraries offer, found through weak symbols. */
+#include "host/system.h"
+#include "runtime/lifecycle.h"
+
+/* Defined by each sanitizer that keeps a list of threads. UBSan does neither. */
+extern size_t sanitizer_block_size(const void *block) __asm__("__sanitizer_get_allocated_size")
+    __attribute__((weak));
+
+bool sb_host_child_may_start_threads(void) {
+    return !sanitizer_block_size;
+}
+
+/* How C++ registers a thread_local's destructor. exit runs those of its own thread first. */
+extern int at_thread_exit(void (*run)(void *), void *argument,
+                          void *address_in_module) __asm__("__cxa_thread_atexit_impl")
+    __attribute__((weak));
+
+static void on_early_exit(void *unused) {
+    (void)unused;
+    sb_lifecycle_before_exit();
+}
+
+void sb_host_watch_early_exit(void) {
+    static bool registered;
+    if (!registered && at_thread_exit) at_thread_exit(on_early_exit, NULL, &registered);
+    registered = true;
+}

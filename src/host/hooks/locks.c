@@ -1,0 +1,90 @@
+/* Hooks for pthread mutexes and rwlocks. Only if the lock is found busy is the real call timed. */
+#include "host/hooks/next.h"
+#include "kinds/lock/contention.h"
+#include "os/clock.h"
+#include "os/thread.h"
+
+#include <errno.h>
+
+static inline bool is_sampling(void) {
+    return atomic_load_explicit(&sb_contention_threshold, memory_order_relaxed) != 0;
+}
+
+/* Trying a lock costs a few nanoseconds more than looking at it, but a look misses a wait that
+ * begins just after it. That matters only where locks are hot, so a thread that has waited tries
+ * this many. */
+#define TRIES_AFTER_A_WAIT 4096
+static SB_THREAD_LOCAL unsigned tries_left;
+
+static inline bool looks_busy(const pthread_mutex_t *mutex) {
+    return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) != 0;
+}
+
+/* The word counts readers above these bits. The first stays set after a writer has left. */
+enum { LAST_WAS_WRITER = 1, HAS_WRITER = 2 };
+
+static inline bool looks_held(const pthread_rwlock_t *lock, unsigned by_whom) {
+    return (__atomic_load_n(&lock->__data.__readers, __ATOMIC_RELAXED) & by_whom) != 0;
+}
+
+/* glibc's trylock leaves an unrecoverable robust mutex locked, so those are only looked at. */
+static inline int try_mutex(pthread_mutex_t *mutex) {
+    enum { ROBUST = 16 };
+    if (!SB_UNLIKELY(mutex->__data.__kind & ROBUST)) return pthread_mutex_trylock(mutex);
+    return looks_busy(mutex) ? EBUSY : EINVAL;
+}
+
+/* The real call may refuse the others even when the lock is free, and glibc lets a deadline be
+ * NULL. */
+static bool is_valid(clockid_t clock, const struct timespec *deadline) {
+    __asm__(""
+            : "+r"(deadline)); /* the header says that it cannot be, and the compiler believes it */
+    return deadline && (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
+           deadline->tv_nsec >= 0 && deadline->tv_nsec < SB_SECOND;
+}
+
+static int after_wait(int64_t began, int result, uintptr_t caller) {
+    tries_left = TRIES_AFTER_A_WAIT;
+    if (result == 0 || result == ETIMEDOUT || result == EOWNERDEAD)
+        sb_contention_sample(sb_clock_now() - began, caller);
+    return result;
+}
+
+#define WITH_CALLER(...) (uintptr_t caller, __VA_ARGS__)
+#define PASSING_CALLER(...) (SB_CALLER, __VA_ARGS__)
+
+/* Any error from the attempt other than "busy" is left for the real call to report. The timed part
+ * is a function of its own, so that the hook needs no frame. */
+#define LOCK_HOOK(name, parameters, arguments, may_wait, attempt)                                  \
+    SB_NOINLINE static int timed_##name WITH_CALLER parameters {                                   \
+        if (!sb_next_is_ready()) return 0;                                                         \
+        if (tries_left > 0) tries_left--;                                                          \
+        const int tried = is_sampling() ? (attempt) : EINVAL;                                      \
+        if (tried != EBUSY) return tried == 0 ? 0 : sb_next.name arguments;                        \
+        const int64_t began = sb_clock_now();                                                      \
+        return after_wait(began, sb_next.name arguments, caller);                                  \
+    }                                                                                              \
+    SB_HOOK int name parameters {                                                                  \
+        if (SB_UNLIKELY(!sb_next.is_ready || (is_sampling() && (may_wait))))                       \
+            return timed_##name PASSING_CALLER arguments;                                          \
+        return sb_next.name arguments;                                                             \
+    }
+
+#define TIMED_HOOKS(type, timed, clocked, attempt)                                                 \
+    LOCK_HOOK(timed, (__typeof__(type) *lock, const struct timespec *deadline), (lock, deadline),  \
+              is_valid(CLOCK_REALTIME, deadline), attempt)                                         \
+    LOCK_HOOK(clocked, (__typeof__(type) *lock, clockid_t clock, const struct timespec *deadline), \
+              (lock, clock, deadline), is_valid(clock, deadline), attempt)
+
+LOCK_HOOK(pthread_mutex_lock, (pthread_mutex_t * lock), (lock), tries_left > 0 || looks_busy(lock),
+          try_mutex(lock))
+LOCK_HOOK(pthread_rwlock_rdlock, (pthread_rwlock_t * lock), (lock),
+          tries_left > 0 || looks_held(lock, HAS_WRITER), pthread_rwlock_tryrdlock(lock))
+LOCK_HOOK(pthread_rwlock_wrlock, (pthread_rwlock_t * lock), (lock),
+          tries_left > 0 || looks_held(lock, ~(unsigned)LAST_WAS_WRITER),
+          pthread_rwlock_trywrlock(lock))
+TIMED_HOOKS(pthread_mutex_t, pthread_mutex_timedlock, pthread_mutex_clocklock, try_mutex(lock))
+TIMED_HOOKS(pthread_rwlock_t, pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock,
+            pthread_rwlock_tryrdlock(lock))
+TIMED_HOOKS(pthread_rwlock_t, pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock,
+            pthread_rwlock_trywrlock(lock))

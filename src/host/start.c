@@ -1,0 +1,90 @@
+#include "host/start.h"
+
+#include "base/log.h"
+#include "base/random.h"
+#include "code/modules.h"
+#include "engine/engine.h"
+#include "host/hooks/hooks.h"
+#include "host/system.h"
+#include "os/library.h"
+#include "os/process.h"
+#include "runtime/lifecycle.h"
+
+static bool ignores_load;
+
+void sb_host_ignore_load(void) {
+    ignores_load = true;
+}
+
+static stackbeat_status prepare_process(const sb_start *how) {
+    static bool prepared;
+    if (!prepared && !sb_host_allocator_is_shareable()) {
+        sb_log(SB_LOG_ERROR,
+               "not profiling %s: it has its own malloc and no threads, so ours could corrupt its "
+               "heap",
+               sb_program_name());
+        return STACKBEAT_ERR_UNSUPPORTED;
+    }
+    if (!prepared) {
+        sb_library_pin_self();
+        sb_random_seed();
+        prepared = sb_modules_init() && how->watch();
+    }
+    if (!prepared) sb_log(SB_LOG_ERROR, "cannot start: out of memory");
+    if (prepared) sb_host_redirect_calls();
+    sb_stderr_remember();
+    return prepared ? STACKBEAT_OK : STACKBEAT_ERR_RESOURCES;
+}
+
+static void check_hooks(const sb_config *config) {
+    for (sb_kind kind = SB_HEAP; kind <= SB_LOCK; kind++) {
+        const char *problem = config->profiles & SB_KIND_BIT(kind) ? sb_hooks_problem(kind) : NULL;
+        if (problem)
+            sb_log(SB_LOG_WARN, "the %s profile cannot see %s: %s", sb_kinds[kind].name,
+                   kind == SB_HEAP ? "malloc" : "pthread_mutex_lock", problem);
+    }
+}
+
+/* A call gets all that it asked for or nothing. The environment, which may be shared by machines of
+ * several kinds, gets what there is. */
+static stackbeat_status drop_refused_profiles(sb_config *config, bool is_explicit) {
+    const int64_t wanted = config->profiles;
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
+        const char *reason = wanted & SB_KIND_BIT(kind) ? sb_engine_refusal(config, kind) : NULL;
+        if (!reason) continue;
+        config->profiles &= ~(int64_t)SB_KIND_BIT(kind);
+        sb_log(SB_LOG_ERROR, "there is no %s profile on %s: %s", sb_kinds[kind].name, sb_os_name(),
+               reason);
+    }
+    const bool is_enough = is_explicit ? config->profiles == wanted : config->profiles != 0;
+    return is_enough ? STACKBEAT_OK : STACKBEAT_ERR_UNSUPPORTED;
+}
+
+static void watch_ways_out(const sb_config *config) {
+    if (config->endpoint) sb_host_watch_early_exit();
+    if (config->flush_on_signal && !sb_host_watch_fatal_signals())
+        sb_log(SB_LOG_WARN, "STACKBEAT_FLUSH_ON_SIGNAL has no effect on %s", sb_os_name());
+}
+
+static stackbeat_status prepare(void *context, sb_config *config) {
+    const sb_start *how = context;
+    stackbeat_status status = sb_config_load(config);
+    if (status != STACKBEAT_OK) return status;
+    if (!config->output && !config->endpoint) {
+        sb_log(how->is_explicit ? SB_LOG_ERROR : SB_LOG_INFO,
+               "not profiling: neither STACKBEAT_OUTPUT nor STACKBEAT_ENDPOINT is usable");
+        return STACKBEAT_ERR_INVALID;
+    }
+    status = drop_refused_profiles(config, how->is_explicit);
+    if (status == STACKBEAT_OK) status = prepare_process(how);
+    check_hooks(config);
+    if (status == STACKBEAT_OK) watch_ways_out(config);
+    return status;
+}
+
+stackbeat_status sb_host_start(sb_start how) {
+    if (!how.is_explicit && (ignores_load || !sb_config_is_mentioned() ||
+                             sb_library_is_shadowed() || sb_lifecycle_is_running()))
+        return STACKBEAT_OK;
+    return sb_lifecycle_start(prepare, &how, how.may_wait);
+}

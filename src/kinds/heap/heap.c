@@ -1,0 +1,117 @@
+#include "kinds/heap/heap.h"
+
+#include "base/counters.h"
+#include "base/random.h"
+#include "base/tasks.h"
+#include "sample/recorder.h"
+
+#include <errno.h>
+#include <fenv.h>
+#include <math.h>
+
+#define BUCKET_SIZE 8
+/* While sampling is off, a thread looks again after this many bytes. */
+#define IDLE_ALLOWANCE (64 * SB_KIB)
+/* An allocator's first object may have the address of the malloc block that it is carved from. */
+#define CUSTOM_MARK (~(UINTPTR_MAX >> 1))
+
+SB_THREAD_LOCAL size_t sb_heap_allowance;
+_Atomic uint8_t sb_heap_counts[1 << SB_HEAP_BUCKET_BITS];
+
+static _Alignas(64) atomic_uintptr_t blocks[BUCKET_SIZE << SB_HEAP_BUCKET_BITS];
+static _Atomic int64_t mean_distance;
+static SB_THREAD_LOCAL int64_t drawn_with; /* the mean behind this thread's allowance, or 0 */
+
+void sb_heap_set_rate(int64_t mean) {
+    mean_distance = mean;
+    sb_heap_allowance = 0;
+    drawn_with = 0;
+}
+
+static bool take_slot(uintptr_t block, uint32_t slot) {
+    uintptr_t empty = 0;
+    /* The count rises first and falls last, so that it is never too low. */
+    atomic_fetch_add(&sb_heap_counts[slot / BUCKET_SIZE], 1);
+    if (atomic_compare_exchange_strong(&blocks[slot], &empty, block)) return true;
+    atomic_fetch_sub(&sb_heap_counts[slot / BUCKET_SIZE], 1);
+    return false;
+}
+
+static uint32_t first_slot(uintptr_t block) {
+    return (uint32_t)sb_heap_bucket(block) * BUCKET_SIZE;
+}
+
+bool sb_heap_is_live(uintptr_t block, uint32_t slot) {
+    return atomic_load_explicit(&blocks[slot], memory_order_relaxed) == block;
+}
+
+uint32_t sb_heap_forget(uintptr_t block) {
+    const uint32_t first = first_slot(block);
+    for (uint32_t slot = first; block && slot < first + BUCKET_SIZE; slot++) {
+        uintptr_t expected = block;
+        if (!sb_heap_is_live(block, slot) ||
+            !atomic_compare_exchange_strong(&blocks[slot], &expected, 0))
+            continue;
+        atomic_fetch_sub(&sb_heap_counts[slot / BUCKET_SIZE], 1);
+        return slot;
+    }
+    return SB_NONE;
+}
+
+void sb_heap_restore(uintptr_t block, uint32_t slot) {
+    if (slot != SB_NONE) take_slot(block, slot);
+}
+
+static uint32_t remember(uintptr_t block) {
+    sb_heap_forget(block); /* its previous owner may have been freed out of our sight */
+    const uint32_t first = first_slot(block);
+    for (uint32_t slot = first; slot < first + BUCKET_SIZE; slot++)
+        if (atomic_load_explicit(&blocks[slot], memory_order_relaxed) == 0 &&
+            take_slot(block, slot))
+            return slot;
+    sb_count(STACKBEAT_RESOURCE_FAILURES);
+    return SB_NONE;
+}
+
+/* Exponential distances make every byte equally likely, whatever the pattern of sizes. */
+SB_NOINLINE static void draw(int64_t mean) {
+    sb_heap_allowance =
+        mean ? 1 + (size_t)(-log(sb_random_fraction()) * (double)mean) : IDLE_ALLOWANCE;
+    drawn_with = mean;
+}
+
+SB_NOINLINE static void record(uintptr_t block, size_t size, int64_t mean, uintptr_t caller) {
+    const double stands_for = -1 / expm1(-(double)size / (double)mean);
+    sb_event_sample sample = {.kind = SB_HEAP, .block = block, .slot = remember(block)};
+    sample.count = sb_random_round(stands_for);
+    sample.amount = sb_random_round(stands_for * (double)size);
+    if (!sb_record_here(&sample, caller)) sb_heap_forget(block);
+}
+
+SB_NOINLINE void sb_heap_sample(uintptr_t block, size_t size, uintptr_t caller) {
+    if (!block) return;
+    const int saved_errno = errno;
+    const int64_t mean = sb_thread_is_ours() ? 0 : mean_distance;
+    /* The host may be watching its floating-point flags, or trapping on them. */
+    fenv_t host_environment;
+    if (mean) feholdexcept(&host_environment);
+    /* An allowance that was not drawn at this rate says nothing about this block. */
+    const bool is_fresh = drawn_with != mean;
+    if (is_fresh) draw(mean);
+    if (!is_fresh || !sb_heap_skip(size)) {
+        draw(mean);
+        if (mean && size) record(block, size, mean, caller);
+    }
+    if (mean) fesetenv(&host_environment);
+    errno = saved_errno;
+}
+
+SB_NOINLINE void stackbeat_heap_allocated(const void *block, size_t size) {
+    if (block && !sb_heap_skip(size))
+        sb_heap_sample((uintptr_t)block | CUSTOM_MARK, size, SB_RETURN_ADDRESS());
+}
+
+void stackbeat_heap_freed(const void *block) {
+    if (sb_heap_may_hold((uintptr_t)block | CUSTOM_MARK))
+        sb_heap_forget((uintptr_t)block | CUSTOM_MARK);
+}

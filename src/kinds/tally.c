@@ -1,0 +1,63 @@
+#include "kinds/tally.h"
+
+#include "base/counters.h"
+#include "code/modules.h"
+
+#include <string.h>
+
+static uint32_t find(const sb_tally *tally, sb_tally_key *key, const sb_frame *frames,
+                     size_t depth) {
+    key->stack = sb_intern_find(&tally->stacks, frames, depth * sizeof *frames);
+    return sb_intern_find(&tally->samples, key, sizeof *key);
+}
+
+static uint32_t insert(sb_tally *tally, sb_tally_key *key, const sb_frame *frames, size_t depth) {
+    key->stack = sb_intern_add(&tally->stacks, frames, depth * sizeof *frames);
+    if (key->stack == SB_NONE || !sb_buffer_reserve(&tally->values, sizeof(sb_values)))
+        return SB_NONE;
+    const uint32_t id = sb_intern_add(&tally->samples, key, sizeof *key);
+    if (id == SB_ITEM_COUNT(&tally->values, sb_values))
+        sb_buffer_extend(&tally->values, sizeof(sb_values));
+    return id;
+}
+
+uint32_t sb_tally_add(sb_tally *tally, sb_tally_key key, const sb_frame *frames, size_t depth,
+                      sb_values values) {
+    const size_t memory =
+        sb_intern_memory(&tally->stacks) + sb_intern_memory(&tally->samples) + tally->values.size;
+    if (memory >= SB_TALLY_LIMIT / 2) key.span = (sb_span){0};
+    uint32_t id = memory < SB_TALLY_LIMIT ? insert(tally, &key, frames, depth)
+                                          : find(tally, &key, frames, depth);
+    if (id == SB_NONE && memory >= SB_TALLY_LIMIT) {
+        const sb_frame marker = sb_frame_marker(SB_MARKER_OVERFLOW);
+        tally->overflowed = true;
+        id = insert(tally, &(sb_tally_key){0}, &marker, 1);
+    }
+    if (id == SB_NONE)
+        sb_count(STACKBEAT_SAMPLES_DROPPED);
+    else
+        sb_values_add(sb_tally_values(tally, id), &values);
+    sb_modules_keep(frames, depth);
+    return id;
+}
+
+uint32_t sb_tally_add_event(sb_tally *tally, const sb_raw_sample *sample) {
+    sb_tally_key key = {.labels = sample->context.labels, .span = sample->context.span};
+    memcpy(key.thread_name, sample->event.thread_name, sizeof key.thread_name);
+    tally->stacks_taken++;
+    return sb_tally_add(tally, key, sample->frames, sample->depth,
+                        (sb_values){{sample->event.count, sample->event.amount}});
+}
+
+const sb_frame *sb_tally_frames(const sb_tally *tally, uint32_t stack, size_t *depth) {
+    const sb_frame *frames = sb_intern_key(&tally->stacks, stack, depth);
+    *depth /= sizeof *frames;
+    return frames;
+}
+
+void sb_tally_free(sb_tally *tally) {
+    sb_intern_free(&tally->stacks);
+    sb_intern_free(&tally->samples);
+    sb_buffer_free(&tally->values);
+    *tally = (sb_tally){0};
+}

@@ -1,0 +1,38 @@
+#include "runtime/meter.h"
+
+#include "base/counters.h"
+#include "base/log.h"
+#include "base/tasks.h"
+#include "os/clock.h"
+
+static sb_cost_reading read_cost(sb_meter *meter) {
+    const sb_cpu_reading cpu = sb_cpu_read();
+    sb_count_by(STACKBEAT_COST_NANOSECONDS, (uint64_t)SB_MAX(cpu.profiler - meter->counted, 0));
+    meter->counted = SB_MAX(cpu.profiler, meter->counted);
+    const int64_t cost = (int64_t)stackbeat_counter(STACKBEAT_COST_NANOSECONDS);
+    const int64_t in_handler = cost - meter->counted;
+    return (sb_cost_reading){sb_clock_now(), cost, in_handler + sb_own_cpu() - meter->chores,
+                             cpu.process};
+}
+
+void sb_meter_init(sb_meter *meter, const sb_config *config, int64_t counted) {
+    *meter = (sb_meter){.counted = counted};
+    const bool has_wall = config->profiles & SB_KIND_BIT(SB_WALL);
+    const bool has_rate = has_wall || (config->profiles & SB_KIND_BIT(SB_CPU));
+    sb_governor_init(&meter->governor, has_rate ? config->budget : 0, has_wall, read_cost(meter));
+}
+
+void sb_meter_update(sb_meter *meter, sb_books *books) {
+    static bool warned;
+    sb_cost_reading now = read_cost(meter);
+    now.sampling -= books->event_time; /* which no rate of ours can lower */
+    const unsigned before = meter->governor.slowdown;
+    if (!sb_governor_update(&meter->governor, now)) return;
+    const bool is_slower = meter->governor.slowdown > before;
+    const int64_t period = sb_books_slow_down(books, meter->governor.slowdown);
+    if (is_slower) sb_count(STACKBEAT_SLOWDOWNS);
+    sb_log(is_slower && !warned ? SB_LOG_WARN : SB_LOG_INFO,
+           "now sampling every %d microseconds, %s STACKBEAT_BUDGET", (int)(period / 1000),
+           is_slower ? "to keep within" : "as there is room in");
+    warned = warned || is_slower;
+}
