@@ -54,5 +54,5 @@ typedef struct sb_engine {
 /* Each system defines these two. */
 
 const sb_engine *sb_engine_for(const sb_config *config);
-/* NULL if this system can make the profile with these settings; otherwise why not. */
-const char *sb_engine_refusal(const sb_config *config, sb_kind kind);
+/* NULL if it can meet a kind's needs with these settings; otherwise why not. */
+const char *sb_engine_refusal(const sb_config *config, unsigned needs);

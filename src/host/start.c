@@ -37,12 +37,19 @@ static stackbeat_status prepare_process(const sb_start *how) {
 }
 
 static void check_hooks(const sb_config *config) {
-    for (sb_kind kind = SB_HEAP; kind <= SB_LOCK; kind++) {
-        const char *problem = config->profiles & SB_KIND_BIT(kind) ? sb_hooks_problem(kind) : NULL;
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
+        const char *hook = config->profiles & SB_KIND_BIT(kind) ? sb_kinds[kind].hook : NULL;
+        const char *problem = hook ? sb_hooks_problem(hook) : NULL;
         if (problem)
-            sb_log(SB_LOG_WARN, "the %s profile cannot see %s: %s", sb_kinds[kind].name,
-                   kind == SB_HEAP ? "malloc" : "pthread_mutex_lock", problem);
+            sb_log(SB_LOG_WARN, "the %s profile cannot see %s: %s", sb_kinds[kind].name, hook,
+                   problem);
     }
+}
+
+static const char *refusal(const sb_config *config, unsigned needs) {
+    if ((needs & SB_NEEDS_HOOKS_TO_EXIST) && !sb_hooks_can_exist())
+        return "it needs the hooks library, which exists only for glibc on Linux";
+    return sb_engine_refusal(config, needs);
 }
 
 /* A call gets all that it asked for or nothing. The environment, which may be shared by machines of
@@ -50,7 +57,8 @@ static void check_hooks(const sb_config *config) {
 static stackbeat_status drop_refused_profiles(sb_config *config, bool is_explicit) {
     const int64_t wanted = config->profiles;
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
-        const char *reason = wanted & SB_KIND_BIT(kind) ? sb_engine_refusal(config, kind) : NULL;
+        const char *reason =
+            wanted & SB_KIND_BIT(kind) ? refusal(config, sb_kinds[kind].needs) : NULL;
         if (!reason) continue;
         config->profiles &= ~(int64_t)SB_KIND_BIT(kind);
         sb_log(SB_LOG_ERROR, "there is no %s profile on %s: %s", sb_kinds[kind].name, sb_os_name(),

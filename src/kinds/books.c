@@ -1,55 +1,63 @@
 #include "kinds/books.h"
 
-#include "base/tasks.h"
+#define BOOK(constant, folder) [constant] = &sb_##folder##_book,
+static const sb_book *const book_of[SB_KIND_COUNT] = {SB_KINDS(BOOK)};
 
-static bool wants(const sb_books *books, sb_kind kind) {
-    return books->config->profiles & SB_KIND_BIT(kind);
+#define FOR_EACH_OPEN(kind, books)                                                                 \
+    for (sb_kind kind = 0; (kind) < SB_KIND_COUNT; (kind)++)                                       \
+        if ((books)->open & SB_KIND_BIT(kind))
+
+void sb_books_arm(const sb_config *config) {
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
+        if (book_of[kind]->arm)
+            book_of[kind]->arm(config && (config->profiles & SB_KIND_BIT(kind)) ? config : NULL);
 }
 
-void sb_books_init(sb_books *books, const sb_config *config, const sb_engine *engine,
-                   sb_engine_rate rate, sb_cpu_reading first_cpu, int64_t began) {
-    *books = (sb_books){.config = config, .engine = engine};
-    sb_ledger_init(&books->cpu, engine, rate, first_cpu);
-    sb_wall_book_init(&books->wall, engine, rate.is_coarse, config->hz, began);
+void sb_books_open(sb_books *books, const sb_opening *opening) {
+    *books = (sb_books){.engine = opening->engine, .open = (unsigned)opening->config->profiles};
+    FOR_EACH_OPEN(kind, books) books->open |= sb_kinds[kind].builds_on;
+    FOR_EACH_OPEN(kind, books) book_of[kind]->open(opening);
 }
 
 int64_t sb_books_slow_down(sb_books *books, unsigned factor) {
-    books->wall.slowdown = factor;
-    sb_ledger_set_period(&books->cpu, books->engine->slow_down(factor));
-    return books->cpu.present_period;
+    const int64_t period = books->engine->slow_down(factor);
+    FOR_EACH_OPEN(kind, books) {
+        if (book_of[kind]->slow_down) book_of[kind]->slow_down(factor, period);
+    }
+    return period;
 }
 
 static void enter(void *context, const sb_raw_sample *sample) {
     sb_books *books = context;
     books->records++;
     books->events += !sample->thread;
-    if (sample->thread) {
-        const sb_tally_key key = sb_ledger_enter(&books->cpu, sample);
-        if (wants(books, SB_WALL)) sb_wall_book_enter(&books->wall, sample, key);
-    } else if (sample->event.kind == SB_HEAP) {
-        sb_heap_book_enter(&books->heap, sample);
-    } else {
-        sb_tally_add_event(&books->lock, sample);
+    FOR_EACH_OPEN(kind, books) {
+        if (sample->thread ? sb_kinds[kind].is_timed : kind == sample->event.kind)
+            book_of[kind]->enter(sample);
     }
 }
 
 static void drain(sb_books *books) {
-    const bool has_events = wants(books, SB_HEAP) || wants(books, SB_LOCK);
+    const bool has_events = sb_kinds_need(books->open, SB_NEEDS_HOOKS);
     const int64_t began = has_events ? sb_own_cpu() : 0;
     books->records = books->events = 0;
-    books->cpu.drains++;
     sb_recorder_drain(enter, books);
     if (has_events && books->events > 0)
         books->event_time += (sb_own_cpu() - began) * books->events / books->records;
 }
 
 int64_t sb_books_update(sb_books *books) {
-    const int64_t next = wants(books, SB_WALL) ? sb_wall_book_look(&books->wall) : SB_NEVER;
+    int64_t next = SB_NEVER;
+    FOR_EACH_OPEN(kind, books) {
+        const int64_t wanted = book_of[kind]->look ? book_of[kind]->look() : SB_NEVER;
+        next = SB_MIN(next, wanted);
+    }
     drain(books);
     for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
         if (thread->state != SB_THREAD_ENDED || thread->records_pending > 0) continue;
-        sb_ledger_settle(&books->cpu, thread);
-        if (wants(books, SB_WALL)) sb_wall_book_settle(&books->wall, thread);
+        FOR_EACH_OPEN(kind, books) {
+            if (book_of[kind]->settle) book_of[kind]->settle(thread);
+        }
         books->engine->forget(thread);
     }
     return next;
@@ -57,14 +65,9 @@ int64_t sb_books_update(sb_books *books) {
 
 sb_tallies sb_books_close_interval(sb_books *books, bool is_last) {
     sb_tallies closed = {0};
-    closed.of[SB_CPU] = sb_ledger_close_interval(&books->cpu, is_last);
-    if (wants(books, SB_WALL))
-        closed.of[SB_WALL] = sb_wall_book_close_interval(&books->wall, &closed.of[SB_CPU], is_last);
-    closed.of[SB_HEAP] = sb_heap_book_close_interval(&books->heap, is_last);
-    closed.of[SB_HEAP].period = books->config->heap_rate;
-    closed.of[SB_LOCK] = books->lock;
-    closed.of[SB_LOCK].period = 1;
-    books->lock = (sb_tally){0};
-    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) closed.of[kind].kind = kind;
+    FOR_EACH_OPEN(kind, books) {
+        closed.of[kind] = book_of[kind]->close(&closed, is_last);
+        closed.of[kind].kind = kind;
+    }
     return closed;
 }

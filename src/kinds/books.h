@@ -1,25 +1,22 @@
-/* books.h: the current interval of every profile that was asked for. Collector only. */
+/* books.h: the current interval of every profile that was asked for. */
 #pragma once
 
-#include "kinds/cpu/ledger.h"
-#include "kinds/heap/heap_book.h"
-#include "kinds/wall/wall_book.h"
+#include "kinds/book.h"
+
+/* On any thread; NULL disarms. Only while nothing of ours is allocating on the host's threads. */
+void sb_books_arm(const sb_config *config);
+
+/* The rest is for the collector. */
 
 typedef struct sb_books {
-    const sb_config *config;
     const sb_engine *engine;
-    sb_ledger cpu;
-    sb_wall_book wall;
-    sb_heap_book heap;
-    sb_tally lock;
-    int64_t records, events; /* in the last drain: all samples, and those of heap and locks */
+    unsigned open;           /* a bit for each kind */
+    int64_t records, events; /* in the last drain: all samples, and those that hooks took */
     int64_t event_time;      /* CPU time spent on entering the latter, so far */
 } sb_books;
 
-void sb_books_init(sb_books *books, const sb_config *config, const sb_engine *engine,
-                   sb_engine_rate rate, sb_cpu_reading first_cpu, int64_t began);
-/* Samples this many times less often than was asked for, and returns the period of the CPU profile.
- */
+void sb_books_open(sb_books *books, const sb_opening *opening);
+/* Samples this many times less often than was asked for, and returns the new period. */
 int64_t sb_books_slow_down(sb_books *books, unsigned factor);
 /* Enters the samples that are waiting, and settles the threads that have ended. Returns when it
  * must be called next at the latest. */

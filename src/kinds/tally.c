@@ -3,8 +3,6 @@
 #include "base/counters.h"
 #include "code/modules.h"
 
-#include <string.h>
-
 static uint32_t find(const sb_tally *tally, sb_tally_key *key, const sb_frame *frames,
                      size_t depth) {
     key->stack = sb_intern_find(&tally->stacks, frames, depth * sizeof *frames);
@@ -19,6 +17,13 @@ static uint32_t insert(sb_tally *tally, sb_tally_key *key, const sb_frame *frame
     if (id == SB_ITEM_COUNT(&tally->values, sb_values))
         sb_buffer_extend(&tally->values, sizeof(sb_values));
     return id;
+}
+
+sb_tally_key sb_tally_key_for(const char *thread_name, const sb_context_copy *context) {
+    sb_tally_key key = {.labels = context->labels, .span = context->span};
+    for (size_t i = 0; i < SB_THREAD_NAME_SIZE - 1 && thread_name[i]; i++)
+        key.thread_name[i] = thread_name[i];
+    return key;
 }
 
 uint32_t sb_tally_add(sb_tally *tally, sb_tally_key key, const sb_frame *frames, size_t depth,
@@ -42,8 +47,7 @@ uint32_t sb_tally_add(sb_tally *tally, sb_tally_key key, const sb_frame *frames,
 }
 
 uint32_t sb_tally_add_event(sb_tally *tally, const sb_raw_sample *sample) {
-    sb_tally_key key = {.labels = sample->context.labels, .span = sample->context.span};
-    memcpy(key.thread_name, sample->event.thread_name, sizeof key.thread_name);
+    const sb_tally_key key = sb_tally_key_for(sample->event.thread_name, &sample->context);
     tally->stacks_taken++;
     return sb_tally_add(tally, key, sample->frames, sample->depth,
                         (sb_values){{sample->event.count, sample->event.amount}});

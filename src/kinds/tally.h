@@ -39,6 +39,7 @@ typedef struct sb_tallies {
     sb_tally of[SB_KIND_COUNT];
 } sb_tallies;
 
+sb_tally_key sb_tally_key_for(const char *thread_name, const sb_context_copy *context);
 /* `key.stack` is ignored. Keeps the frames' modules for the interval. Returns the sample's id, or
  * SB_NONE, having counted it as dropped, if memory ran out. */
 uint32_t sb_tally_add(sb_tally *tally, sb_tally_key key, const sb_frame *frames, size_t depth,

@@ -1,10 +1,17 @@
-/* kind.h: the types of profile, and what their values are called. */
+/* kind.h: the types of profile: what their values are called, and what each needs. */
 #pragma once
 
 #include "base/common.h"
 
-/* In the order of STACKBEAT_PROFILES' choices. */
-typedef enum sb_kind { SB_CPU, SB_WALL, SB_HEAP, SB_LOCK, SB_KIND_COUNT } sb_kind;
+/* X(constant, folder in kinds/), in the order of STACKBEAT_PROFILES' choices. */
+#define SB_KINDS(X)                                                                                \
+    X(SB_CPU, cpu)                                                                                 \
+    X(SB_WALL, wall)                                                                               \
+    X(SB_HEAP, heap)                                                                               \
+    X(SB_LOCK, lock)
+
+#define SB_KIND_CONSTANT(constant, folder) constant,
+typedef enum sb_kind { SB_KINDS(SB_KIND_CONSTANT) SB_KIND_COUNT } sb_kind;
 #define SB_KIND_BIT(kind) (1 << (kind))
 
 /* CPU and wall samples have only a time. */
@@ -28,6 +35,14 @@ typedef struct sb_quantity {
     const char *unit;
 } sb_quantity;
 
+enum {
+    SB_NEEDS_SAMPLING = 1,       /* of running threads, at STACKBEAT_HZ */
+    SB_NEEDS_BLOCKED_STACKS = 2, /* read from outside, however idle the host is */
+    SB_NEEDS_HOOKS = 4,
+    SB_NEEDS_HOOKS_TO_EXIST = 8, /* since the program has no call to report its events by */
+    SB_NEEDS_ROOM_FOR_BURSTS = 16
+};
+
 typedef struct sb_kind_info {
     const char *name;        /* in settings and file names */
     const char *series_name; /* in backends */
@@ -36,6 +51,15 @@ typedef struct sb_kind_info {
     sb_quantity columns[SB_MAX_VALUES];
     unsigned state_columns; /* a bit for each that is a state at the end, not a sum over time */
     bool is_timed;          /* its columns are its time in whole periods, and then in nanoseconds */
+    const char *otlp_period; /* Pyroscope names an OTLP profile after this */
+    size_t otlp_column;      /* the only one that is sent of a timed kind */
+
+    unsigned needs;
+    unsigned builds_on; /* a bit for each earlier kind whose tally it reads */
+    const char *hook;   /* one of the functions whose calls it records */
 } sb_kind_info;
 
 extern const sb_kind_info sb_kinds[SB_KIND_COUNT];
+
+/* Whether any kind in the set has one of these needs. */
+bool sb_kinds_need(int64_t kinds, unsigned needs);

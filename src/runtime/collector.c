@@ -47,7 +47,8 @@ static void end_interval(sb_collector *collector, sb_books *books, interval *cur
 static void collect(sb_collector *collector, sb_engine_rate rate) {
     const int64_t began = sb_clock_now() - (sb_clock_unix() - collector->first_time);
     sb_books books;
-    sb_books_init(&books, collector->config, collector->engine, rate, collector->first_cpu, began);
+    sb_books_open(&books, &(sb_opening){collector->config, collector->engine, rate,
+                                        collector->first_cpu, began});
     interval current = {began, collector->first_time, began + collector->config->interval,
                         collector->exporter->exported.reached};
     sb_meter meter;

@@ -2,7 +2,7 @@
  * It owns the private descriptor table, and starts and stops the exporter, which shares it. */
 #pragma once
 
-#include "kinds/cpu/ledger.h"
+#include "kinds/book.h"
 #include "runtime/exporter.h"
 
 typedef struct sb_collector {

@@ -9,10 +9,10 @@
 /* Sampling keeps this much of the budget, however much goes to costs that no rate can lower. */
 #define LEAST_FOR_SAMPLING 0.5
 
-void sb_governor_init(sb_governor *governor, int64_t budget, bool has_wall, sb_cost_reading now) {
-    /* The wall profile's work grows with elapsed time, however idle the host is. */
+void sb_governor_init(sb_governor *governor, int64_t budget, bool works_when_idle,
+                      sb_cost_reading now) {
     *governor = (sb_governor){.budget = (double)budget / 1e6,
-                              .least_host = has_wall ? 1 : IDLE_HOST,
+                              .least_host = works_when_idle ? 1 : IDLE_HOST,
                               .last = now,
                               .slowdown = 1};
     /* One interval's credit, so that the first moments do not count for too much. */

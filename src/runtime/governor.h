@@ -21,7 +21,8 @@ typedef struct sb_governor {
     unsigned slowdown;            /* a power of two */
 } sb_governor;
 
-/* `budget` is in millionths. */
-void sb_governor_init(sb_governor *governor, int64_t budget, bool has_wall, sb_cost_reading now);
+/* `budget` is in millionths. Work that goes on while the host is idle is judged by elapsed time. */
+void sb_governor_init(sb_governor *governor, int64_t budget, bool works_when_idle,
+                      sb_cost_reading now);
 /* Returns whether the slowdown has changed. */
 bool sb_governor_update(sb_governor *governor, sb_cost_reading now);

@@ -17,9 +17,9 @@ static sb_cost_reading read_cost(sb_meter *meter) {
 
 void sb_meter_init(sb_meter *meter, const sb_config *config, int64_t counted) {
     *meter = (sb_meter){.counted = counted};
-    const bool has_wall = config->profiles & SB_KIND_BIT(SB_WALL);
-    const bool has_rate = has_wall || (config->profiles & SB_KIND_BIT(SB_CPU));
-    sb_governor_init(&meter->governor, has_rate ? config->budget : 0, has_wall, read_cost(meter));
+    const bool has_rate = sb_kinds_need(config->profiles, SB_NEEDS_SAMPLING);
+    sb_governor_init(&meter->governor, has_rate ? config->budget : 0,
+                     sb_kinds_need(config->profiles, SB_NEEDS_BLOCKED_STACKS), read_cost(meter));
 }
 
 void sb_meter_update(sb_meter *meter, sb_books *books) {

@@ -2,8 +2,7 @@
 
 #include "base/log.h"
 #include "base/tasks.h"
-#include "kinds/heap/heap.h"
-#include "kinds/lock/contention.h"
+#include "kinds/books.h"
 #include "os/clock.h"
 #include "os/process.h"
 #include "runtime/collector.h"
@@ -54,13 +53,6 @@ sb_config sb_session_config(const sb_session *session) {
     return session->config;
 }
 
-/* Hooks are armed only while nothing of ours is being allocated on the host's threads. */
-static void arm_hooks(const sb_config *config) {
-    const int64_t wanted = config ? config->profiles : 0;
-    sb_heap_set_rate(wanted & SB_KIND_BIT(SB_HEAP) ? config->heap_rate : 0);
-    sb_contention_threshold = wanted & SB_KIND_BIT(SB_LOCK) ? config->lock_rate : 0;
-}
-
 static void run_collector(void *argument) {
     sb_session *session = argument;
     sb_collector_run(&session->collector);
@@ -91,7 +83,7 @@ static void keep(void *argument) {
         sb_log_relay();
     }
     sb_task_join(&task);
-    arm_hooks(NULL);
+    sb_books_arm(NULL);
     sb_recorder_stop();
     if (collector->error != 0)
         sb_log(SB_LOG_ERROR, "cannot start a thread: %s", sb_error_text(collector->error));
@@ -103,8 +95,8 @@ static void keep(void *argument) {
 /* About a second of typical samples from every CPU; a fuller buffer is drained sooner. */
 static size_t buffer_size(const sb_config *config) {
     const size_t wanted = (size_t)config->hz * sb_cpu_count() * 512;
-    /* Allocations come in bursts. */
-    size_t size = config->profiles & SB_KIND_BIT(SB_HEAP) ? 2 * SB_MIB : 512 * SB_KIB;
+    size_t size =
+        sb_kinds_need(config->profiles, SB_NEEDS_ROOM_FOR_BURSTS) ? 2 * SB_MIB : 512 * SB_KIB;
     while (size < wanted && size < 16 * SB_MIB) size *= 2;
     return size;
 }
@@ -127,7 +119,7 @@ static void reset(sb_session *session) {
 stackbeat_status sb_session_start(sb_session *session, bool may_wait) {
     reset(session);
     sb_thread_waiting_for_us = sb_thread_self();
-    arm_hooks(NULL);
+    sb_books_arm(NULL);
     if (!sb_recorder_start(buffer_size(&session->config), &session->collector.wake)) {
         sb_log(SB_LOG_ERROR, "cannot start: out of memory");
         return STACKBEAT_ERR_RESOURCES;
@@ -146,14 +138,14 @@ stackbeat_status sb_session_start(sb_session *session, bool may_wait) {
         sb_log(SB_LOG_ERROR, "cannot start a thread: %s", sb_error_text(error));
         return STACKBEAT_ERR_RESOURCES;
     }
-    arm_hooks(&session->config);
+    sb_books_arm(&session->config);
     /* The host must not delete files or start other processes before we have taken our hold. */
     const bool waits = may_wait && !session->is_child;
     if (waits) sb_progress_wait(&session->collector.ready, 1, sb_clock_now() + START_PATIENCE);
     sb_thread_waiting_for_us = 0;
     if (!waits || session->collector.error == 0) return STACKBEAT_OK;
     sb_task_join(&session->keeper);
-    arm_hooks(NULL); /* the keeper may have ended before they were armed */
+    sb_books_arm(NULL); /* the keeper may have ended before they were armed */
     return STACKBEAT_ERR_RESOURCES;
 }
 

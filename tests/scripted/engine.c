@@ -61,7 +61,7 @@ static stackbeat_status start(const sb_config *config) {
 static void stop(void) {}
 
 static sb_engine_rate attach(void) {
-    return (sb_engine_rate){PERIOD, TICK, false};
+    return (sb_engine_rate){PERIOD, TICK, engine.has_coarse_clocks};
 }
 
 static int64_t poll_threads(bool thorough) {
@@ -123,8 +123,8 @@ void open_books(const char *profiles) {
     set("profiles", profiles);
     const sb_config *config = settings();
     EXPECT(start(config) == STACKBEAT_OK && sb_recorder_start(SB_MIB, &wake));
-    sb_books_init(&books, config, __wrap_sb_engine_for(config), attach(), sb_cpu_read(),
-                  sb_clock_now());
+    sb_books_open(&books, &(sb_opening){config, __wrap_sb_engine_for(config), attach(),
+                                        sb_cpu_read(), sb_clock_now()});
 }
 
 static void close_books(bool is_last) {

@@ -21,7 +21,7 @@ typedef struct host_thread {
 
 typedef struct engine_script {
     unsigned slowdown;
-    bool host_is_gone;
+    bool host_is_gone, has_coarse_clocks;
     int64_t polls;
 } engine_script;
 extern engine_script engine;

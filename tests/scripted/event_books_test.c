@@ -34,7 +34,8 @@ Test(event_books, a_block_is_allocated_once_and_live_until_it_is_freed) {
     EXPECT_EQ(LIVE, 2000);
     close_last_interval();
     EXPECT_EQ(LIVE, 2000);
-    EXPECT_EQ(books.heap.blocks.size + books.heap.tally.samples.count, 0);
+    close_interval();
+    EXPECT_EQ(closed.of[SB_HEAP].samples.count, 0);
 }
 
 Test(event_books, an_address_that_is_used_again_counts_once) {

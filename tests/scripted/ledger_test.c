@@ -188,6 +188,7 @@ Test(ledger, time_is_conserved_whatever_happens) {
     for (size_t i = 0; i < SB_COUNT_OF(timed); i++)
         timed[i] = (timed_thread){begin_thread("long", 0), 0};
     int64_t entered = 0;
+    int64_t ours = 0;
     for (int step = 0; step < 3000; step++) {
         timed_thread *one = &timed[draw_below(SB_COUNT_OF(timed))];
         switch (draw_below(12)) {
@@ -201,6 +202,7 @@ Test(ledger, time_is_conserved_whatever_happens) {
         case 4:
             close_interval();
             entered += SUM(SB_CPU);
+            ours += SUM(SB_CPU, PROFILER);
             /* Each thread may be overdue, and two small amounts may be waiting. */
             EXPECT_BETWEEN(cpu_used.process - entered, -PERIOD * 6, 6 * OVERDUE + 2 * PERIOD);
             break;
@@ -209,7 +211,7 @@ Test(ledger, time_is_conserved_whatever_happens) {
     }
     cpu_used.process += 10 * PERIOD;
     close_last_interval();
-    const int64_t ours_to_come = cpu_used.profiler - books.cpu.accounted.profiler;
+    const int64_t ours_to_come = cpu_used.profiler - ours - SUM(SB_CPU, PROFILER);
     EXPECT_BETWEEN(ours_to_come, 0, PERIOD - 1);
     EXPECT_EQ(entered + SUM(SB_CPU) + ours_to_come, cpu_used.process);
 }

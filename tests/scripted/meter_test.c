@@ -11,7 +11,7 @@ static sb_meter meter;
 static void open_meter(const char *profiles) {
     set("budget", "1%");
     open_books(profiles);
-    sb_meter_init(&meter, books.config, 0);
+    sb_meter_init(&meter, settings(), 0);
 }
 
 /* In each second. The first two are at the full rate. */
@@ -54,8 +54,9 @@ Test(meter, slowing_down_reaches_the_engine_and_the_books_and_warns_once) {
     open_meter("cpu,wall");
     run_busy_host(100, (costs){.handler = 35 * MS});
     EXPECT_EQ(engine.slowdown, 4);
-    EXPECT_EQ(books.wall.slowdown, 4);
-    EXPECT_EQ(books.cpu.present_period, 4 * PERIOD);
+    delays = LONGEST;
+    begin_thread("busy", 0);
+    EXPECT_EQ(sb_books_update(&books) - sb_clock_now(), 4 * PERIOD * 5 / 4);
     EXPECT_EQ(COUNTER(SLOWDOWNS), 2);
     EXPECT_EQ(logged("to keep within STACKBEAT_BUDGET"), 1);
 }

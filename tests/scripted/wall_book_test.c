@@ -121,8 +121,8 @@ Test(wall_book, neither_our_threads_nor_a_wait_for_them_has_a_stack) {
 }
 
 Test(wall_book, a_coarse_clock_that_stands_still_proves_nothing) {
+    engine.has_coarse_clocks = true;
     open_books("wall");
-    books.wall.has_coarse_clocks = true;
     host_thread *thread = blocked_thread("mover", READING);
     look_after(STEP);
     thread->blocked_in = POLLING;

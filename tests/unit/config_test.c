@@ -1,4 +1,5 @@
 #include "config/values.h"
+#include "profile/kind.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>
@@ -141,4 +142,14 @@ Test(config, a_chosen_rate_is_kept_unless_a_budget_is_chosen_too) {
     cr_expect_eq(budget_in_force(), 0);
     setenv("STACKBEAT_BUDGET", "1%", 1);
     cr_expect_eq(budget_in_force(), 10000);
+}
+
+Test(config, each_kind_is_chosen_by_its_name) {
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
+        sb_config config;
+        cr_assert_eq(sb_config_override("profiles", sb_kinds[kind].name), STACKBEAT_OK);
+        cr_assert_eq(sb_config_load(&config), STACKBEAT_OK);
+        cr_assert_eq(config.profiles, SB_KIND_BIT(kind));
+        sb_config_free(&config);
+    }
 }

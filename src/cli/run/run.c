@@ -78,7 +78,7 @@ static bool preload(sb_run *run) {
                run->program[0], obstacle.reason);
     if (obstacle.is_foreign) return true;
     char library[SB_PATH_MAX];
-    const bool with_hooks = run->config.profiles & (SB_KIND_BIT(SB_HEAP) | SB_KIND_BIT(SB_LOCK));
+    const bool with_hooks = sb_kinds_need(run->config.profiles, SB_NEEDS_HOOKS);
     if (!sb_preload_find(with_hooks, library)) {
         sb_say("error: %s", library);
         return false;

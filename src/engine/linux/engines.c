@@ -6,12 +6,8 @@ const sb_engine *sb_engine_for(const sb_config *config) {
     return config->engine == SB_ENGINE_SUSPEND ? &sb_suspend_engine : &sb_timer_engine;
 }
 
-const char *sb_engine_refusal(const sb_config *config, sb_kind kind) {
+const char *sb_engine_refusal(const sb_config *config, unsigned needs) {
     (void)config;
-#ifdef __GLIBC__
-    (void)kind;
+    (void)needs;
     return NULL;
-#else
-    return kind == SB_LOCK ? "it needs the hooks library, which exists only for glibc" : NULL;
-#endif
 }

@@ -105,7 +105,7 @@ static int64_t timer_period(void) {
 
 static stackbeat_status start(const sb_config *config) {
     settings = config;
-    needs_timers = config->profiles & (SB_KIND_BIT(SB_CPU) | SB_KIND_BIT(SB_WALL));
+    needs_timers = sb_kinds_need(config->profiles, SB_NEEDS_SAMPLING);
     if (!sb_threads_init() ||
         (needs_timers && !sb_signal_claim((int)config->signal, sb_on_signal))) {
         sb_log(SB_LOG_ERROR, "cannot start sampling: %s", sb_error_text(errno));

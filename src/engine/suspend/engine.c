@@ -22,7 +22,7 @@ static stackbeat_status start(const sb_config *config) {
         return STACKBEAT_ERR_RESOURCES;
     }
     period = wanted_period = SB_SECOND / config->hz;
-    has_rounds = config->profiles & (SB_KIND_BIT(SB_CPU) | SB_KIND_BIT(SB_WALL));
+    has_rounds = sb_kinds_need(config->profiles, SB_NEEDS_SAMPLING);
     has_listed = false;
     next_round = next_list = 0;
     live_count = empty_lists = 0;

@@ -11,9 +11,8 @@ const sb_engine *sb_engine_for(const sb_config *config) {
     return &sb_suspend_engine;
 }
 
-const char *sb_engine_refusal(const sb_config *config, sb_kind kind) {
-    if (kind == SB_LOCK) return "it needs the hooks library, which exists only for glibc on Linux";
-    if (kind == SB_WALL && sb_suspend_traits_here.wakes_waiting &&
+const char *sb_engine_refusal(const sb_config *config, unsigned needs) {
+    if ((needs & SB_NEEDS_BLOCKED_STACKS) && sb_suspend_traits_here.wakes_waiting &&
         config->engine != SB_ENGINE_SUSPEND)
         return "reading a blocked thread takes a signal here, which can cut its wait short; set "
                "STACKBEAT_ENGINE=suspend to accept that";

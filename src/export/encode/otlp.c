@@ -172,9 +172,7 @@ static void fill_profile(encoder *self, size_t column, Sb__Otlp__Profile *out) {
     const sb_profile *profile = self->profile;
     const sb_kind_info *kind = &sb_kinds[profile->kind];
     out->sample_type = quantity(self, kind->columns[column].name, kind->columns[column].unit);
-    /* Pyroscope names all but CPU profiles after their period. */
-    out->period_type = quantity(
-        self, profile->kind == SB_CPU ? kind->period.name : kind->series_name, kind->period.unit);
+    out->period_type = quantity(self, kind->otlp_period, kind->period.unit);
     out->samples =
         sb_message_list(self->arena, &sb__otlp__sample__descriptor, profile->samples.count);
     out->uuid = (ProtobufCBinaryData){SB_UUID_SIZE, sb_arena_alloc(self->arena, SB_UUID_SIZE, 1)};
@@ -201,14 +199,13 @@ static void fill_profile(encoder *self, size_t column, Sb__Otlp__Profile *out) {
 }
 
 /* An OTLP profile has one column. Of a timed kind only one is sent, or backends would count the
- * time twice: for CPU the counts, the one shape that Pyroscope files under process_cpu. */
+ * time twice. */
 static void fill_profiles(encoder *self, Sb__Otlp__ScopeGroup *out) {
     const sb_kind_info *kind = &sb_kinds[self->profile->kind];
-    const size_t first = self->profile->kind == SB_WALL ? 1 : 0;
     out->n_profiles = kind->is_timed ? 1 : kind->column_count;
     out->profiles = sb_message_list(self->arena, &sb__otlp__profile__descriptor, out->n_profiles);
     for (size_t i = 0; out->profiles && i < out->n_profiles; i++)
-        fill_profile(self, first + i, out->profiles[i]);
+        fill_profile(self, kind->otlp_column + i, out->profiles[i]);
 }
 
 static void fill_resource(encoder *self, const sb_pairs *attributes, Sb__Otlp__Resource *out) {

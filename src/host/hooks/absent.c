@@ -1,7 +1,11 @@
 /* For the libraries that have no hooks. */
 #include "host/hooks/hooks.h"
 
-const char *sb_hooks_problem(sb_kind kind) {
-    (void)kind;
+bool sb_hooks_can_exist(void) {
+    return true;
+}
+
+const char *sb_hooks_problem(const char *function) {
+    (void)function;
     return "preload or link libstackbeat-hooks.so in place of libstackbeat";
 }

@@ -1,8 +1,9 @@
-/* hooks.h: whether the host's calls reach the hooks of libstackbeat-hooks.so. */
+/* hooks.h: whether the host's calls reach the hooks of libstackbeat-hooks.so. Defined in present.c,
+ * in absent.c, or for a system that has no such library in host/absent/hooks.c. */
 #pragma once
 
-#include "profile/kind.h"
+#include "base/common.h"
 
-/* NULL if they do, for SB_HEAP or SB_LOCK; otherwise what the user should do about it. Defined in
- * host/hooks/present.c or host/hooks/absent.c. */
-const char *sb_hooks_problem(sb_kind kind);
+bool sb_hooks_can_exist(void);
+/* NULL if calls of the function do; otherwise what the user should do about it. */
+const char *sb_hooks_problem(const char *function);

@@ -1,9 +1,7 @@
-#include "kinds/cpu/ledger.h"
-
-#include "base/tasks.h"
+/* The CPU profile. Enters samples and reconciles them with the kernel's CPU clocks, so that time
+ * which no sample caught is shown as such, and none is counted twice. */
 #include "code/modules.h"
-#include "os/clock.h"
-#include "sample/recorder.h"
+#include "kinds/book.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,49 +16,62 @@ typedef struct claim {
     uint32_t sample;
 } claim;
 
-sb_cpu_reading sb_cpu_read(void) {
-    const int64_t profiler = sb_tasks_cpu();
-    return (sb_cpu_reading){sb_clock_process_cpu(), profiler};
+static struct ledger {
+    sb_tally tally;
+    const sb_engine *engine;
+    sb_engine_rate rate;
+    int64_t slowest_period; /* of this interval; the governor changes it */
+    int64_t present_period;
+    sb_cpu_reading accounted;
+    int64_t balance; /* the process's time, less everything entered */
+    uint64_t interval;
+    uint64_t drains;  /* a thread's name is read once in each */
+    sb_intern pools;  /* by start routine: time of short threads beyond what their samples say */
+    sb_buffer claims; /* the samples that will share it */
+} ledger;
+
+static void slow_down(unsigned factor, int64_t period) {
+    (void)factor;
+    ledger.present_period = period;
+    ledger.slowest_period = SB_MAX(ledger.slowest_period, period);
 }
 
-void sb_ledger_init(sb_ledger *ledger, const sb_engine *engine, sb_engine_rate rate,
-                    sb_cpu_reading start) {
-    *ledger = (sb_ledger){.engine = engine, .rate = rate, .accounted = start, .interval = 1};
-    sb_ledger_set_period(ledger, rate.period);
+static void open_ledger(const sb_opening *opening) {
+    ledger = (struct ledger){.engine = opening->engine,
+                             .rate = opening->rate,
+                             .accounted = opening->first_cpu,
+                             .interval = 1};
+    slow_down(1, opening->rate.period);
 }
 
-void sb_ledger_set_period(sb_ledger *ledger, int64_t period) {
-    ledger->present_period = period;
-    ledger->slowest_period = SB_MAX(ledger->slowest_period, period);
+static int64_t look(void) {
+    ledger.drains++;
+    return SB_NEVER;
 }
 
-static uint32_t enter(sb_ledger *ledger, sb_tally_key key, const sb_frame *frames, size_t depth,
-                      int64_t value) {
-    const uint32_t id = sb_tally_add(&ledger->tally, key, frames, depth, (sb_values){{value}});
-    if (id != SB_NONE) ledger->balance -= value;
+static uint32_t enter(sb_tally_key key, const sb_frame *frames, size_t depth, int64_t value) {
+    const uint32_t id = sb_tally_add(&ledger.tally, key, frames, depth, (sb_values){{value}});
+    if (id != SB_NONE) ledger.balance -= value;
     return id;
 }
 
-static void enter_marker(sb_ledger *ledger, sb_tally_key key, sb_marker marker, int64_t value) {
+static void enter_marker(sb_tally_key key, sb_marker marker, int64_t value) {
     const sb_frame frame = sb_frame_marker(marker);
-    enter(ledger, key, &frame, 1, value);
+    enter(key, &frame, 1, value);
 }
 
-static sb_tally_key key_for(const sb_ledger *ledger, sb_thread *thread) {
+static const char *named(sb_thread *thread) {
     char *name = thread->account.name;
-    if (thread->account.named_at != ledger->drains) {
-        thread->account.named_at = ledger->drains;
-        if (thread->state == SB_THREAD_LIVE) ledger->engine->name_of(thread, name);
-        if (thread->state == SB_THREAD_ENDED && thread->last_name[0])
-            memcpy(name, thread->last_name, SB_THREAD_NAME_SIZE);
-    }
-    sb_tally_key key = {0};
-    for (size_t i = 0; i < SB_THREAD_NAME_SIZE - 1 && name[i]; i++) key.thread_name[i] = name[i];
-    return key;
+    if (thread->account.named_at == ledger.drains) return name;
+    thread->account.named_at = ledger.drains;
+    if (thread->state == SB_THREAD_LIVE) ledger.engine->name_of(thread, name);
+    if (thread->state == SB_THREAD_ENDED && thread->last_name[0])
+        memcpy(name, thread->last_name, SB_THREAD_NAME_SIZE);
+    return name;
 }
 
-static void write_off(sb_ledger *ledger, sb_thread *thread, int64_t time) {
-    enter_marker(ledger, key_for(ledger, thread), SB_MARKER_UNSAMPLED, time);
+static void write_off(sb_thread *thread, int64_t time) {
+    enter_marker(sb_tally_key_for(named(thread), &(sb_context_copy){0}), SB_MARKER_UNSAMPLED, time);
     thread->account.charged += time;
 }
 
@@ -72,56 +83,53 @@ static int64_t less_written_off(sb_thread *thread, int64_t time, int64_t at_leas
     return time - repeated;
 }
 
-sb_tally_key sb_ledger_enter(sb_ledger *ledger, const sb_raw_sample *sample) {
+static void enter_sample(const sb_raw_sample *sample) {
     sb_thread *thread = sample->thread;
-    sb_tally_key key = key_for(ledger, thread);
-    key.labels = sample->context.labels;
-    key.span = sample->context.span;
+    const sb_tally_key key = sb_tally_key_for(named(thread), &sample->context);
     const int64_t unsampled = less_written_off(thread, sample->weight.unsampled, 0);
-    if (unsampled > 0) write_off(ledger, thread, unsampled);
-    const int64_t time = less_written_off(thread, sample->weight.sampled, ledger->rate.period);
-    const uint32_t id = time ? enter(ledger, key, sample->frames, sample->depth, time) : SB_NONE;
-    if (id == SB_NONE) return key;
-    ledger->tally.stacks_taken++;
+    if (unsampled > 0) write_off(thread, unsampled);
+    const int64_t time = less_written_off(thread, sample->weight.sampled, ledger.rate.period);
+    const uint32_t id = time ? enter(key, sample->frames, sample->depth, time) : SB_NONE;
+    if (id == SB_NONE) return;
+    ledger.tally.stacks_taken++;
     thread->account.charged += time;
-    if (!sample->weight.is_first_tick) return key;
+    if (!sample->weight.is_first_tick) return;
     thread->account.first_sample = id;
-    thread->account.first_sample_interval = ledger->interval;
-    return key;
+    thread->account.first_sample_interval = ledger.interval;
 }
 
 static int64_t lag_of(const sb_thread *thread, int64_t cpu) {
     return cpu - thread->first_cpu - thread->account.charged;
 }
 
-static int64_t smallest_entry(const sb_ledger *ledger) {
-    return SB_MAX(ledger->rate.period, ledger->rate.resolution);
+static int64_t smallest_entry(void) {
+    return SB_MAX(ledger.rate.period, ledger.rate.resolution);
 }
 
-static int64_t coarsest_step(const sb_ledger *ledger) {
-    return SB_MAX(ledger->slowest_period, ledger->rate.resolution);
+static int64_t coarsest_step(void) {
+    return SB_MAX(ledger.slowest_period, ledger.rate.resolution);
 }
 
 /* Most short threads get no sample. Their exact time is pooled by start routine and shared among
  * the samples that the others got, which holds even if the scheduler lines them up with the tick.
  */
-static void pool_short_thread(sb_ledger *ledger, const sb_thread *thread) {
+static void pool_short_thread(const sb_thread *thread) {
     const uint32_t pool =
-        sb_intern_add(&ledger->pools, &thread->start_routine, sizeof thread->start_routine);
+        sb_intern_add(&ledger.pools, &thread->start_routine, sizeof thread->start_routine);
     if (pool == SB_NONE) return;
-    *sb_intern_value(&ledger->pools, pool) += lag_of(thread, thread->last_cpu);
-    if (thread->account.first_sample_interval == ledger->interval)
-        sb_buffer_append(&ledger->claims, &(claim){pool, thread->account.first_sample},
+    *sb_intern_value(&ledger.pools, pool) += lag_of(thread, thread->last_cpu);
+    if (thread->account.first_sample_interval == ledger.interval)
+        sb_buffer_append(&ledger.claims, &(claim){pool, thread->account.first_sample},
                          sizeof(claim));
 }
 
-void sb_ledger_settle(sb_ledger *ledger, sb_thread *thread) {
+static void settle(sb_thread *thread) {
     if (thread->last_cpu < 0) return;
     const int64_t lag = lag_of(thread, thread->last_cpu);
-    if (thread->start_routine && thread->last_cpu < coarsest_step(ledger))
-        pool_short_thread(ledger, thread);
-    else if (lag > OVERDUE_PERIODS * coarsest_step(ledger))
-        write_off(ledger, thread, lag);
+    if (thread->start_routine && thread->last_cpu < coarsest_step())
+        pool_short_thread(thread);
+    else if (lag > OVERDUE_PERIODS * coarsest_step())
+        write_off(thread, lag);
 }
 
 static int by_pool(const void *left, const void *right) {
@@ -130,48 +138,48 @@ static int by_pool(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static void share_pool(sb_ledger *ledger, uint32_t pool, const claim *claims, size_t count) {
-    int64_t rest = *sb_intern_value(&ledger->pools, pool);
-    const int64_t tick = ledger->rate.resolution;
+static void share_pool(uint32_t pool, const claim *claims, size_t count) {
+    int64_t rest = *sb_intern_value(&ledger.pools, pool);
+    const int64_t tick = ledger.rate.resolution;
     const int64_t largest = tick * (int64_t)SB_MAX(count, LARGEST_SCALE);
     int64_t share = count ? rest / (int64_t)count : 0;
     share = share < -tick ? -tick : SB_MIN(share, largest);
     for (size_t i = 0; i < count; i++)
-        sb_tally_values(&ledger->tally, claims[i].sample)->of[SB_TIME] += share;
-    ledger->balance -= share * (int64_t)count;
+        sb_tally_values(&ledger.tally, claims[i].sample)->of[SB_TIME] += share;
+    ledger.balance -= share * (int64_t)count;
     rest -= share * (int64_t)count;
-    if (rest < coarsest_step(ledger)) return;
+    if (rest < coarsest_step()) return;
 
-    const uintptr_t routine = *(const uintptr_t *)sb_intern_key(&ledger->pools, pool, NULL);
+    const uintptr_t routine = *(const uintptr_t *)sb_intern_key(&ledger.pools, pool, NULL);
     const sb_frame frames[] = {sb_frame_marker(SB_MARKER_UNSAMPLED), sb_frame_make(routine + 1, 0)};
-    enter(ledger, (sb_tally_key){0}, frames, sb_modules_find_permanent(routine) ? 2 : 1, rest);
+    enter((sb_tally_key){0}, frames, sb_modules_find_permanent(routine) ? 2 : 1, rest);
 }
 
-static void share_pools(sb_ledger *ledger) {
-    claim *claims = SB_ITEMS(&ledger->claims, claim);
-    const size_t count = SB_ITEM_COUNT(&ledger->claims, claim);
+static void share_pools(void) {
+    claim *claims = SB_ITEMS(&ledger.claims, claim);
+    const size_t count = SB_ITEM_COUNT(&ledger.claims, claim);
     if (count > 0) qsort(claims, count, sizeof *claims, by_pool);
     size_t end = 0;
-    for (uint32_t pool = 0; pool < ledger->pools.count; pool++) {
+    for (uint32_t pool = 0; pool < ledger.pools.count; pool++) {
         const size_t start = end;
         while (end < count && claims[end].pool == pool) end++;
-        share_pool(ledger, pool, end > start ? claims + start : NULL, end - start);
+        share_pool(pool, end > start ? claims + start : NULL, end - start);
     }
-    sb_intern_free(&ledger->pools);
-    sb_buffer_free(&ledger->claims);
+    sb_intern_free(&ledger.pools);
+    sb_buffer_free(&ledger.claims);
 }
 
 /* Returns the time that living threads have used and that their next samples will cover. */
-static int64_t audit_threads(sb_ledger *ledger) {
+static int64_t audit_threads(void) {
     int64_t outstanding = 0;
     for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
         const sb_thread_state state = thread->state;
         if (state == SB_THREAD_FREE) continue;
         const int64_t cpu =
-            state == SB_THREAD_LIVE ? ledger->engine->cpu_of(thread) : thread->last_cpu;
+            state == SB_THREAD_LIVE ? ledger.engine->cpu_of(thread) : thread->last_cpu;
         const int64_t lag = cpu < 0 ? 0 : lag_of(thread, cpu);
-        if (lag > OVERDUE_PERIODS * coarsest_step(ledger) && thread->records_pending == 0) {
-            write_off(ledger, thread, lag);
+        if (lag > OVERDUE_PERIODS * coarsest_step() && thread->records_pending == 0) {
+            write_off(thread, lag);
             thread->account.written_off += lag;
         } else {
             outstanding += lag;
@@ -180,28 +188,36 @@ static int64_t audit_threads(sb_ledger *ledger) {
     return outstanding;
 }
 
-sb_tally sb_ledger_close_interval(sb_ledger *ledger, bool is_last) {
-    share_pools(ledger);
-    const int64_t outstanding = audit_threads(ledger);
+static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
+    (void)earlier;
+    share_pools();
+    const int64_t outstanding = audit_threads();
     const sb_cpu_reading now = sb_cpu_read();
-    ledger->balance += now.process - ledger->accounted.process;
-    ledger->accounted.process = now.process;
+    ledger.balance += now.process - ledger.accounted.process;
+    ledger.accounted.process = now.process;
 
     /* Amounts too small to matter wait, so that an idle process has nothing to send. */
-    int64_t own = now.profiler - ledger->accounted.profiler;
-    if (own >= smallest_entry(ledger)) {
-        enter_marker(ledger, (sb_tally_key){0}, SB_MARKER_PROFILER, own);
-        ledger->accounted.profiler = now.profiler;
+    int64_t own = now.profiler - ledger.accounted.profiler;
+    if (own >= smallest_entry()) {
+        enter_marker((sb_tally_key){0}, SB_MARKER_PROFILER, own);
+        ledger.accounted.profiler = now.profiler;
         own = 0;
     }
-    const int64_t unexplained = ledger->balance - own - (is_last ? 0 : outstanding);
-    if (unexplained >= (is_last ? smallest_entry(ledger) : coarsest_step(ledger)))
-        enter_marker(ledger, (sb_tally_key){0}, SB_MARKER_UNSAMPLED, unexplained);
+    const int64_t unexplained = ledger.balance - own - (is_last ? 0 : outstanding);
+    if (unexplained >= (is_last ? smallest_entry() : coarsest_step()))
+        enter_marker((sb_tally_key){0}, SB_MARKER_UNSAMPLED, unexplained);
 
-    sb_tally closed = ledger->tally;
-    closed.period = ledger->rate.period;
-    ledger->tally = (sb_tally){0};
-    ledger->slowest_period = ledger->present_period;
-    ledger->interval++;
+    sb_tally closed = ledger.tally;
+    closed.period = ledger.rate.period;
+    ledger.tally = (sb_tally){0};
+    ledger.slowest_period = ledger.present_period;
+    ledger.interval++;
     return closed;
 }
+
+const sb_book sb_cpu_book = {.open = open_ledger,
+                             .look = look,
+                             .enter = enter_sample,
+                             .settle = settle,
+                             .slow_down = slow_down,
+                             .close = close_interval};

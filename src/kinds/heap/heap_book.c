@@ -1,6 +1,7 @@
-#include "kinds/heap/heap_book.h"
-
+/* The heap profile's interval, and the sampled blocks that outlive it. Frees send no message: a
+ * block is live while heap.h still has it. */
 #include "base/counters.h"
+#include "kinds/book.h"
 #include "kinds/heap/heap.h"
 
 typedef struct block {
@@ -8,28 +9,43 @@ typedef struct block {
     uint32_t sample; /* in the book's tally */
 } block;
 
+static struct book {
+    sb_tally tally;
+    sb_intern slots; /* numbers the slots of heap.h that `blocks` has */
+    sb_buffer blocks;
+} book;
+
+static void arm(const sb_config *config) {
+    sb_heap_set_rate(config ? config->heap_rate : 0);
+}
+
+static void open_book(const sb_opening *opening) {
+    book = (struct book){.tally.period = opening->config->heap_rate};
+}
+
 /* A slot's newest block replaces the one before, which must have been freed. */
-static void remember(sb_heap_book *book, const sb_event_sample *event, uint32_t sample) {
+static void remember(const sb_event_sample *event, uint32_t sample) {
     if (sample == SB_NONE || event->slot == SB_NONE || !sb_heap_is_live(event->block, event->slot))
         return;
-    const uint32_t index = sb_buffer_reserve(&book->blocks, sizeof(block))
-                               ? sb_intern_add(&book->slots, &event->slot, sizeof event->slot)
+    const uint32_t index = sb_buffer_reserve(&book.blocks, sizeof(block))
+                               ? sb_intern_add(&book.slots, &event->slot, sizeof event->slot)
                                : SB_NONE;
     if (index == SB_NONE) {
         sb_count_shortage("a live block is missing from the heap profile");
         return;
     }
-    book->blocks.size = book->slots.count * sizeof(block);
-    SB_ITEMS(&book->blocks, block)[index] = (block){*event, sample};
+    book.blocks.size = book.slots.count * sizeof(block);
+    SB_ITEMS(&book.blocks, block)[index] = (block){*event, sample};
 }
 
-void sb_heap_book_enter(sb_heap_book *book, const sb_raw_sample *sample) {
-    remember(book, &sample->event, sb_tally_add_event(&book->tally, sample));
+static void enter(const sb_raw_sample *sample) {
+    remember(&sample->event, sb_tally_add_event(&book.tally, sample));
 }
 
-sb_tally sb_heap_book_close_interval(sb_heap_book *book, bool is_last) {
-    sb_heap_book old = *book;
-    *book = (sb_heap_book){0};
+static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
+    (void)earlier;
+    struct book old = book;
+    book = (struct book){.tally.period = old.tally.period};
     for (size_t i = 0; i < SB_ITEM_COUNT(&old.blocks, block); i++) {
         const block *held = &SB_ITEMS(&old.blocks, block)[i];
         if (!sb_heap_is_live(held->event.block, held->event.slot)) continue;
@@ -42,10 +58,12 @@ sb_tally sb_heap_book_close_interval(sb_heap_book *book, bool is_last) {
         key.span = (sb_span){0};
         size_t depth = 0;
         const sb_frame *frames = sb_tally_frames(&old.tally, key.stack, &depth);
-        remember(book, &held->event,
-                 sb_tally_add(&book->tally, key, frames, depth, (sb_values){0}));
+        remember(&held->event, sb_tally_add(&book.tally, key, frames, depth, (sb_values){0}));
     }
     sb_intern_free(&old.slots);
     sb_buffer_free(&old.blocks);
     return old.tally;
 }
+
+const sb_book sb_heap_book = {
+    .arm = arm, .open = open_book, .enter = enter, .close = close_interval};

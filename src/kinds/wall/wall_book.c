@@ -1,9 +1,13 @@
-#include "kinds/wall/wall_book.h"
-
+/* The wall profile: where each thread's time goes while it is not on a CPU.
+ *
+ * Between two looks at a thread the kernel's clocks say exactly how long it ran, queued for a CPU
+ * and was blocked. Looks only decide which stacks that time goes to, so looking less often, as
+ * happens with many threads, costs detail and never changes a total. */
 #include "base/counters.h"
 #include "base/random.h"
 #include "base/tasks.h"
 #include "code/modules.h"
+#include "kinds/book.h"
 #include "os/clock.h"
 
 #include <stdlib.h>
@@ -31,27 +35,45 @@ typedef struct sb_wall_state {
     int64_t waiting, queueing;
 } state;
 
-void sb_wall_book_init(sb_wall_book *book, const sb_engine *engine, bool has_coarse_clocks,
-                       int64_t hz, int64_t began) {
-    *book = (sb_wall_book){.engine = engine,
-                           .has_coarse_clocks = has_coarse_clocks,
-                           .period = SB_SECOND / SB_MIN(hz, READS_PER_SECOND),
-                           .slowdown = 1,
-                           .began = began,
-                           .last_round = began,
-                           .read_credit = LARGEST_READ_BURST};
+static struct book {
+    sb_tally tally;
+    const sb_engine *engine;
+    bool has_coarse_clocks;
+    int64_t period;
+    unsigned slowdown;
+    int64_t began;
+    int64_t last_round;
+    int64_t next_round;
+    double read_credit;
+    size_t next_active; /* where each round robin goes on */
+    size_t next_idle;
+} book;
+
+static void open_book(const sb_opening *opening) {
+    book = (struct book){.engine = opening->engine,
+                         .has_coarse_clocks = opening->rate.is_coarse,
+                         .period = SB_SECOND / SB_MIN(opening->config->hz, READS_PER_SECOND),
+                         .slowdown = 1,
+                         .began = opening->began,
+                         .last_round = opening->began,
+                         .read_credit = LARGEST_READ_BURST};
 }
 
-static state *state_of(const sb_wall_book *book, sb_thread *thread) {
+static void slow_down(unsigned factor, int64_t period) {
+    (void)period;
+    book.slowdown = factor;
+}
+
+static state *state_of(sb_thread *thread) {
     if (thread->account.wall) return thread->account.wall;
     state *added = calloc(1, sizeof *added);
     if (!added) {
         sb_count_shortage("a thread is missing from the wall profile");
         return NULL;
     }
-    added->looked_at = added->moved_at = SB_MAX(thread->found_at, book->began);
+    added->looked_at = added->moved_at = SB_MAX(thread->found_at, book.began);
     added->cpu = thread->first_cpu;
-    added->queue_time = thread->start_routine ? 0 : book->engine->queue_time_of(thread);
+    added->queue_time = thread->start_routine ? 0 : book.engine->queue_time_of(thread);
     thread->account.wall = added;
     return added;
 }
@@ -62,36 +84,34 @@ static int64_t take_positive(int64_t *account) {
     return taken;
 }
 
-static void enter(sb_wall_book *book, sb_tally_key key, sb_thread_activity activity,
-                  const sb_frame *frames, size_t depth, int64_t time) {
+static void enter(sb_tally_key key, sb_thread_activity activity, const sb_frame *frames,
+                  size_t depth, int64_t time) {
     key.activity = activity;
-    if (time > 0) sb_tally_add(&book->tally, key, frames, depth, (sb_values){{time}});
+    if (time > 0) sb_tally_add(&book.tally, key, frames, depth, (sb_values){{time}});
 }
 
-static void flush_stack(sb_wall_book *book, state *self) {
+static void flush_stack(state *self) {
     const sb_frame unsampled = sb_frame_marker(SB_MARKER_UNSAMPLED);
     const size_t depth = SB_ITEM_COUNT(&self->frames, sb_frame);
     const sb_frame *frames = depth ? SB_ITEMS(&self->frames, sb_frame) : &unsampled;
-    enter(book, self->key, SB_WAITING, frames, SB_MAX(depth, 1), take_positive(&self->waiting));
-    enter(book, self->key, SB_RUNNABLE, frames, SB_MAX(depth, 1), take_positive(&self->queueing));
+    enter(self->key, SB_WAITING, frames, SB_MAX(depth, 1), take_positive(&self->waiting));
+    enter(self->key, SB_RUNNABLE, frames, SB_MAX(depth, 1), take_positive(&self->queueing));
 }
 
-static bool read_stack(const sb_wall_book *book, sb_thread *thread, sb_waiting_stack *stack,
-                       sb_tally_key *key) {
+static bool read_stack(sb_thread *thread, sb_waiting_stack *stack, sb_tally_key *key) {
     /* The stack of a thread that waits for us is not news. */
-    if (thread->id == sb_thread_waiting_for_us || !book->engine->read_waiting(thread, stack))
+    if (thread->id == sb_thread_waiting_for_us || !book.engine->read_waiting(thread, stack))
         return false;
     key->labels = stack->context.labels;
     key->span = stack->context.span;
-    book->engine->name_of(thread, key->thread_name);
+    book.engine->name_of(thread, key->thread_name);
     sb_count(STACKBEAT_SAMPLES_TAKEN);
     sb_finish_frames(&stack->walk, stack->end, true);
     return true;
 }
 
-static void look_at_moved(sb_wall_book *book, sb_thread *thread, state *self, int64_t cpu,
-                          int64_t elapsed) {
-    const int64_t queue_time = book->engine->queue_time_of(thread);
+static void look_at_moved(sb_thread *thread, state *self, int64_t cpu, int64_t elapsed) {
+    const int64_t queue_time = book.engine->queue_time_of(thread);
     const int64_t queued = SB_MAX(queue_time - self->queue_time, 0);
     self->unplaced_waiting += elapsed - (cpu - self->cpu) - queued;
     self->queue_time = SB_MAX(queue_time, self->queue_time);
@@ -101,7 +121,7 @@ static void look_at_moved(sb_wall_book *book, sb_thread *thread, state *self, in
     sb_waiting_stack stack = {.walk = {.frames = frames, .capacity = SB_MAX_DEPTH}, .cpu = cpu};
     sb_tally_key key = {0};
     const bool was_blocked = self->is_blocked;
-    self->is_blocked = read_stack(book, thread, &stack, &key);
+    self->is_blocked = read_stack(thread, &stack, &key);
     /* Queueing between two blocked looks was for a wake-up, not in the middle of computing. */
     *(was_blocked && self->is_blocked ? &self->queueing : &self->unplaced_queueing) += queued;
     if (!was_blocked && !self->is_blocked) return;
@@ -111,8 +131,8 @@ static void look_at_moved(sb_wall_book *book, sb_thread *thread, state *self, in
     const int64_t before = !was_blocked ? 0 : self->is_blocked ? waiting / 2 : waiting;
     self->waiting += before;
     if (!self->is_blocked) return;
-    flush_stack(book, self);
-    book->tally.stacks_taken++;
+    flush_stack(self);
+    book.tally.stacks_taken++;
     self->cpu = stack.cpu;
     self->key = key;
     self->frames.size = 0;
@@ -120,32 +140,32 @@ static void look_at_moved(sb_wall_book *book, sb_thread *thread, state *self, in
     self->waiting = waiting - before;
 }
 
-static void look_at(sb_wall_book *book, sb_thread *thread, state *self) {
-    const int64_t cpu = book->engine->cpu_of(thread);
+static void look_at(sb_thread *thread, state *self) {
+    const int64_t cpu = book.engine->cpu_of(thread);
     const int64_t now = sb_clock_now();
     const int64_t elapsed = now - self->looked_at;
     if (cpu < 0) return;
     self->looked_at = now;
-    if (self->is_blocked && cpu == self->cpu && !book->has_coarse_clocks) {
+    if (self->is_blocked && cpu == self->cpu && !book.has_coarse_clocks) {
         self->waiting += elapsed;
         return;
     }
     if (cpu != self->cpu) self->moved_at = now;
-    book->read_credit--;
-    look_at_moved(book, thread, self, cpu, elapsed);
+    book.read_credit--;
+    look_at_moved(thread, self, cpu, elapsed);
 }
 
 /* Returns how many threads it looked at. */
-static size_t take_turns(sb_wall_book *book, size_t *next, bool idle, size_t limit, int64_t now) {
+static size_t take_turns(size_t *next, bool idle, size_t limit, int64_t now) {
     const size_t count = (size_t)(sb_threads_end() - sb_threads_first());
     size_t looked = 0;
-    for (size_t i = 0; i < count && looked < limit && book->read_credit >= 1; i++) {
+    for (size_t i = 0; i < count && looked < limit && book.read_credit >= 1; i++) {
         *next = (*next + 1) % count;
         sb_thread *thread = sb_threads_first() + *next;
-        state *self = thread->state == SB_THREAD_LIVE ? state_of(book, thread) : NULL;
+        state *self = thread->state == SB_THREAD_LIVE ? state_of(thread) : NULL;
         if (!self || (now - self->moved_at > IDLE_AFTER) != idle || self->looked_at >= now)
             continue;
-        look_at(book, thread, self);
+        look_at(thread, self);
         looked++;
     }
     return looked;
@@ -159,40 +179,41 @@ static int64_t idle_round(void) {
                                               : SB_MIN(third_of_all, LONGEST_IDLE_ROUND);
 }
 
-int64_t sb_wall_book_look(sb_wall_book *book) {
+static int64_t look(void) {
     const int64_t now = sb_clock_now();
-    if (now < book->next_round) return book->next_round;
-    const double seconds = (double)SB_MIN(now - book->last_round, SB_SECOND * book->slowdown) /
-                           (double)SB_SECOND / book->slowdown;
+    if (now < book.next_round) return book.next_round;
+    const double seconds = (double)SB_MIN(now - book.last_round, SB_SECOND * book.slowdown) /
+                           (double)SB_SECOND / book.slowdown;
     const size_t clocks = 1 + (size_t)(seconds * CLOCKS_PER_SECOND);
-    book->last_round = now;
-    book->read_credit = SB_MIN(book->read_credit + seconds * READS_PER_SECOND, LARGEST_READ_BURST);
+    book.last_round = now;
+    book.read_credit = SB_MIN(book.read_credit + seconds * READS_PER_SECOND, LARGEST_READ_BURST);
     /* Idle threads go first, or busy ones could use up every read for ever. */
-    take_turns(book, &book->next_idle, true, clocks, now);
-    const bool any_active = take_turns(book, &book->next_active, false, clocks, now) > 0;
+    take_turns(&book.next_idle, true, clocks, now);
+    const bool any_active = take_turns(&book.next_active, false, clocks, now) > 0;
     const int64_t when_idle = idle_round();
     const int64_t gap =
-        book->slowdown *
-        (any_active || book->read_credit < 1 ? book->period : SB_MAX(book->period, when_idle));
+        book.slowdown *
+        (any_active || book.read_credit < 1 ? book.period : SB_MAX(book.period, when_idle));
     /* Jitter keeps the looks from falling in step with the host's own rhythm. */
-    book->next_round = now + gap * 3 / 4 + sb_random_up_to(gap / 2);
-    return book->next_round;
+    book.next_round = now + gap * 3 / 4 + sb_random_up_to(gap / 2);
+    return book.next_round;
 }
 
-void sb_wall_book_enter(sb_wall_book *book, const sb_raw_sample *sample, sb_tally_key key) {
+/* A CPU sample is where the thread was when it queued for a CPU. */
+static void enter_sample(const sb_raw_sample *sample) {
     state *self = sample->thread->account.wall;
     if (self)
-        enter(book, key, SB_RUNNABLE, sample->frames, sample->depth,
-              take_positive(&self->unplaced_queueing));
+        enter(sb_tally_key_for(sample->thread->account.name, &sample->context), SB_RUNNABLE,
+              sample->frames, sample->depth, take_positive(&self->unplaced_queueing));
 }
 
 /* What still has no stack goes to the last one that the thread was blocked on, or to none. */
-static void flush_all(sb_wall_book *book, const sb_thread *thread, state *self) {
+static void flush_all(const sb_thread *thread, state *self) {
     if (!self->key.thread_name[0])
         memcpy(self->key.thread_name, thread->account.name, SB_THREAD_NAME_SIZE);
     self->waiting += take_positive(&self->unplaced_waiting);
     self->queueing += take_positive(&self->unplaced_queueing);
-    flush_stack(book, self);
+    flush_stack(self);
 }
 
 static void release(sb_thread *thread) {
@@ -201,41 +222,48 @@ static void release(sb_thread *thread) {
     thread->account.wall = NULL;
 }
 
-void sb_wall_book_settle(sb_wall_book *book, sb_thread *thread) {
-    state *self = state_of(book, thread);
+static void settle(sb_thread *thread) {
+    state *self = state_of(thread);
     if (!self) return;
     if (thread->last_cpu >= 0)
         self->unplaced_waiting +=
             thread->ended_at - self->looked_at - (thread->last_cpu - self->cpu);
-    flush_all(book, thread, self);
+    flush_all(thread, self);
     release(thread);
 }
 
-static void add_running_time(sb_wall_book *book, const sb_tally *cpu) {
+static void add_running_time(const sb_tally *cpu) {
     for (uint32_t id = 0; id < cpu->samples.count; id++) {
         const sb_tally_key *key = sb_tally_key_of(cpu, id);
         size_t depth = 0;
         const sb_frame *frames = sb_tally_frames(cpu, key->stack, &depth);
         if (frames[0] != sb_frame_marker(SB_MARKER_PROFILER))
-            enter(book, *key, SB_RUNNING, frames, depth, sb_tally_values(cpu, id)->of[SB_TIME]);
+            enter(*key, SB_RUNNING, frames, depth, sb_tally_values(cpu, id)->of[SB_TIME]);
     }
-    book->tally.stacks_taken += cpu->stacks_taken;
+    book.tally.stacks_taken += cpu->stacks_taken;
 }
 
-sb_tally sb_wall_book_close_interval(sb_wall_book *book, const sb_tally *cpu, bool is_last) {
+static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
     for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
-        state *self = thread->state == SB_THREAD_FREE ? NULL : state_of(book, thread);
+        state *self = thread->state == SB_THREAD_FREE ? NULL : state_of(thread);
         if (!self) continue;
-        if (is_last) look_at(book, thread, self);
-        flush_all(book, thread, self);
+        if (is_last) look_at(thread, self);
+        flush_all(thread, self);
         /* A stack that stays in use must keep its modules. */
         sb_modules_keep(SB_ITEMS(&self->frames, sb_frame), SB_ITEM_COUNT(&self->frames, sb_frame));
         if (!self->is_blocked) self->frames.size = 0;
         if (is_last) release(thread);
     }
-    add_running_time(book, cpu);
-    sb_tally closed = book->tally;
-    closed.period = book->period;
-    book->tally = (sb_tally){0};
+    add_running_time(&earlier->of[SB_CPU]);
+    sb_tally closed = book.tally;
+    closed.period = book.period;
+    book.tally = (sb_tally){0};
     return closed;
 }
+
+const sb_book sb_wall_book = {.open = open_book,
+                              .look = look,
+                              .enter = enter_sample,
+                              .settle = settle,
+                              .slow_down = slow_down,
+                              .close = close_interval};

@@ -247,14 +247,13 @@ static void cannot_open(void) {
 }
 
 static void missing_rights(void) {
-    static const sb_config config;
     static const zx_rights_t needed[] = {ZX_RIGHT_ENUMERATE, ZX_RIGHT_INSPECT, ZX_RIGHT_READ,
                                          ZX_RIGHT_WAIT, ZX_RIGHT_WRITE};
     zx_rights_t just_enough = 0;
     for (size_t i = 0; i < SB_COUNT_OF(needed); i++) {
         kernel_process_rights = ~needed[i];
         just_enough |= needed[i];
-        CHECK(sb_suspend_begin(&config) == STACKBEAT_ERR_UNSUPPORTED);
+        CHECK(sb_suspend_begin(0) == STACKBEAT_ERR_UNSUPPORTED);
         CHECK(strstr(stackbeat_last_error(), "rights") != NULL);
     }
     kernel_process_rights = just_enough;
@@ -262,7 +261,7 @@ static void missing_rights(void) {
     CHECK(nameless.true_stacks > 0 && nameless.name[0] == '\0');
     finish(2);
     kernel_refuses_memory = true;
-    CHECK(sb_suspend_begin(&config) == STACKBEAT_ERR_UNSUPPORTED);
+    CHECK(sb_suspend_begin(0) == STACKBEAT_ERR_UNSUPPORTED);
     CHECK(strstr(stackbeat_last_error(), "zx_process_read_memory") != NULL);
 }
 
