@@ -2,7 +2,7 @@
  * after the file is deleted or replaced, or the host has called chroot or changed user. */
 #pragma once
 
-#include "code/modules.h"
+#include "code/module.h"
 
 /* Collector only. Opening again does nothing. */
 void sb_module_open_file(sb_module *module);

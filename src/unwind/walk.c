@@ -144,12 +144,9 @@ static outcome step_outside_modules(sb_cursor *cursor, uintptr_t address) {
 
 static const sb_module *find_module(walker *state, uintptr_t address) {
     if (state->module && sb_module_holds(state->module, address)) return state->module;
-    const sb_module *module = sb_modules_find_permanent(address);
-    if (!module) {
-        if (!state->reading_modules) sb_modules_begin_reading();
-        state->reading_modules = true;
-        module = sb_modules_find_loaded(address);
-    }
+    if (!state->reading_modules) sb_modules_begin_reading();
+    state->reading_modules = true;
+    const sb_module *module = sb_modules_find(address);
     if (module) state->module = module;
     return module;
 }

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -66,7 +65,8 @@ func (h hazard) isAccurate(t *testing.T) {
 
 func (h hazard) name() string {
 	words := strings.Fields(h.command)
-	return filepath.Base(strings.Join(words[1:min(len(words), 3)], " "))
+	name, _, _ := strings.Cut(strings.Join(words[1:min(len(words), 3)], " "), " /")
+	return name
 }
 
 func behave(t *testing.T, hazards []hazard) {
@@ -213,6 +213,7 @@ func processHazards() []hazard {
 		{command: "process unshares_descriptors", charged: work},
 		family("process runs_helper", 1),
 		{command: "loader forks_under_loader_lock", logged: "forked while the loader was in use", charged: []string{"early_work"}, measure: chargesChildren},
+		{command: "loader captures_under_loader_lock " + hostPath("libplugin_a.so") + " " + hostPath("libplugin_b.so")},
 		{command: "process execs", settings: []string{"STACKBEAT_HZ=250"}},
 		{command: "process fails_to_exec", check: func(t *testing.T, p *process) {
 			if files := p.glob("cpu.pb.gz.*"); len(files) != 8 {

@@ -115,7 +115,39 @@ static void forks_under_loader_lock(void) {
     pthread_join(holder, NULL);
 }
 
-const scenario scenarios[] = {SCENARIO(swaps_plugins),
+static int64_t capture(int64_t unused) {
+    size_t (*call)(uint64_t *, size_t) = dlsym(RTLD_DEFAULT, "stackbeat_capture");
+    uint64_t addresses[16];
+    CHECK(!call || call(addresses, 16) > 3);
+    return unused;
+}
+
+static int capture_in_callback(struct dl_phdr_info *info, size_t size, void *entry) {
+    (void)info, (void)size;
+    sem_post(&inside);
+    sleep_undisturbed(200); /* until the other thread waits for the loader */
+    (*(plugin_entry_point *)entry)(capture, 0);
+    return 1;
+}
+
+static void *capturing_thread(void *entry) {
+    sem_wait(&inside);
+    (*(plugin_entry_point *)entry)(capture, 0);
+    return NULL;
+}
+
+/* Each thread meets a library that no stack has been in before. */
+static void captures_under_loader_lock(void) {
+    void *first = dlsym(dlopen(arguments[0], RTLD_NOW), "plugin_entry");
+    void *second = dlsym(dlopen(arguments[1], RTLD_NOW), "plugin_entry");
+    sem_init(&inside, 0, 0);
+    const pthread_t other = start_thread_with(capturing_thread, second);
+    dl_iterate_phdr(capture_in_callback, first);
+    pthread_join(other, NULL);
+}
+
+const scenario scenarios[] = {SCENARIO(captures_under_loader_lock),
+                              SCENARIO(swaps_plugins),
                               SCENARIO(loads_cxx),
                               SCENARIO(calls_hooks),
                               SCENARIO(dlopens_profiler),

@@ -21,11 +21,6 @@
 #define LARGEST_PREDICTION_ERROR 128
 #define MAX_CANDIDATES 512
 
-static const sb_module *module_at(uintptr_t address) {
-    const sb_module *module = sb_modules_find_permanent(address);
-    return module ? module : sb_modules_find_loaded(address);
-}
-
 /* The distance from the stack pointer to the frame pointer. False if it may vary. */
 static bool predict_frame_size(const sb_eh_entry *function, uintptr_t address, uintptr_t *size) {
     static uint8_t code[LARGEST_FUNCTION];
@@ -67,7 +62,7 @@ static sb_walk_end resume(sb_walk *walk, const sb_walk *stuck, uintptr_t fp) {
 /* From the frame pointer of the last frame to its return address. */
 static uintptr_t distance_to_caller(const sb_walk *walk) {
     const uintptr_t address = sb_frame_address(walk->frames[walk->depth - 1]);
-    const sb_module *module = module_at(address);
+    const sb_module *module = sb_modules_find(address);
     sb_rule rule = sb_arch_frame_pointer_rule();
     sb_eh_entry entry;
     sb_cfi_row row;
@@ -90,7 +85,7 @@ static uintptr_t search(sb_walk *walk, const sb_walk *stuck, uintptr_t from, uin
     for (uintptr_t fp = from; fp < to && sb_stack_read(&stack, fp + to_caller, &caller);
          fp += sizeof fp) {
         caller = sb_plain_address(caller);
-        if (!module_at(caller - 1)) continue;
+        if (!sb_modules_find(caller - 1)) continue;
         if (++tried > MAX_CANDIDATES) return 0;
         if (!follows_call(caller, function) || resume(walk, stuck, fp) != SB_WALK_ROOT) continue;
         if (found || function == 0) return found ? 0 : fp;
@@ -104,7 +99,7 @@ static sb_walk_end recover(sb_walk *walk) {
     const sb_walk stuck = *walk;
     const uintptr_t address = sb_frame_address(walk->frames[walk->depth - 1]);
     const uintptr_t sp = stuck.cursor.registers.value[SB_REG_SP];
-    const sb_module *module = module_at(address);
+    const sb_module *module = sb_modules_find(address);
     sb_eh_entry function;
     sb_cfi_row row;
     if (!module || !sb_tables_describe(&module->tables, address, false, &function, &row) ||

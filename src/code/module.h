@@ -1,0 +1,29 @@
+/* module.h: a stretch of code from any source, with what it takes to unwind and to name it. */
+#pragma once
+
+#include "os/file.h"
+#include "os/images.h"
+
+#include <stdatomic.h>
+
+typedef struct sb_module {
+    sb_image image;
+    sb_unwind_tables tables;
+    unsigned tag;    /* 0 if permanent; reused after the module is forgotten */
+    uint64_t serial; /* never reused */
+    size_t allocation_size;
+    uint64_t last_interval; /* the last in which a frame referred to it */
+    /* Set by sb_module_open_file. */
+    bool file_sought;
+    _Atomic sb_file file;
+    _Atomic(char *) real_path; /* NULL if image.path is absolute */
+} sb_module;
+
+SB_SIGNAL_SAFE static inline bool sb_module_holds(const sb_module *module, uintptr_t address) {
+    return address >= module->image.start && address < module->image.end;
+}
+
+/* For zeroed memory. The image's path and tables are not copied. */
+void sb_module_init(sb_module *module, const sb_image *image);
+
+typedef void sb_module_visitor(sb_module *module);
