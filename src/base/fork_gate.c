@@ -25,6 +25,10 @@ void sb_fork_gate_leave(void) {
     if (atomic_fetch_sub(&gate, 1) >= ONE_FORK) sb_word_wake(&gate);
 }
 
+bool sb_fork_gate_is_closing(void) {
+    return atomic_load(&gate) >= ONE_FORK;
+}
+
 void sb_fork_gate_close(void) {
     unsigned seen = atomic_fetch_add(&gate, ONE_FORK) + ONE_FORK;
     const int64_t deadline = sb_clock_now() + PATIENCE;

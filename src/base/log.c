@@ -3,6 +3,7 @@
 #include "base/after_fork.h"
 #include "base/tasks.h"
 #include "base/text.h"
+#include "os/clock.h"
 #include "os/process.h"
 #include "os/thread.h"
 #include "stackbeat.h"
@@ -52,8 +53,8 @@ void sb_log(sb_log_level level, const char *format, ...) {
     for (char *at = message; *at; at++)
         if (sb_is_control(*at)) *at = ' ';
 
-    if (level == SB_LOG_ERROR) {
-        sb_mutex_lock(&lock);
+    /* An exit from a signal handler may have interrupted the lock's holder. */
+    if (level == SB_LOG_ERROR && sb_mutex_lock_until(&lock, sb_clock_now() + SB_SECOND)) {
         sb_utf8_clean(sb_slice_of(message), last_error, sizeof last_error);
         sb_mutex_unlock(&lock);
     }

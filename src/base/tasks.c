@@ -1,24 +1,23 @@
 #include "base/tasks.h"
 
 #include "base/after_fork.h"
-#include "base/sync.h"
 #include "os/clock.h"
 
 #include <errno.h>
 #include <string.h>
 
-#define MAX_TASKS 16
 #define SPAWN_PATIENCE SB_SECOND
 #define SPAWN_PAUSE (5 * SB_MILLISECOND)
 
 typedef struct entry {
     sb_thread_id id; /* 0: free */
     uintptr_t clock;
+    sb_thread_id former;
 } entry;
 
 static SB_THREAD_LOCAL bool is_ours;
 static sb_mutex lock;
-static entry running[MAX_TASKS];
+static entry running[SB_MAX_TASKS];
 static int64_t finished_cpu;
 
 _Atomic sb_thread_id sb_thread_waiting_for_us;
@@ -26,7 +25,7 @@ _Atomic sb_thread_id sb_thread_waiting_for_us;
 static void replace_running(sb_thread_id old, entry replacement, int64_t cpu) {
     sb_mutex_lock(&lock);
     finished_cpu += SB_MAX(cpu, 0);
-    for (size_t i = 0; i < MAX_TASKS; i++) {
+    for (size_t i = 0; i < SB_MAX_TASKS; i++) {
         if (running[i].id != old) continue;
         running[i] = replacement;
         break;
@@ -35,19 +34,21 @@ static void replace_running(sb_thread_id old, entry replacement, int64_t cpu) {
 }
 
 static void run_task(sb_thread_start *start) {
-    const sb_task *own = (sb_task *)start;
-    const entry self = {sb_thread_self(), sb_own_clock_open()};
+    sb_task *own = (sb_task *)start;
+    const entry self = {sb_thread_self(), sb_own_clock_open(), 0};
     is_ours = true;
     sb_thread_set_own_name(own->name);
     replace_running(0, self, 0);
     own->run(own->argument);
-    replace_running(self.id, (entry){0}, sb_own_clock_read(self.clock));
+    replace_running(self.id, (entry){.former = self.id}, sb_own_clock_read(self.clock));
     sb_own_clock_close(self.clock);
+    sb_progress_set(&own->ended, 1);
 }
 
 int sb_task_start(sb_task *task) {
     uintptr_t handle = 0;
     task->start.main = run_task;
+    task->ended.reached = 0;
     const int64_t deadline = sb_clock_now() + SPAWN_PATIENCE;
     int error = sb_thread_spawn(&task->start, &handle);
     /* Linux refuses new threads while another is inside exec. Never retry on the host's time. */
@@ -62,6 +63,12 @@ int sb_task_start(sb_task *task) {
 void sb_task_join(sb_task *task) {
     if (task->handle) sb_thread_join(task->handle);
     task->handle = 0;
+}
+
+bool sb_task_join_by(sb_task *task, int64_t deadline) {
+    if (task->handle && !sb_progress_wait(&task->ended, 1, deadline)) return false;
+    sb_task_join(task);
+    return true;
 }
 
 void sb_task_detach(sb_task *task) {
@@ -87,7 +94,7 @@ int64_t sb_own_cpu(void) {
 int64_t sb_tasks_cpu(void) {
     sb_mutex_lock(&lock);
     int64_t total = finished_cpu;
-    for (size_t i = 0; i < MAX_TASKS; i++) {
+    for (size_t i = 0; i < SB_MAX_TASKS; i++) {
         const int64_t cpu = running[i].id ? sb_own_clock_read(running[i].clock) : 0;
         total += SB_MAX(cpu, 0);
     }
@@ -98,7 +105,7 @@ int64_t sb_tasks_cpu(void) {
 static unsigned count_running(sb_thread_id thread) {
     unsigned count = 0;
     sb_mutex_lock(&lock);
-    for (size_t i = 0; i < MAX_TASKS; i++) count += running[i].id == thread;
+    for (size_t i = 0; i < SB_MAX_TASKS; i++) count += running[i].id == thread;
     sb_mutex_unlock(&lock);
     return count;
 }
@@ -108,14 +115,18 @@ bool sb_task_exists(sb_thread_id thread) {
 }
 
 unsigned sb_task_count(void) {
-    return MAX_TASKS - count_running(0);
+    return SB_MAX_TASKS - count_running(0);
 }
 
-sb_thread_id sb_task_oldest(void) {
+size_t sb_task_ids(bool ended, sb_thread_id out[SB_MAX_TASKS]) {
+    size_t count = 0;
     sb_mutex_lock(&lock);
-    const sb_thread_id oldest = running[0].id;
+    for (size_t i = 0; i < SB_MAX_TASKS; i++) {
+        out[count] = ended ? running[i].former : running[i].id;
+        count += out[count] != 0;
+    }
     sb_mutex_unlock(&lock);
-    return oldest;
+    return count;
 }
 
 SB_AFTER_FORK {

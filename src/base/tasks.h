@@ -1,7 +1,10 @@
 /* tasks.h: the profiler's own threads. They block every signal and are never sampled. */
 #pragma once
 
+#include "base/sync.h"
 #include "os/thread.h"
+
+#define SB_MAX_TASKS 16
 
 typedef struct sb_task {
     sb_thread_start start;
@@ -9,6 +12,7 @@ typedef struct sb_task {
     void (*run)(void *argument);
     void *argument;
     uintptr_t handle; /* 0 unless started and not yet joined */
+    sb_progress ended;
 } sb_task;
 
 /* The host thread that is waiting for the profiler to start or stop, or 0. */
@@ -16,6 +20,7 @@ extern _Atomic sb_thread_id sb_thread_waiting_for_us;
 
 int sb_task_start(sb_task *task); /* 0 or an error number */
 void sb_task_join(sb_task *task); /* does nothing for a task that was not started */
+bool sb_task_join_by(sb_task *task, int64_t deadline); /* false if it is still at work */
 void sb_task_detach(sb_task *task);
 
 bool sb_thread_is_ours(void);
@@ -24,7 +29,8 @@ void sb_thread_mark_as_ours(void);
 
 bool sb_task_exists(sb_thread_id thread);
 unsigned sb_task_count(void);
-sb_thread_id sb_task_oldest(void); /* or 0 */
+/* Of the running tasks, or of those that ended last. Returns how many. */
+size_t sb_task_ids(bool ended, sb_thread_id out[SB_MAX_TASKS]);
 /* The calling thread's CPU time; negative if unknown. */
 int64_t sb_own_cpu(void);
 /* CPU time of all tasks so far, finished ones included. */

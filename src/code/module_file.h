@@ -7,7 +7,7 @@
 /* Collector only. Opening again does nothing. */
 void sb_module_open_file(sb_module *module);
 void sb_module_close_file(sb_module *module);
-/* In a forked child, which never had the descriptor. */
+/* For when the descriptor has gone with its table, as in a forked child. */
 void sb_module_forget_file(sb_module *module);
 
 const char *sb_module_path(const sb_module *module);

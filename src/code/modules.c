@@ -43,7 +43,11 @@ void sb_modules_close_files(void) {
     has_files = false;
 }
 
-SB_AFTER_FORK {
+void sb_modules_forget_files(void) {
     visit_all(sb_module_forget_file);
     has_files = false;
+}
+
+SB_AFTER_FORK {
+    sb_modules_forget_files();
 }

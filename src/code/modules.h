@@ -16,3 +16,5 @@ const sb_module *sb_modules_of_frame(uint64_t frame);
 void sb_modules_refresh(void);
 /* Before the collector's descriptors go away. */
 void sb_modules_close_files(void);
+/* On any thread, once they have gone. */
+void sb_modules_forget_files(void);

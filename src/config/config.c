@@ -1,3 +1,4 @@
+#include "base/after_fork.h"
 #include "base/log.h"
 #include "config/otel.h"
 #include "config/sources.h"
@@ -6,7 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+static sb_mutex lock;
 static char *overrides[SB_OPTION_COUNT];
+
+SB_AFTER_FORK {
+    sb_mutex_reset(&lock);
+}
 
 static bool apply_own(const sb_option *option, sb_slice value, const char *consequence,
                       sb_config *config) {
@@ -47,9 +53,11 @@ stackbeat_status sb_config_override(const char *name, const char *value) {
         if (!copy) return out_of_memory();
         memcpy(copy, cleaned.start, cleaned.length);
     }
+    sb_mutex_lock(&lock);
     /* In this order a child forked meanwhile sees no freed pointer. */
     char *previous = overrides[option - sb_options];
     overrides[option - sb_options] = copy;
+    sb_mutex_unlock(&lock);
     free(previous);
     return STACKBEAT_OK;
 }
@@ -112,6 +120,7 @@ stackbeat_status sb_config_load(sb_config *config) {
     *config = (sb_config){0};
     bool given[SB_OPTION_COUNT] = {false};
     bool may_push = true;
+    sb_mutex_lock(&lock);
     for (size_t i = 0; i < SB_OPTION_COUNT; i++) {
         const sb_option *option = &sb_options[i];
         const bool guards = option->flags & SB_OPTION_GUARDS_PUSH;
@@ -126,6 +135,7 @@ stackbeat_status sb_config_load(sb_config *config) {
         /* The level is first in the table, so that it governs the messages about the rest. */
         if (i == 0 && !config->memory.failed) sb_log_set_level((sb_log_level)config->log);
     }
+    sb_mutex_unlock(&lock);
     if (is_given(given, "HZ") && !is_given(given, "BUDGET")) config->budget = 0;
     warn_of_unknown_variables();
     if (!sb_otel_apply(config, given) || !may_push || !credentials_agree(config))

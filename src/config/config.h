@@ -59,7 +59,7 @@ typedef struct sb_config {
     int64_t log; /* an sb_log_level */
 } sb_config;
 
-/* Callers of the following hold the control lock. Each logs what it refuses. */
+/* Each of these logs what it refuses. */
 
 /* Sets or clears an override, as stackbeat_configure describes. */
 stackbeat_status sb_config_override(const char *name, const char *value);

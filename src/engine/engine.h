@@ -21,12 +21,13 @@ typedef struct sb_waiting_stack {
 typedef struct sb_engine {
     /* On a host thread. Logs why it fails. */
     stackbeat_status (*start)(const sb_config *config);
-    /* On the collector, or in its absence on the caller of start. Threads keep their entries. */
+    /* On the collector. In its absence on another thread, and then no descriptor is closed. Threads
+     * keep their entries. */
     void (*stop)(void);
 
     /* The rest is for the collector, between start and stop. */
 
-    /* Finds the other threads. */
+    /* Finds the other threads. Called again, in an empty table, if our descriptors were lost. */
     sb_engine_rate (*attach)(void);
     /* Looks for new and ended threads, and returns how soon it wants to be called again. It may
      * skip costly checks unless `thorough`. */

@@ -1,10 +1,12 @@
-#include "export/file_sink.h"
-
+/* Writes profiles to STACKBEAT_OUTPUT: one file for the whole run, or a directory with a file for
+ * each interval. */
 #include "base/counters.h"
 #include "base/log.h"
 #include "export/encode/otlp.h"
 #include "export/encode/pprof.h"
 #include "export/output_name.h"
+#include "export/retention.h"
+#include "export/sink.h"
 #include "os/clock.h"
 #include "os/process.h"
 #include "profile/copy.h"
@@ -15,109 +17,126 @@
 
 #define WHOLE_RUN_LIMIT (16 * SB_MIB)
 #define LONGEST_SERVICE 48
-#define LAUNCHER_TIME (100 * SB_MILLISECOND)
+
+static struct {
+    const sb_config *config;
+    char directory_path[SB_PATH_MAX];
+    char name[SB_PATH_MAX]; /* the whole run's file, or the prefix of each interval's */
+    bool is_directory;
+    bool is_secondary; /* a helper or a child: it writes nothing until it has a sample */
+    bool has_pid_suffix;
+    bool has_written[SB_KIND_COUNT];
+    bool has_claimed;
+    bool warned_of_overflow;
+    int last_error;
+    sb_directory directory;
+    sb_retention retention;
+    sb_profile whole_run[SB_KIND_COUNT];
+} sink;
 
 static bool ever_wrote; /* in this run or an earlier one of the same program */
 
-static void name_after_service(sb_file_sink *sink) {
-    sb_format(sink->name, sizeof sink->name, "stackbeat.%.*s.", LONGEST_SERVICE,
-              sink->config->service);
-    for (char *at = sink->name + strlen("stackbeat."); at[1]; at++)
+static void name_after_service(void) {
+    sb_format(sink.name, sizeof sink.name, "stackbeat.%.*s.", LONGEST_SERVICE,
+              sink.config->service);
+    for (char *at = sink.name + strlen("stackbeat."); at[1]; at++)
         if (!sb_is_alnum(*at) && *at != '-') *at = '_';
-    sink->retention = (sb_retention){sink->name, ".pb.gz", (uint64_t)sink->config->output_limit, 0};
+    sink.retention = (sb_retention){sink.name, ".pb.gz", (uint64_t)sink.config->output_limit, 0};
 }
 
-void sb_file_sink_init(sb_file_sink *sink, const sb_config *config, bool is_child) {
-    memset(sink, 0, sizeof *sink);
-    sink->config = config;
-    sink->is_secondary = is_child;
-    const bool has_pid = sb_output_expand(config->output, sb_process_id(), sink->directory_path);
-    char *name = sink->directory_path + (sb_base_name(sink->directory_path) - sink->directory_path);
-    sink->is_directory = !name[0];
-    sb_format(sink->name, sizeof sink->name, "%s", name);
+static bool init(const sb_sink_setup *setup) {
+    const sb_config *config = setup->config;
+    if (!config->output) return false;
+    memset(&sink, 0, sizeof sink);
+    sink.config = config;
+    sink.is_secondary = setup->is_child;
+    const bool has_pid = sb_output_expand(config->output, sb_process_id(), sink.directory_path);
+    char *name = sink.directory_path + (sb_base_name(sink.directory_path) - sink.directory_path);
+    sink.is_directory = !name[0];
+    sb_format(sink.name, sizeof sink.name, "%s", name);
     *name = '\0';
-    sink->has_pid_suffix = is_child && !has_pid;
-    if (sink->is_directory) name_after_service(sink);
+    sink.has_pid_suffix = setup->is_child && !has_pid;
+    if (sink.is_directory) name_after_service();
+    return true;
 }
 
-static void report(sb_file_sink *sink, int error) {
+static void report(int error) {
     if (error != 0)
-        sb_log(error == sink->last_error ? SB_LOG_DEBUG : SB_LOG_ERROR,
-               "cannot write profiles to %s%s (STACKBEAT_OUTPUT): %s", sink->directory_path,
-               sink->is_directory ? "" : sink->name, sb_error_text(error));
-    sink->last_error = error;
+        sb_log(error == sink.last_error ? SB_LOG_DEBUG : SB_LOG_ERROR,
+               "cannot write profiles to %s%s (STACKBEAT_OUTPUT): %s", sink.directory_path,
+               sink.is_directory ? "" : sink.name, sb_error_text(error));
+    sink.last_error = error;
 }
 
 /* By the program that exec'd this one, or by a parent that has since ended. */
-static bool was_written_in_our_lifetime(const sb_file_sink *sink) {
+static bool was_written_in_our_lifetime(void) {
     char path[SB_PATH_MAX];
-    sb_format(path, sizeof path, "%s%s", sink->directory_path, sink->name);
+    sb_format(path, sizeof path, "%s%s", sink.directory_path, sink.name);
     const int64_t modified = ever_wrote ? 0 : sb_path_modified(path);
     return modified != 0 && modified <= sb_clock_unix() && modified > sb_process_birth();
 }
 
-void sb_file_sink_open(sb_file_sink *sink) {
-    report(sink, sb_directory_open(&sink->directory, sink->directory_path, false));
-    if (sink->is_directory) return;
+static void open_directory(void) {
+    report(sb_directory_open(&sink.directory, sink.directory_path, false));
+    if (sink.is_directory) return;
     /* Children claim the plain name too, so that it stays taken after their parent has gone. */
-    const char *plain = sb_base_name(sink->config->output);
+    const char *plain = sb_base_name(sink.config->output);
     const bool is_alone =
-        sb_directory_claim(&sink->directory, plain) && !was_written_in_our_lifetime(sink);
-    if (!is_alone && !sink->has_claimed && strcmp(plain, sink->name) == 0)
-        sink->has_pid_suffix = sink->is_secondary = true;
-    sink->has_claimed = true;
+        sb_directory_claim(&sink.directory, plain) && !was_written_in_our_lifetime();
+    if (!is_alone && !sink.has_claimed && strcmp(plain, sink.name) == 0)
+        sink.has_pid_suffix = sink.is_secondary = true;
+    sink.has_claimed = true;
 }
 
-void sb_file_sink_close(sb_file_sink *sink) {
-    sb_directory_close(&sink->directory);
+static void close_directory(void) {
+    sb_directory_close(&sink.directory);
 }
 
-void sb_file_sink_free(sb_file_sink *sink) {
-    for (size_t kind = 0; kind < SB_KIND_COUNT; kind++) sb_profile_free(&sink->whole_run[kind]);
+static void finish(void) {
+    close_directory();
+    for (size_t kind = 0; kind < SB_KIND_COUNT; kind++) sb_profile_free(&sink.whole_run[kind]);
 }
 
-static int write_profile(sb_file_sink *sink, const char *name, const sb_profile *profile,
-                         const sb_identity *identity) {
+static int write_profile(const char *name, const sb_profile *profile, const sb_identity *identity) {
     sb_buffer bytes = {0};
     const bool encoded =
-        sink->config->format == SB_FORMAT_OTLP
+        sink.config->format == SB_FORMAT_OTLP
             ? sb_otlp_encode(profile, &identity->resource, true, &bytes)
             : sb_pprof_encode(profile, (sb_pprof_style){.process_labels = &identity->user}, &bytes);
-    const int error = encoded ? sb_directory_write(&sink->directory, name, &bytes) : ENOMEM;
-    if (error == 0 && sink->is_directory)
-        sb_retention_enforce(&sink->retention, &sink->directory, bytes.size);
+    const int error = encoded ? sb_directory_write(&sink.directory, name, &bytes) : ENOMEM;
+    if (error == 0 && sink.is_directory)
+        sb_retention_enforce(&sink.retention, &sink.directory, bytes.size);
     sb_buffer_free(&bytes);
     return error;
 }
 
-static int write_interval(sb_file_sink *sink, const sb_profile *profile,
-                          const sb_identity *identity) {
+static int write_interval(const sb_profile *profile, const sb_identity *identity) {
     char time[SB_TIMESTAMP_SIZE];
     char name[SB_FILE_NAME_SIZE];
     sb_format_timestamp(profile->start, time);
-    sb_format(name, sizeof name, "%s%s.%" PRId64 ".%s%s.pb.gz", sink->name, time, sb_process_id(),
-              sb_kinds[profile->kind].name, sink->config->format == SB_FORMAT_OTLP ? ".otlp" : "");
-    return write_profile(sink, name, profile, identity);
+    sb_format(name, sizeof name, "%s%s.%" PRId64 ".%s%s.pb.gz", sink.name, time, sb_process_id(),
+              sb_kinds[profile->kind].name, sink.config->format == SB_FORMAT_OTLP ? ".otlp" : "");
+    return write_profile(name, profile, identity);
 }
 
 /* The first of the kinds that were asked for has the plain name. */
-static void name_whole_run(const sb_file_sink *sink, sb_kind kind, char out[SB_PATH_MAX]) {
-    const bool is_first = (sink->config->profiles & (SB_KIND_BIT(kind) - 1)) == 0;
+static void name_whole_run(sb_kind kind, char out[SB_PATH_MAX]) {
+    const bool is_first = (sink.config->profiles & (SB_KIND_BIT(kind) - 1)) == 0;
     char pid[32] = "";
-    if (sink->has_pid_suffix) sb_format(pid, sizeof pid, ".%" PRId64, sb_process_id());
-    sb_format(out, SB_PATH_MAX, "%s%s%s%s", sink->name, is_first ? "" : ".",
+    if (sink.has_pid_suffix) sb_format(pid, sizeof pid, ".%" PRId64, sb_process_id());
+    sb_format(out, SB_PATH_MAX, "%s%s%s%s", sink.name, is_first ? "" : ".",
               is_first ? "" : sb_kinds[kind].name, pid);
 }
 
-static sb_profile *add_to_whole_run(sb_file_sink *sink, const sb_profile *profile) {
-    sb_profile *total = &sink->whole_run[profile->kind];
+static sb_profile *add_to_whole_run(const sb_profile *profile) {
+    sb_profile *total = &sink.whole_run[profile->kind];
     if (total->strings.count == 0) sb_profile_init(total);
-    if (!sb_profile_accumulate(total, profile, WHOLE_RUN_LIMIT) && !sink->warned_of_overflow) {
-        sink->warned_of_overflow = true;
+    if (!sb_profile_accumulate(total, profile, WHOLE_RUN_LIMIT) && !sink.warned_of_overflow) {
+        sink.warned_of_overflow = true;
         sb_log(SB_LOG_WARN,
                "%s has too many distinct stacks, so new ones show as " SB_OVERFLOW_FRAME
                "; a directory as STACKBEAT_OUTPUT keeps them all",
-               sink->name);
+               sink.name);
     }
     if (!total->failed) return total;
     /* What it holds is sound; it lacks only the rest of this interval. */
@@ -126,23 +145,24 @@ static sb_profile *add_to_whole_run(sb_file_sink *sink, const sb_profile *profil
     return NULL;
 }
 
-void sb_file_sink_write(sb_file_sink *sink, const sb_profile *profile,
-                        const sb_identity *identity) {
-    const bool is_first = !sink->has_written[profile->kind];
+static void take(const sb_profile *profile, const sb_identity *identity) {
+    const bool is_first = !sink.has_written[profile->kind];
     const bool has_samples =
-        profile->samples.count + sink->whole_run[profile->kind].samples.count > 0;
-    if (is_first && sink->is_secondary && !has_samples) return;
+        profile->samples.count + sink.whole_run[profile->kind].samples.count > 0;
+    if (is_first && sink.is_secondary && !has_samples) return;
     int error = ENOMEM;
     const sb_profile *total = NULL;
-    if (sink->is_directory) {
-        error = write_interval(sink, profile, identity);
-    } else if ((total = add_to_whole_run(sink, profile))) {
-        if (is_first && sink->is_pausing && profile->duration < LAUNCHER_TIME) return;
+    if (sink.is_directory) {
+        error = write_interval(profile, identity);
+    } else if ((total = add_to_whole_run(profile))) {
         char name[SB_PATH_MAX];
-        name_whole_run(sink, profile->kind, name);
-        error = write_profile(sink, name, total, identity);
+        name_whole_run(profile->kind, name);
+        error = write_profile(name, total, identity);
     }
-    ever_wrote = sink->has_written[profile->kind] = true;
+    ever_wrote = sink.has_written[profile->kind] = true;
     sb_count(error == 0 ? STACKBEAT_PROFILES_SENT : STACKBEAT_PROFILES_FAILED);
-    report(sink, error);
+    report(error);
 }
+
+const sb_sink sb_file_sink = {
+    .init = init, .open = open_directory, .close = close_directory, .finish = finish, .take = take};

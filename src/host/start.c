@@ -16,24 +16,26 @@ void sb_host_ignore_load(void) {
     ignores_load = true;
 }
 
+/* Threads may race here, since a lock would come before the loader's for one and after for another.
+ */
 static stackbeat_status prepare_process(const sb_start *how) {
-    static bool prepared;
-    if (!prepared && !sb_host_allocator_is_shareable()) {
+    static atomic_bool is_watching;
+    if (!is_watching && !sb_host_allocator_is_shareable()) {
         sb_log(SB_LOG_ERROR,
                "not profiling %s: it has its own malloc and no threads, so ours could corrupt its "
                "heap",
                sb_program_name());
         return STACKBEAT_ERR_UNSUPPORTED;
     }
-    if (!prepared) {
+    bool is_ready = sb_modules_init();
+    if (is_ready && !atomic_exchange(&is_watching, true)) {
         sb_library_pin_self();
         sb_random_seed();
-        prepared = sb_modules_init() && how->watch();
+        is_watching = is_ready = how->watch();
     }
-    if (!prepared) sb_log(SB_LOG_ERROR, "cannot start: out of memory");
-    if (prepared) sb_host_redirect_calls();
-    sb_stderr_remember();
-    return prepared ? STACKBEAT_OK : STACKBEAT_ERR_RESOURCES;
+    if (!is_ready) sb_log(SB_LOG_ERROR, "cannot start: out of memory");
+    if (is_ready) sb_host_redirect_calls();
+    return is_ready ? STACKBEAT_OK : STACKBEAT_ERR_RESOURCES;
 }
 
 static void check_hooks(const sb_config *config) {
@@ -92,7 +94,7 @@ static stackbeat_status prepare(void *context, sb_config *config) {
 
 stackbeat_status sb_host_start(sb_start how) {
     if (!how.is_explicit && (ignores_load || !sb_config_is_mentioned() ||
-                             sb_library_is_shadowed() || sb_lifecycle_is_running()))
+                             sb_library_is_shadowed() || sb_lifecycle_state() == SB_STATE_RUNNING))
         return STACKBEAT_OK;
     return sb_lifecycle_start(prepare, &how, how.may_wait);
 }

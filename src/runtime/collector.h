@@ -1,25 +1,36 @@
 /* collector.h: the thread that drains samples, watches the host's threads and ends each interval.
- * It owns the private descriptor table, and starts and stops the exporter, which shares it. */
+ * It owns the private descriptor table, and starts and ends the exporter, which shares it. */
 #pragma once
 
-#include "kinds/book.h"
-#include "runtime/exporter.h"
+#include "runtime/meter.h"
+
+typedef enum sb_order { SB_COLLECT, SB_PAUSE, SB_FINISH } sb_order;
+
+typedef struct sb_interval {
+    int64_t began;
+    int64_t began_unix;
+    int64_t ends;
+    unsigned ticket; /* the last flush that has been served */
+} sb_interval;
 
 typedef struct sb_collector {
-    const sb_config *config;
-    const sb_engine *engine;
-    sb_exporter *exporter;
-    void (*at_exit)(void); /* as for sb_libcurl_load */
-    sb_cpu_reading first_cpu;
-    int64_t first_time; /* Unix time */
-
+    sb_opening opening; /* the collector adds the rate */
     sb_event wake;
-    atomic_bool is_stopping;
-    atomic_uint flush_ticket; /* raise it to end the interval now */
-    sb_progress ready;        /* 1 once it has taken hold of its files, or has failed */
-    atomic_int error;         /* why it could not start */
+    _Atomic sb_order order;
+    sb_progress ready; /* 1 once it has taken hold of its files, or has failed */
+    atomic_int error;  /* why it could not start */
+
+    /* The thread's own, which the next one takes over after a pause. */
+    bool has_begun, has_finished, has_private_files;
+    sb_interval interval;
+    sb_books books;
+    sb_meter meter;
 } sb_collector;
 
-/* Runs, with the engine already started, until asked to stop or until the host's last thread has
- * ended. Exports the last interval and stops the engine. */
+/* The first interval begins now. */
+void sb_collector_init(sb_collector *collector, const sb_config *config);
+/* From any thread. Does nothing once the order is to finish. */
+void sb_collector_order_finish(sb_collector *collector);
+/* Runs, with the engine already started, until it is told to pause or to finish, or until the
+ * host's last thread has ended. Finishing exports the last interval and stops the engine. */
 void sb_collector_run(sb_collector *collector);

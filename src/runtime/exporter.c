@@ -7,28 +7,44 @@
 #include "profile/copy.h"
 #include "runtime/resolve.h"
 
-void sb_exporter_init(sb_exporter *exporter, const sb_config *config, bool is_child) {
-    exporter->config = config;
-    sb_symbolizer_init(&exporter->symbolizer, (sb_symbol_level)config->symbols,
-                       (size_t)SB_MIN((uint64_t)config->symbol_memory, SIZE_MAX),
-                       config->debug_directories);
-    if (config->output) sb_file_sink_init(&exporter->files, config, is_child);
+static const sb_sink *const sinks[] = {&sb_push_sink, &sb_file_sink};
+static atomic_bool is_used[SB_COUNT_OF(sinks)];
+
+#define FOR_EACH_SINK(sink)                                                                        \
+    for (const sb_sink *const *(sink) = sinks; (sink) < sinks + SB_COUNT_OF(sinks); (sink)++)      \
+        if (is_used[(sink)-sinks])
+
+static struct exporter {
+    const sb_config *config;
+    sb_task task;
+    sb_event wake;
+    sb_event *on_idle;
+    atomic_bool is_pausing, is_finishing;
+    atomic_uint preparations_wanted;
+    sb_progress prepared;
+
+    atomic_bool is_busy; /* while set, these three are the thread's */
+    sb_tallies tallies;
+    sb_kind next_kind;
+    unsigned ticket;
+
+    bool has_identity;
+    sb_identity identity;
+    sb_symbolizer symbolizer;
+} exporter;
+
+atomic_uint sb_last_ticket;
+static sb_progress exported; /* the last ticket that has reached the sinks */
+
+static bool detect_identity(void) {
+    if (exporter.has_identity) return true;
+    sb_identity_free(&exporter.identity);
+    sb_identity_detect(&exporter.identity, exporter.config);
+    exporter.has_identity = !exporter.identity.memory.failed;
+    return exporter.has_identity;
 }
 
-void sb_exporter_free(sb_exporter *exporter) {
-    sb_file_sink_free(&exporter->files);
-    sb_identity_free(&exporter->identity);
-}
-
-static bool detect_identity(sb_exporter *exporter) {
-    if (exporter->has_identity) return true;
-    sb_identity_free(&exporter->identity);
-    sb_identity_detect(&exporter->identity, exporter->config);
-    exporter->has_identity = !exporter->identity.memory.failed;
-    return exporter->has_identity;
-}
-
-static void export_tally(sb_exporter *exporter, sb_tally *tally) {
+static void export_tally(sb_tally *tally) {
     static bool warned_of_overflow;
     if (tally->overflowed && !warned_of_overflow) {
         warned_of_overflow = true;
@@ -37,85 +53,133 @@ static void export_tally(sb_exporter *exporter, sb_tally *tally) {
                "; a shorter STACKBEAT_INTERVAL keeps them");
     }
     sb_profile profile;
-    sb_resolve_tally(tally, &exporter->symbolizer, &profile);
+    sb_resolve_tally(tally, &exporter.symbolizer, &profile);
     sb_tally_free(tally);
-    if (profile.failed || !detect_identity(exporter)) {
+    if (profile.failed || !detect_identity()) {
         sb_count(STACKBEAT_PROFILES_FAILED);
         sb_count_shortage("an interval's profile was lost");
     } else {
-        if (exporter->config->endpoint)
-            sb_sender_submit(&exporter->sender, &profile, &exporter->identity);
-        if (exporter->config->output)
-            sb_file_sink_write(&exporter->files, &profile, &exporter->identity);
+        FOR_EACH_SINK (sink) (*sink)->take(&profile, &exporter.identity);
     }
     sb_profile_free(&profile);
 }
 
-static void run(void *argument) {
-    sb_exporter *exporter = argument;
-    detect_identity(exporter);
-    for (bool stopping = false; !stopping;) {
-        sb_event_wait(&exporter->wake, SB_NEVER);
-        stopping = exporter->is_stopping;
-        const unsigned wanted = exporter->preparations_wanted;
-        if (wanted != exporter->prepared.reached && exporter->config->symbols == SB_SYMBOLS_FULL)
-            sb_lookup_prepare();
-        sb_progress_set(&exporter->prepared, wanted);
-        if (!exporter->is_busy) continue;
-        for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
-            if (exporter->config->profiles & SB_KIND_BIT(kind))
-                export_tally(exporter, &exporter->tallies.of[kind]);
-            sb_tally_free(&exporter->tallies.of[kind]);
-        }
-        sb_symbolizer_end_interval(&exporter->symbolizer);
-        sb_progress_set(&exporter->exported, exporter->ticket);
-        exporter->is_busy = false;
-        sb_event_notify(exporter->on_idle);
+static void export_interval(void) {
+    for (; exporter.next_kind < SB_KIND_COUNT; exporter.next_kind++) {
+        if (exporter.is_pausing) return;
+        sb_tally *tally = &exporter.tallies.of[exporter.next_kind];
+        if (exporter.config->profiles & SB_KIND_BIT(exporter.next_kind)) export_tally(tally);
+        sb_tally_free(tally);
     }
-    sb_symbolizer_free(&exporter->symbolizer);
+    sb_symbolizer_end_interval(&exporter.symbolizer);
+    sb_progress_set(&exported, exporter.ticket);
+    exporter.is_busy = false;
+    sb_event_notify(exporter.on_idle);
 }
 
-int sb_exporter_start(sb_exporter *exporter, sb_event *on_idle, void (*at_exit)(void)) {
-    const sb_config *config = exporter->config;
-    exporter->on_idle = on_idle;
-    exporter->is_stopping = false;
-    if (config->output) sb_file_sink_open(&exporter->files);
-    const int error = config->endpoint ? sb_sender_start(&exporter->sender, config, at_exit) : 0;
-    exporter->task = (sb_task){.name = "stackbeat-write", .run = run, .argument = exporter};
-    return error != 0 ? error : sb_task_start(&exporter->task);
+static void run(void *unused) {
+    (void)unused;
+    detect_identity();
+    while (!exporter.is_pausing) {
+        const bool is_last = exporter.is_finishing;
+        const unsigned wanted = exporter.preparations_wanted;
+        if (wanted != exporter.prepared.reached && exporter.config->symbols == SB_SYMBOLS_FULL)
+            sb_lookup_prepare();
+        sb_progress_set(&exporter.prepared, wanted);
+        if (exporter.is_busy) export_interval();
+        if (is_last) return;
+        sb_event_wait(&exporter.wake, SB_NEVER);
+    }
 }
 
-void sb_exporter_submit(sb_exporter *exporter, const sb_tallies *tallies, unsigned ticket) {
-    exporter->tallies = *tallies;
-    exporter->ticket = ticket;
-    exporter->is_busy = true;
-    sb_event_notify(&exporter->wake);
+void sb_exporter_init(const sb_sink_setup *setup) {
+    const sb_config *config = setup->config;
+    exporter = (struct exporter){.config = config, .task = {.name = "stackbeat-write", .run = run}};
+    sb_symbolizer_init(&exporter.symbolizer, (sb_symbol_level)config->symbols,
+                       (size_t)SB_MIN((uint64_t)config->symbol_memory, SIZE_MAX),
+                       config->debug_directories);
+    for (size_t i = 0; i < SB_COUNT_OF(sinks); i++) is_used[i] = sinks[i]->init(setup);
 }
 
-void sb_exporter_stop(sb_exporter *exporter) {
-    exporter->is_stopping = true;
-    sb_event_notify(&exporter->wake);
-    sb_task_join(&exporter->task);
-    if (exporter->config->output) sb_file_sink_close(&exporter->files);
-    if (exporter->config->endpoint) sb_sender_stop(&exporter->sender);
+void sb_exporter_open(void) {
+    FOR_EACH_SINK (sink) (*sink)->open();
 }
 
-void sb_exporter_set_deadline(sb_exporter *exporter, int64_t deadline) {
+void sb_exporter_close(void) {
+    FOR_EACH_SINK (sink) (*sink)->close();
+}
+
+int sb_exporter_start(sb_event *on_idle) {
+    exporter.on_idle = on_idle;
+    exporter.is_pausing = false;
+    FOR_EACH_SINK (sink) {
+        const int error = (*sink)->start ? (*sink)->start() : 0;
+        if (error != 0) return error;
+    }
+    return sb_task_start(&exporter.task);
+}
+
+static void join(void) {
+    sb_event_notify(&exporter.wake);
+    sb_task_join(&exporter.task);
+}
+
+/* A profile that is under way is finished, without the lines that it still lacks. */
+void sb_exporter_pause(void) {
+    exporter.is_pausing = true;
+    exporter.symbolizer.lines_until = 0;
+    join();
+    exporter.symbolizer.lines_until = SB_NEVER;
+    FOR_EACH_SINK (sink) {
+        if ((*sink)->pause) (*sink)->pause();
+    }
+}
+
+void sb_exporter_finish(void) {
+    exporter.is_finishing = true;
+    join();
+    FOR_EACH_SINK (sink) (*sink)->finish();
+    sb_symbolizer_free(&exporter.symbolizer);
+    sb_identity_free(&exporter.identity);
+}
+
+bool sb_exporter_is_busy(void) {
+    return exporter.is_busy;
+}
+
+void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket) {
+    exporter.tallies = *tallies;
+    exporter.next_kind = 0;
+    exporter.ticket = ticket;
+    exporter.is_busy = true;
+    sb_event_notify(&exporter.wake);
+}
+
+void sb_exporter_set_deadline(int64_t deadline) {
     /* Names are quick, and lines may not be; leave half the time for the push. */
     const int64_t now = sb_clock_now();
-    exporter->symbolizer.lines_until = deadline == SB_NEVER ? SB_NEVER : now + (deadline - now) / 2;
-    sb_sender_set_deadline(&exporter->sender, deadline);
+    exporter.symbolizer.lines_until = now + (deadline - now) / 2;
+    FOR_EACH_SINK (sink) {
+        if ((*sink)->set_deadline) (*sink)->set_deadline(deadline);
+    }
 }
 
-bool sb_exporter_wait(sb_exporter *exporter, unsigned ticket, int64_t file_deadline,
-                      int64_t push_deadline) {
-    return sb_progress_wait(&exporter->exported, ticket, file_deadline) &&
-           (!exporter->config->endpoint ||
-            sb_sender_wait_until_settled(&exporter->sender, push_deadline));
+void sb_exporter_prepare_symbols(int64_t deadline) {
+    const unsigned wanted = ++exporter.preparations_wanted;
+    sb_event_notify(&exporter.wake);
+    sb_progress_wait(&exporter.prepared, wanted, deadline);
 }
 
-void sb_exporter_prepare_symbols(sb_exporter *exporter, int64_t deadline) {
-    const unsigned wanted = ++exporter->preparations_wanted;
-    sb_event_notify(&exporter->wake);
-    sb_progress_wait(&exporter->prepared, wanted, deadline);
+bool sb_exporter_wait(unsigned ticket, int64_t deadline, int64_t delivery_deadline) {
+    if (!sb_progress_wait(&exported, ticket, deadline)) return false;
+    FOR_EACH_SINK (sink) {
+        if ((*sink)->settle && !(*sink)->settle(delivery_deadline)) return false;
+    }
+    return true;
+}
+
+void sb_exporter_prepare_sinks(int64_t deadline) {
+    FOR_EACH_SINK (sink) {
+        if ((*sink)->prepare) (*sink)->prepare(deadline);
+    }
 }

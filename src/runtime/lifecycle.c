@@ -5,184 +5,315 @@
 #include "base/fork_gate.h"
 #include "base/log.h"
 #include "base/tasks.h"
-#include "base/version.h"
-#include "engine/engine.h"
 #include "os/clock.h"
 #include "os/process.h"
-#include "runtime/session.h"
-#include "sample/recorder.h"
+#include "runtime/caller.h"
+#include "sample/threads.h"
 
-#include <errno.h>
+/* For another thread's start or pause. */
+#define EXIT_PATIENCE (3 * SB_SECOND)
+/* Only a deadlock should outlast this, as when our thread needs a lock that the caller holds. */
+#define PAUSE_PATIENCE (120 * SB_SECOND)
 
-/* For callers that must not wait for ever: their own thread may be the one that holds the lock. */
-#define LOCK_PATIENCE (3 * SB_SECOND)
+typedef enum event { START, FLUSH, STOP, PAUSE, RESUME, FORK, EXIT, EVENT_COUNT } event;
 
+typedef struct request {
+    event event;
+    stackbeat_status status;
+    sb_config *config; /* to start with */
+    bool may_wait;
+    sb_pause_scope scope;
+    bool (*may_start_threads)(void);
+    bool is_abrupt;
+} request;
+
+/* Held for each change of state and throughout a pause, but never while a delivery is awaited. */
 static sb_mutex control;
-static _Atomic(sb_session *) running;
-static sb_session *straggler;        /* stopped, but its threads had not finished in time */
-static _Atomic(sb_session *) paused; /* stays, for children to inherit, if it could not resume */
-static _Atomic int64_t owner; /* a child made without fork handlers has none of our threads */
+static SB_THREAD_LOCAL bool holds_control; /* a signal handler may come back in */
+static _Atomic sb_state state;
+static _Atomic int64_t owner;
+static sb_errand stopping;
+static bool has_reported_resume;
+static sb_caller pauser;
 
-bool sb_lifecycle_is_running(void) {
-    return running && owner == sb_process_id();
+sb_state sb_lifecycle_state(void) {
+    const sb_state found = state;
+    return found == SB_STATE_DORMANT || owner == sb_process_id() ? found : SB_STATE_DORMANT;
 }
 
-static stackbeat_status start_session(sb_session *session, bool may_wait) {
-    const stackbeat_status status = sb_session_start(session, may_wait);
-    if (status != STACKBEAT_OK) {
-        if (session != paused) sb_session_destroy(session);
-        return status;
-    }
-    owner = sb_process_id();
-    running = session;
-    paused = NULL;
-    return STACKBEAT_OK;
+static bool lock(int64_t deadline) {
+    if (holds_control) return false;
+    holds_control = true;
+    const bool is_taken = sb_mutex_lock_until(&control, deadline);
+    holds_control = is_taken;
+    return is_taken;
 }
 
-static stackbeat_status start_locked(sb_preparation *prepare, void *context, bool may_wait) {
-    if (paused) sb_session_destroy(atomic_exchange(&paused, NULL));
-    if (straggler && sb_session_reap(straggler)) {
-        sb_session_destroy(straggler);
-        straggler = NULL;
-    }
-    if (running || straggler) {
+static void unlock(void) {
+    sb_mutex_unlock(&control);
+    holds_control = false;
+}
+
+static void report_loss(const char *reason) {
+    sb_log(SB_LOG_ERROR, "the last profile %s, and may be lost", reason);
+}
+
+/* Each action begins and ends with the lock held. It returns false if it has only cleared the way,
+ * and the event must be looked up again in the new state. */
+typedef bool action(request *asked);
+
+static bool ignore(request *asked) {
+    (void)asked;
+    return true;
+}
+
+static bool refuse(request *asked) {
+    asked->status = STACKBEAT_ERR_STATE;
+    if (asked->event == START)
         sb_log(SB_LOG_ERROR, "cannot start: the profiler is %s",
-               running ? "already running" : "still stopping");
-        return STACKBEAT_ERR_STATE;
-    }
-    sb_config config = {0};
-    const stackbeat_status status = prepare(context, &config);
-    if (status == STACKBEAT_OK)
-        return start_session(sb_session_create(config, false, sb_lifecycle_exit), may_wait);
-    sb_config_free(&config);
-    return status;
+               state == SB_STATE_ABANDONED ? "still stopping" : "already running");
+    else
+        sb_log(SB_LOG_ERROR, "cannot %s: the profiler is not running",
+               asked->event == FLUSH ? "flush" : "stop");
+    return true;
 }
 
-static void report_straggler(void) {
-    sb_log(SB_LOG_ERROR, "the last profile was not finished in time, and may be lost");
+static bool run_if(stackbeat_status status) {
+    owner = sb_process_id();
+    has_reported_resume = false;
+    state = status == STACKBEAT_OK ? SB_STATE_RUNNING : SB_STATE_DORMANT;
+    return true;
 }
 
-/* Returns the session if it has stopped. */
-static sb_session *halt_locked(void) {
-    sb_session *session = atomic_exchange(&running, NULL);
-    if (sb_session_wind_down(session) && sb_session_reap(session)) return session;
-    straggler = session;
-    report_straggler();
-    return NULL;
+static bool begin(request *asked) {
+    if (!asked->config) return refuse(asked); /* it was running a moment ago */
+    asked->status = sb_session_start(*asked->config, asked->may_wait, sb_lifecycle_exit);
+    asked->config = NULL;
+    return run_if(asked->status);
 }
 
-static stackbeat_status stop_locked(void) {
-    const uint64_t failed_before = stackbeat_counter(STACKBEAT_PROFILES_FAILED);
-    sb_session *session = halt_locked();
-    if (session) sb_session_destroy(session);
-    return session && stackbeat_counter(STACKBEAT_PROFILES_FAILED) == failed_before
+static bool inherit(request *asked) {
+    return run_if(asked->may_start_threads() ? sb_session_start_in_child() : STACKBEAT_ERR_STATE);
+}
+
+static bool forget(request *asked) {
+    (void)asked;
+    state = SB_STATE_DORMANT;
+    return true;
+}
+
+static stackbeat_status delivery_status(bool in_time, uint64_t failed_before) {
+    return in_time && stackbeat_counter(STACKBEAT_PROFILES_FAILED) == failed_before
                ? STACKBEAT_OK
                : STACKBEAT_ERR_UNDELIVERED;
 }
 
-static stackbeat_status not_running(const char *action) {
-    sb_log(SB_LOG_ERROR, "cannot %s: the profiler is not running", action);
-    return STACKBEAT_ERR_STATE;
+static bool flush(request *asked) {
+    const uint64_t failed_before = stackbeat_counter(STACKBEAT_PROFILES_FAILED);
+    const uint64_t retries_before = stackbeat_counter(STACKBEAT_PUSH_RETRIES);
+    const sb_errand errand = sb_session_order_flush();
+    unlock();
+    const bool in_time = sb_session_await_flush(errand);
+    /* A push that failed has already given a better reason. */
+    if (!in_time && stackbeat_counter(STACKBEAT_PUSH_RETRIES) == retries_before)
+        sb_log(SB_LOG_ERROR, "the profile was not delivered within STACKBEAT_EXIT_TIMEOUT");
+    asked->status = delivery_status(in_time, failed_before);
+    lock(SB_NEVER);
+    return true;
 }
 
-/* The host's errno and its threads' cancellation are none of our business. */
-typedef struct caller {
-    int error;
-    int cancel_state;
-} caller;
-
-static caller enter(void) {
-    const caller saved = {errno, sb_thread_defer_cancellation()};
-    sb_mutex_lock(&control);
-    return saved;
+/* An exit frees nothing: it may come from a signal handler that interrupted malloc. */
+static bool reap(const request *asked) {
+    if (!sb_session_reap()) return false;
+    if (asked->event != EXIT) sb_session_free();
+    state = SB_STATE_DORMANT;
+    return true;
 }
 
-static stackbeat_status leave(caller saved, stackbeat_status status) {
-    sb_mutex_unlock(&control);
-    sb_thread_restore_cancellation(saved.cancel_state);
-    errno = saved.error;
-    return status;
+/* Of the threads that wait for one stop, the first to wake concludes it. */
+static bool await_stop(const request *asked) {
+    const sb_errand errand = stopping;
+    unlock();
+    const bool in_time = sb_session_await_stop(errand);
+    lock(SB_NEVER);
+    if (state != SB_STATE_STOPPING || stopping.number != errand.number) return in_time;
+    if (!in_time) report_loss("was not finished in time");
+    if (!in_time || asked->is_abrupt || !reap(asked)) state = SB_STATE_ABANDONED;
+    return in_time;
 }
 
-stackbeat_status stackbeat_configure(const char *name, const char *value) {
-    const caller saved = enter();
-    return leave(saved, sb_config_override(name, value));
+static bool stop(request *asked) {
+    if (asked->is_abrupt && sb_session_has_nothing_to_export()) return true;
+    const uint64_t failed_before = stackbeat_counter(STACKBEAT_PROFILES_FAILED);
+    stopping = sb_session_order_stop();
+    state = SB_STATE_STOPPING;
+    asked->status = delivery_status(await_stop(asked), failed_before);
+    return true;
+}
+
+static bool wait_first(request *asked) {
+    await_stop(asked);
+    return false;
+}
+
+static bool reap_first(request *asked) {
+    return !reap(asked) && refuse(asked);
+}
+
+static void report_late_threads(void) {
+    sb_log(SB_LOG_ERROR, "our threads are stuck, and cannot end for a call that needs them to");
+}
+
+static bool outwait(request *asked) {
+    const sb_errand patiently = {stopping.number, .deadline = sb_clock_now() + PAUSE_PATIENCE};
+    if (!sb_session_await_stop(patiently) || !reap(asked)) report_late_threads();
+    return true;
+}
+
+static bool pause_run(request *asked) {
+    state = SB_STATE_PAUSED;
+    if (!sb_session_pause(asked->scope, sb_clock_now() + PAUSE_PATIENCE)) report_late_threads();
+    return true;
+}
+
+static bool resume(request *asked) {
+    const int error = sb_session_resume(sb_clock_now() + PAUSE_PATIENCE);
+    if (error == 0) return run_if(STACKBEAT_OK);
+    if (!has_reported_resume || (asked->event != RESUME && asked->event != EXIT))
+        sb_log(SB_LOG_ERROR, "cannot start a thread: %s; until we can, no profile is delivered",
+               sb_error_text(error));
+    has_reported_resume = true;
+    return true;
+}
+
+/* Outside its own call the state is paused only if no thread could be started. */
+static bool resume_first(request *asked) {
+    resume(asked);
+    if (state == SB_STATE_RUNNING) return false;
+    asked->status = asked->event == START ? STACKBEAT_ERR_RESOURCES : STACKBEAT_ERR_UNDELIVERED;
+    if (asked->event != STOP || !sb_session_give_up()) return true;
+    sb_session_free();
+    return forget(asked);
+}
+
+/* clang-format off */
+static action *const actions[SB_STATE_COUNT][EVENT_COUNT] = {
+    /*                      START         FLUSH         STOP          PAUSE       RESUME  FORK     EXIT */
+    [SB_STATE_DORMANT]   = {begin,        refuse,       refuse,       ignore,     ignore, ignore,  ignore},
+    [SB_STATE_RUNNING]   = {refuse,       flush,        stop,         pause_run,  ignore, inherit, stop},
+    [SB_STATE_PAUSED]    = {resume_first, resume_first, resume_first, ignore,     resume, inherit, resume_first},
+    [SB_STATE_STOPPING]  = {wait_first,   wait_first,   wait_first,   wait_first, ignore, forget,  wait_first},
+    [SB_STATE_ABANDONED] = {reap_first,   refuse,       refuse,       outwait,    ignore, forget,  ignore},
+};
+/* clang-format on */
+
+static void dispatch(request *asked) {
+    while (!actions[state][asked->event](asked)) continue;
+}
+
+/* A vfork child shares our memory, and must not touch it. */
+static bool is_foreign(void) {
+    return state != SB_STATE_DORMANT && owner != sb_process_id();
+}
+
+static stackbeat_status call(request *asked) {
+    const sb_caller caller = sb_caller_save();
+    if (!is_foreign() && lock(SB_NEVER)) {
+        dispatch(asked);
+        unlock();
+    } else {
+        refuse(asked);
+    }
+    sb_caller_restore(caller);
+    return asked->status;
 }
 
 stackbeat_status sb_lifecycle_start(sb_preparation *prepare, void *context, bool may_wait) {
-    const caller saved = enter();
-    return leave(saved, start_locked(prepare, context, may_wait));
+    const sb_caller caller = sb_caller_save();
+    sb_config config = {0};
+    request asked = {START, .config = state == SB_STATE_RUNNING ? NULL : &config,
+                     .may_wait = may_wait};
+    if (asked.config) asked.status = prepare(context, &config);
+    if (asked.status == STACKBEAT_OK) call(&asked);
+    if (asked.config) sb_config_free(&config);
+    sb_caller_restore(caller);
+    return asked.status;
 }
 
-const char *stackbeat_version(void) {
-    return SB_VERSION;
+stackbeat_status sb_lifecycle_flush(void) {
+    return call(&(request){.event = FLUSH});
 }
 
-stackbeat_status stackbeat_flush(void) {
-    const caller saved = enter();
-    return leave(saved,
-                 sb_lifecycle_is_running() ? sb_session_flush(running) : not_running("flush"));
+stackbeat_status sb_lifecycle_stop(void) {
+    return call(&(request){.event = STOP});
 }
 
-stackbeat_status stackbeat_stop(void) {
-    const caller saved = enter();
-    return leave(saved, sb_lifecycle_is_running() ? stop_locked() : not_running("stop"));
+static bool concerns_us(void) {
+    return sb_lifecycle_state() != SB_STATE_DORMANT && !sb_thread_is_ours();
 }
 
-/* On success the caller holds the lock and the profiler is running. */
-static bool lock_if_running(void) {
-    if (owner != sb_process_id() || sb_thread_is_ours() ||
-        !sb_mutex_lock_until(&control, sb_clock_now() + LOCK_PATIENCE))
-        return false;
-    if (running) return true;
-    sb_mutex_unlock(&control);
-    return false;
-}
-
-void sb_lifecycle_before_exit(void) {
-    if (!lock_if_running()) return;
-    sb_session_prepare_for_push(running);
-    sb_mutex_unlock(&control);
+static void leave(bool is_abrupt) {
+    if (!concerns_us()) return;
+    const sb_caller caller = sb_caller_save();
+    if (lock(sb_clock_now() + EXIT_PATIENCE)) {
+        dispatch(&(request){EXIT, .is_abrupt = is_abrupt});
+        unlock();
+    } else {
+        report_loss("was not written, since the program exits in the middle of a call of ours");
+    }
+    sb_caller_restore(caller);
 }
 
 void sb_lifecycle_exit(void) {
-    if (!lock_if_running()) return;
-    /* Nothing is freed: exit may have been called from a signal handler that interrupted malloc. */
-    halt_locked();
-    sb_mutex_unlock(&control);
+    leave(false);
 }
 
 void sb_lifecycle_abrupt_exit(void) {
-    if (!lock_if_running()) return;
-    if (!sb_session_has_nothing_to_export(running) && !sb_session_wind_down(running))
-        report_straggler();
-    sb_mutex_unlock(&control);
+    leave(true);
 }
 
-void sb_lifecycle_prepare_for_confinement(void) {
-    if (!lock_if_running()) return;
-    sb_session_prepare_for_confinement(running);
-    sb_mutex_unlock(&control);
-}
-
-bool sb_lifecycle_pause(void) {
-    if (!lock_if_running()) return false;
-    sb_session_expect_resume(running);
-    paused = halt_locked();
-    if (paused) return true;
-    sb_mutex_unlock(&control);
-    return false;
+bool sb_lifecycle_pause(sb_pause_scope scope) {
+    if (!concerns_us()) return false;
+    const sb_caller caller = sb_caller_save();
+    if (!lock(SB_NEVER)) {
+        sb_caller_restore(caller);
+        return false;
+    }
+    dispatch(&(request){PAUSE, .scope = scope});
+    pauser = caller;
+    errno = caller.error;
+    return true;
 }
 
 void sb_lifecycle_resume(void) {
-    start_session(paused, true);
-    sb_mutex_unlock(&control);
+    const sb_caller caller = {errno, pauser.cancel_state};
+    dispatch(&(request){.event = RESUME});
+    unlock();
+    sb_caller_restore(caller);
+}
+
+static void prepare_if_running(void (*prepare)(void)) {
+    if (!concerns_us()) return;
+    const sb_caller caller = sb_caller_save();
+    if (lock(sb_clock_now() + EXIT_PATIENCE)) {
+        if (state == SB_STATE_RUNNING) prepare();
+        unlock();
+    }
+    sb_caller_restore(caller);
+}
+
+void sb_lifecycle_before_exit(void) {
+    prepare_if_running(sb_session_prepare_sinks);
+}
+
+void sb_lifecycle_prepare_for_confinement(void) {
+    prepare_if_running(sb_session_prepare_for_confinement);
 }
 
 void sb_lifecycle_before_fork(void) {
     /* If another thread is inside the loader, the child will not be able to load libcurl itself. */
-    sb_session *session = sb_lifecycle_is_running() ? running : NULL;
-    if (session && sb_threads_end() - sb_threads_first() > 1) sb_session_prepare_for_push(session);
+    if (sb_lifecycle_state() == SB_STATE_RUNNING && sb_threads_end() - sb_threads_first() > 1)
+        sb_session_prepare_sinks();
     sb_fork_gate_close();
 }
 
@@ -190,18 +321,14 @@ void sb_lifecycle_in_parent(void) {
     sb_fork_gate_open();
 }
 
-/* The parent's threads are gone, and may have been half-way through changing anything of theirs. So
- * their memory is abandoned, not freed, and every lock is reset, all in this one place. */
-void sb_lifecycle_in_child(bool (*may_start_threads)(void)) {
-    const int saved_errno = errno;
-    const sb_session *inherited = atomic_exchange(&running, NULL);
-    if (!inherited) inherited = paused;
-    paused = NULL;
-    straggler = NULL;
+SB_AFTER_FORK {
     sb_mutex_reset(&control);
+    holds_control = false;
+}
+
+void sb_lifecycle_in_child(bool (*may_start_threads)(void)) {
+    const sb_caller caller = sb_caller_save();
     sb_after_fork_run();
-    if (inherited && may_start_threads())
-        start_session(sb_session_create(sb_session_config(inherited), true, sb_lifecycle_exit),
-                      true);
-    errno = saved_errno;
+    dispatch(&(request){FORK, .may_start_threads = may_start_threads});
+    sb_caller_restore(caller);
 }

@@ -1,14 +1,13 @@
 #include "runtime/session.h"
 
 #include "base/log.h"
-#include "base/tasks.h"
-#include "kinds/books.h"
-#include "os/clock.h"
+#include "code/modules.h"
+#include "os/parcel.h"
 #include "os/process.h"
 #include "runtime/collector.h"
-#include "sample/recorder.h"
+#include "runtime/exporter.h"
 
-#include <string.h>
+#include <errno.h>
 
 #define CHILD_DELAY (25 * SB_MILLISECOND)
 #define START_PATIENCE SB_SECOND
@@ -16,193 +15,249 @@
 #define DISK_PATIENCE (5 * SB_SECOND)
 #define THREAD_PATIENCE (250 * SB_MILLISECOND)
 
-struct sb_session {
-    sb_config config;
-    sb_collector collector;
-    sb_exporter exporter;
-    sb_task keeper;
-    sb_event keeper_wake;
-    bool is_child;
-    atomic_bool pushes;    /* for those who may not read the config */
-    atomic_bool is_dozing; /* a child whose collector has not been started */
-    atomic_bool collector_done;
-    sb_progress finished;
-};
+typedef enum order { STAY, LEAVE, LEAVE_A_PARCEL } order;
 
-sb_session *sb_session_create(sb_config config, bool is_child, void (*at_exit)(void)) {
-    /* Not from malloc, whose lock may be held in a forked child. */
-    static sb_session only;
-    sb_session *session = memset(&only, 0, sizeof only);
-    session->config = config;
-    session->is_child = is_child;
-    session->pushes = config.endpoint != NULL;
-    session->collector.config = &session->config;
-    session->collector.engine = sb_engine_for(&config);
-    session->collector.exporter = &session->exporter;
-    session->collector.at_exit = at_exit;
-    sb_exporter_init(&session->exporter, &session->config, is_child);
-    return session;
+static sb_config config;
+static void (*stop_at_exit)(void);
+static sb_collector collector;
+static sb_task keeper_task, collector_task;
+static sb_event keeper_wake;
+static _Atomic order keeper_order;
+static atomic_bool is_dozing; /* a child whose collector has not been started */
+static atomic_bool collector_is_done;
+static atomic_bool pushes; /* for those who may not read the config */
+
+static atomic_uint runs;
+static sb_progress finished; /* the last run that has */
+
+static bool has_finished(void) {
+    return finished.reached == runs;
 }
 
-void sb_session_destroy(sb_session *session) {
-    sb_exporter_free(&session->exporter);
-    sb_config_free(&session->config);
+bool sb_session_has_nothing_to_export(void) {
+    return is_dozing && stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) == 0;
 }
 
-sb_config sb_session_config(const sb_session *session) {
-    return session->config;
+int64_t sb_session_age(void) {
+    return sb_clock_now() - collector.opening.began;
 }
 
-static void run_collector(void *argument) {
-    sb_session *session = argument;
-    sb_collector_run(&session->collector);
-    session->collector_done = true;
-    sb_event_notify(&session->keeper_wake);
+static void run_collector(void *unused) {
+    (void)unused;
+    sb_collector_run(&collector);
+    collector_is_done = true;
+    sb_event_notify(&keeper_wake);
 }
 
-bool sb_session_has_nothing_to_export(const sb_session *session) {
-    return session->is_dozing && stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) == 0;
+static void start_collector(void) {
+    const bool is_needless = collector.order == SB_FINISH && sb_session_has_nothing_to_export();
+    is_dozing = collector_is_done = false;
+    collector_task = (sb_task){.name = "stackbeat", .run = run_collector};
+    const int error = is_needless ? 0 : sb_task_start(&collector_task);
+    if (collector_task.handle) return;
+    collector.error = error;
+    collector.has_finished = !collector.has_begun;
+    if (collector.has_finished) collector.opening.engine->stop();
+    sb_progress_set(&collector.ready, 1);
 }
 
-static void keep(void *argument) {
-    sb_session *session = argument;
-    sb_collector *collector = &session->collector;
-    if (session->is_dozing) sb_event_wait(&session->keeper_wake, sb_clock_now() + CHILD_DELAY);
-    const bool is_needless = collector->is_stopping && sb_session_has_nothing_to_export(session);
-    session->is_dozing = false;
-
-    sb_task task = {.name = "stackbeat", .run = run_collector, .argument = session};
-    const int error = is_needless ? 0 : sb_task_start(&task);
-    if (error != 0) collector->error = error;
-    if (!task.handle) {
-        session->collector.engine->stop();
-        sb_progress_set(&collector->ready, 1);
-    }
-    while (task.handle && !session->collector_done) {
-        sb_event_wait(&session->keeper_wake, SB_NEVER);
-        sb_log_relay();
-    }
-    sb_task_join(&task);
+static void stop_recording(void) {
     sb_books_arm(NULL);
     sb_recorder_stop();
-    if (collector->error != 0)
-        sb_log(SB_LOG_ERROR, "cannot start a thread: %s", sb_error_text(collector->error));
-    sb_log_relay();
     sb_log_set_relay(NULL);
-    sb_progress_set(&session->finished, 1);
+}
+
+static void keep(void *unused) {
+    (void)unused;
+    if (is_dozing) sb_event_wait(&keeper_wake, collector.opening.began + CHILD_DELAY);
+    if (!collector_task.handle && keeper_order == STAY) start_collector();
+    while (collector_task.handle && !collector_is_done && keeper_order == STAY) {
+        sb_log_relay();
+        sb_event_wait(&keeper_wake, SB_NEVER);
+    }
+    if (collector_task.handle && !collector_is_done) {
+        /* Made here, since this thread has the host's descriptors and the collector's namespaces.
+         */
+        if (keeper_order == LEAVE_A_PARCEL && sb_parcel_is_allowed(pushes)) sb_parcel_open();
+        return;
+    }
+    sb_task_join(&collector_task);
+    if (!collector.has_finished) return;
+    stop_recording();
+    if (collector.error != 0)
+        sb_log(SB_LOG_ERROR, "cannot start a thread: %s", sb_error_text(collector.error));
+    sb_log_relay();
+    sb_progress_set(&finished, runs);
+}
+
+static int start_keeper(void) {
+    keeper_order = STAY;
+    keeper_wake.state = 0;
+    keeper_task = (sb_task){.name = "stackbeat-log", .run = keep};
+    return sb_task_start(&keeper_task);
 }
 
 /* About a second of typical samples from every CPU; a fuller buffer is drained sooner. */
-static size_t buffer_size(const sb_config *config) {
-    const size_t wanted = (size_t)config->hz * sb_cpu_count() * 512;
+static size_t buffer_size(void) {
+    const size_t wanted = (size_t)config.hz * sb_cpu_count() * 512;
     size_t size =
-        sb_kinds_need(config->profiles, SB_NEEDS_ROOM_FOR_BURSTS) ? 2 * SB_MIB : 512 * SB_KIB;
+        sb_kinds_need(config.profiles, SB_NEEDS_ROOM_FOR_BURSTS) ? 2 * SB_MIB : 512 * SB_KIB;
     while (size < wanted && size < 16 * SB_MIB) size *= 2;
     return size;
 }
 
-static void reset(sb_session *session) {
-    sb_collector *collector = &session->collector;
-    collector->first_cpu = sb_cpu_read();
-    collector->first_time = sb_clock_unix();
-    collector->is_stopping = false;
-    collector->error = 0;
-    collector->ready.reached = 0;
-    session->finished.reached = 0;
-    session->collector_done = false;
-    session->exporter.files.is_pausing = false;
-    session->is_dozing = session->is_child;
-    session->keeper = (sb_task){.name = "stackbeat-log", .run = keep, .argument = session};
-    sb_exporter_set_deadline(&session->exporter, SB_NEVER);
-}
-
-stackbeat_status sb_session_start(sb_session *session, bool may_wait) {
-    reset(session);
-    sb_thread_waiting_for_us = sb_thread_self();
+static stackbeat_status start(bool is_child) {
+    runs++;
+    is_dozing = is_child;
+    pushes = config.endpoint != NULL;
+    collector_task.handle = 0;
+    sb_collector_init(&collector, &config);
+    sb_exporter_init(&(sb_sink_setup){&config, is_child, stop_at_exit});
     sb_books_arm(NULL);
-    if (!sb_recorder_start(buffer_size(&session->config), &session->collector.wake)) {
+    if (!sb_recorder_start(buffer_size(), &collector.wake)) {
         sb_log(SB_LOG_ERROR, "cannot start: out of memory");
         return STACKBEAT_ERR_RESOURCES;
     }
-    const stackbeat_status status = session->collector.engine->start(&session->config);
-    if (status != STACKBEAT_OK) {
-        sb_recorder_stop();
-        return status;
-    }
-    sb_log_set_relay(&session->keeper_wake);
-    const int error = sb_task_start(&session->keeper);
+    stackbeat_status status = collector.opening.engine->start(&config);
+    sb_log_set_relay(&keeper_wake);
+    const int error = status == STACKBEAT_OK ? start_keeper() : 0;
     if (error != 0) {
-        sb_log_set_relay(NULL);
-        session->collector.engine->stop();
-        sb_recorder_stop();
+        collector.opening.engine->stop();
         sb_log(SB_LOG_ERROR, "cannot start a thread: %s", sb_error_text(error));
-        return STACKBEAT_ERR_RESOURCES;
+        status = STACKBEAT_ERR_RESOURCES;
     }
-    sb_books_arm(&session->config);
-    /* The host must not delete files or start other processes before we have taken our hold. */
-    const bool waits = may_wait && !session->is_child;
-    if (waits) sb_progress_wait(&session->collector.ready, 1, sb_clock_now() + START_PATIENCE);
-    sb_thread_waiting_for_us = 0;
-    if (!waits || session->collector.error == 0) return STACKBEAT_OK;
-    sb_task_join(&session->keeper);
-    sb_books_arm(NULL); /* the keeper may have ended before they were armed */
-    return STACKBEAT_ERR_RESOURCES;
+    if (status == STACKBEAT_OK)
+        sb_books_arm(&config);
+    else
+        stop_recording();
+    return status;
 }
 
-static int64_t with_patience(const sb_session *session, int64_t deadline) {
-    const bool uses_disk = session->config.output || session->config.spool;
-    return deadline + (uses_disk ? DISK_PATIENCE : THREAD_PATIENCE);
-}
-
-stackbeat_status sb_session_flush(sb_session *session) {
-    const int64_t deadline = sb_clock_now() + session->config.exit_timeout;
-    const uint64_t failed_before = stackbeat_counter(STACKBEAT_PROFILES_FAILED);
-    const uint64_t retries_before = stackbeat_counter(STACKBEAT_PUSH_RETRIES);
-    const unsigned ticket = ++session->collector.flush_ticket;
-    sb_event_notify(&session->keeper_wake);
-    sb_event_notify(&session->collector.wake);
-    const bool in_time =
-        sb_exporter_wait(&session->exporter, ticket, with_patience(session, deadline), deadline);
-    /* A push that failed has already given a better reason. */
-    if (!in_time && stackbeat_counter(STACKBEAT_PUSH_RETRIES) == retries_before)
-        sb_log(SB_LOG_ERROR, "the profile was not delivered within STACKBEAT_EXIT_TIMEOUT");
-    return in_time && stackbeat_counter(STACKBEAT_PROFILES_FAILED) == failed_before
-               ? STACKBEAT_OK
-               : STACKBEAT_ERR_UNDELIVERED;
-}
-
-void sb_session_prepare_for_push(sb_session *session) {
-    sb_sender *sender = &session->exporter.sender;
-    if (!session->pushes || sb_session_has_nothing_to_export(session) || sender->prepared.reached)
-        return;
-    sb_event_notify(&session->keeper_wake);
-    sb_sender_wait_until_prepared(sender, sb_clock_now() + START_PATIENCE);
-}
-
-void sb_session_prepare_for_confinement(sb_session *session) {
-    const int64_t deadline = sb_clock_now() + START_PATIENCE;
-    sb_event_notify(&session->keeper_wake);
-    sb_progress_wait(&session->collector.ready, 1, deadline);
-    sb_exporter_prepare_symbols(&session->exporter, deadline);
-    sb_session_prepare_for_push(session);
-}
-
-void sb_session_expect_resume(sb_session *session) {
-    session->exporter.files.is_pausing = true;
-}
-
-bool sb_session_wind_down(sb_session *session) {
-    const int64_t deadline = sb_clock_now() + session->config.exit_timeout;
+stackbeat_status sb_session_start(sb_config settings, bool may_wait, void (*at_exit)(void)) {
+    config = settings;
+    stop_at_exit = at_exit;
+    sb_stderr_remember();
     sb_thread_waiting_for_us = sb_thread_self();
-    if (!session->collector.is_stopping) sb_exporter_set_deadline(&session->exporter, deadline);
-    session->collector.is_stopping = true;
-    sb_event_notify(&session->keeper_wake);
-    sb_event_notify(&session->collector.wake);
-    return sb_progress_wait(&session->finished, 1, with_patience(session, deadline));
+    stackbeat_status status = start(false);
+    /* The host must not delete files or start other processes before we have taken our hold. */
+    if (status == STACKBEAT_OK && may_wait &&
+        sb_progress_wait(&collector.ready, 1, sb_clock_now() + START_PATIENCE) &&
+        collector.error != 0) {
+        sb_task_join(&keeper_task);
+        sb_books_arm(NULL); /* the keeper may have ended before they were armed */
+        status = STACKBEAT_ERR_RESOURCES;
+    }
+    sb_thread_waiting_for_us = 0;
+    if (status != STACKBEAT_OK) sb_session_free();
+    return status;
 }
 
-bool sb_session_reap(sb_session *session) {
-    if (session->finished.reached == 0) return false;
-    sb_task_join(&session->keeper);
+stackbeat_status sb_session_start_in_child(void) {
+    sb_thread_waiting_for_us = 0;
+    return start(true);
+}
+
+static sb_errand errand(unsigned number) {
+    const int64_t deadline = sb_clock_now() + config.exit_timeout;
+    const bool uses_disk = config.output || config.spool;
+    sb_event_notify(&keeper_wake);
+    sb_event_notify(&collector.wake);
+    return (sb_errand){number, deadline, deadline + (uses_disk ? DISK_PATIENCE : THREAD_PATIENCE)};
+}
+
+sb_errand sb_session_order_flush(void) {
+    return errand(++sb_last_ticket);
+}
+
+bool sb_session_await_flush(sb_errand flush) {
+    return sb_exporter_wait(flush.number, flush.deadline, flush.delivery_deadline);
+}
+
+sb_errand sb_session_order_stop(void) {
+    sb_thread_waiting_for_us = sb_thread_self();
+    sb_collector_order_finish(&collector);
+    return errand(runs);
+}
+
+bool sb_session_await_stop(sb_errand stop) {
+    return sb_progress_wait(&finished, stop.number, stop.deadline);
+}
+
+bool sb_session_reap(void) {
+    if (!has_finished()) return false;
+    sb_task_join(&keeper_task);
     return true;
+}
+
+void sb_session_free(void) {
+    sb_config_free(&config);
+}
+
+static bool end_keeper(order how, int64_t deadline) {
+    keeper_order = how;
+    sb_event_notify(&keeper_wake);
+    return sb_task_join_by(&keeper_task, deadline);
+}
+
+static bool end_collector(int64_t deadline) {
+    atomic_compare_exchange_strong(&collector.order, &(sb_order){SB_COLLECT}, SB_PAUSE);
+    sb_event_notify(&collector.wake);
+    return sb_task_join_by(&collector_task, deadline);
+}
+
+bool sb_session_pause(sb_pause_scope scope, int64_t deadline) {
+    sb_thread_waiting_for_us = sb_thread_self();
+    const bool needs_parcel = scope == SB_PAUSE_ALL && sb_parcel_is_allowed(pushes);
+    if (!end_keeper(needs_parcel ? LEAVE_A_PARCEL : LEAVE, deadline)) return false;
+    /* Until it is ready, or without a table of its own, the collector shares the host's too. */
+    return (scope == SB_PAUSE_KEEPER && collector.ready.reached && collector.has_private_files) ||
+           end_collector(deadline);
+}
+
+static int restart_threads(int64_t deadline) {
+    const bool is_collecting = collector_task.handle && collector.order != SB_PAUSE;
+    if (!sb_task_join_by(&keeper_task, 0) ||
+        (!is_collecting && !sb_task_join_by(&collector_task, 0)))
+        return EBUSY;
+    if (has_finished()) return 0;
+    if (is_collecting) return start_keeper();
+    atomic_compare_exchange_strong(&collector.order, &(sb_order){SB_PAUSE}, SB_COLLECT);
+    collector.error = 0;
+    collector.ready.reached = 0;
+    const bool waits = !is_dozing;
+    const bool has_begun = collector.has_begun;
+    const int error = start_keeper();
+    if (error == 0 && waits) sb_progress_wait(&collector.ready, 1, deadline);
+    /* A first start that fails is the end of the run, and the keeper reports it. */
+    return error == 0 && has_begun ? collector.error : error;
+}
+
+int sb_session_resume(int64_t deadline) {
+    const int error = restart_threads(deadline);
+    if (error != 0 && error != EBUSY && end_keeper(LEAVE, deadline)) end_collector(deadline);
+    sb_parcel_close();
+    sb_thread_waiting_for_us = 0;
+    return error;
+}
+
+bool sb_session_give_up(void) {
+    if (keeper_task.handle || collector_task.handle) return false;
+    collector.opening.engine->stop();
+    sb_modules_forget_files();
+    stop_recording();
+    return true;
+}
+
+void sb_session_prepare_sinks(void) {
+    if (!pushes || sb_session_has_nothing_to_export()) return;
+    if (is_dozing) sb_event_notify(&keeper_wake);
+    sb_exporter_prepare_sinks(sb_clock_now() + START_PATIENCE);
+}
+
+void sb_session_prepare_for_confinement(void) {
+    const int64_t deadline = sb_clock_now() + START_PATIENCE;
+    sb_event_notify(&keeper_wake);
+    sb_progress_wait(&collector.ready, 1, deadline);
+    sb_exporter_prepare_symbols(deadline);
+    sb_session_prepare_sinks();
 }

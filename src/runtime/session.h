@@ -1,4 +1,5 @@
-/* session.h: one run of the profiler and its threads. Calls are serialised by the control lock.
+/* session.h: one run of the profiler, and its threads. There is one at a time. Unless a call says
+ * otherwise, its caller holds the control lock.
  *
  * The keeper thread starts the others and outlives them. It alone shares the host's descriptors, so
  * it writes their log lines, and if the host's threads have all ended it is the one that exits. */
@@ -6,31 +7,47 @@
 
 #include "config/config.h"
 
-typedef struct sb_session sb_session;
-
-/* Takes over the config. A child's session waits a moment before it does anything costly, since
- * most children only exec. `at_exit` must stop the session. There is one at a time. */
-sb_session *sb_session_create(sb_config config, bool is_child, void (*at_exit)(void));
-/* Only while stopped. */
-void sb_session_destroy(sb_session *session);
-/* In a forked child, this is all of the session that may be touched. */
-sb_config sb_session_config(const sb_session *session);
-
-/* A stopped session may be started again, and goes on with the same output file. Unless `may_wait`,
+/* Takes over the config, and logs why it fails. `at_exit` must stop the session. Unless `may_wait`,
  * this returns before its threads have begun. */
-stackbeat_status sb_session_start(sb_session *session, bool may_wait);
-stackbeat_status sb_session_flush(sb_session *session);
-/* Waits for libcurl to be loaded, if it is needed. Needs no lock. */
-void sb_session_prepare_for_push(sb_session *session);
-/* Waits until our files are open, and every library that would be loaded on first need is. */
-void sb_session_prepare_for_confinement(sb_session *session);
-
+stackbeat_status sb_session_start(sb_config config, bool may_wait, void (*at_exit)(void));
+/* In a forked child, with the parent's settings. It waits a moment before it does anything costly,
+ * since most children only exec. */
+stackbeat_status sb_session_start_in_child(void);
 /* True for a young child that has no sample yet. */
-bool sb_session_has_nothing_to_export(const sb_session *session);
-/* Says that the next stop is only a pause. */
-void sb_session_expect_resume(sb_session *session);
-/* Exports the last interval and waits for the threads, within the time allowed. Uses nothing but
- * atomics and waits. Returns false if they are still at work. */
-bool sb_session_wind_down(sb_session *session);
-/* If its threads have finished, joins them and returns true: the session is then stopped. */
-bool sb_session_reap(sb_session *session);
+bool sb_session_has_nothing_to_export(void);
+int64_t sb_session_age(void);
+
+/* Work that the threads have been asked for. Waiting for it needs no lock, and may outlast the run.
+ */
+typedef struct sb_errand {
+    unsigned number;
+    int64_t delivery_deadline, deadline;
+} sb_errand;
+
+sb_errand sb_session_order_flush(void);
+bool sb_session_await_flush(sb_errand flush);
+
+/* These two use nothing but atomics and waits. */
+sb_errand sb_session_order_stop(void);
+bool sb_session_await_stop(sb_errand stop);
+/* If the threads have finished, joins them and returns true. */
+bool sb_session_reap(void);
+/* After that, or after giving up. */
+void sb_session_free(void);
+
+typedef enum sb_pause_scope {
+    SB_PAUSE_KEEPER, /* so that no thread of ours shares the host's descriptors */
+    SB_PAUSE_ALL
+} sb_pause_scope;
+
+/* Ends threads, and keeps all their work. Sampling goes on. False if they are still at work. */
+bool sb_session_pause(sb_pause_scope scope, int64_t deadline);
+/* 0, or an error number; the session then stays paused, all of it. */
+int sb_session_resume(int64_t deadline);
+/* Ends a paused session without its threads, and so loses its work. False if any is still there. */
+bool sb_session_give_up(void);
+
+/* Waits for what the sinks load on first need. Needs no lock. */
+void sb_session_prepare_sinks(void);
+/* Waits until our files are open, and every library that would be loaded on first need is. */
+void sb_session_prepare_for_confinement(void);

@@ -108,6 +108,9 @@ static void resolve_batch(sb_symbolizer *self, const frame_key *keys, size_t cou
     self->options.with_lines =
         self->level == SB_SYMBOLS_FULL && !puts_off_lines && sb_clock_now() < self->lines_until;
     if (self->level != SB_SYMBOLS_NONE) sb_lookup(module, &self->options, &batch);
+    /* A reading that was cut short is made again. */
+    if (self->level == SB_SYMBOLS_FULL && sb_clock_now() >= self->lines_until)
+        puts_off_lines = true;
     for (size_t i = 0; i < count && !self->dictionary.failed; i++)
         remember(self, &keys[i],
                  add_location(self, module, &batch.queries[i]) +

@@ -50,6 +50,15 @@ bool __wrap_sb_files_are_private(void) {
     return true;
 }
 
+bool __wrap_sb_parcel_is_allowed(bool uses_sockets_anyway) {
+    (void)uses_sockets_anyway;
+    return false;
+}
+
+bool __wrap_sb_parcel_unpack(void) {
+    return !disk.loses_descriptors;
+}
+
 void make_file(const char *path, size_t size) {
     const int file = creat(path, 0644);
     EXPECT(ftruncate(file, (off_t)size) == 0 && close(file) == 0);

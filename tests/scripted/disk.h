@@ -6,7 +6,8 @@
 typedef struct disk_script {
     int write_error, remove_error; /* 0 or an error number */
     int64_t write_takes;
-    int64_t listings; /* so far */
+    int64_t listings;       /* so far */
+    bool loses_descriptors; /* in a pause */
 } disk_script;
 extern disk_script disk;
 

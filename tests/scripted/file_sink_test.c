@@ -1,6 +1,7 @@
 #include "disk.h"
 
-#include "export/file_sink.h"
+#include "export/sink.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -9,22 +10,25 @@ SUITE(file_sink);
 
 enum { PARENT, CHILD };
 
-static sb_file_sink sink, other;
-
-static void open_sink(sb_file_sink *which, const char *output, bool is_child) {
+static void open_sink(const char *output, bool is_child) {
     set("output", output);
-    sb_file_sink_init(which, settings(), is_child);
-    sb_file_sink_open(which);
+    EXPECT(sb_file_sink.init(&(sb_sink_setup){settings(), is_child, NULL}));
+    sb_file_sink.open();
+}
+
+static void claim_as_another_process(const char *name) {
+    static sb_directory directory;
+    EXPECT(sb_directory_open(&directory, ".", false) == 0 && sb_directory_claim(&directory, name));
 }
 
 static void write_interval(sb_kind kind, int64_t total) {
     const sb_profile *profile = profile_of(kind, total);
     pass(SB_SECOND);
-    sb_file_sink_write(&sink, profile, identity());
+    sb_file_sink.take(profile, identity());
 }
 
 Test(file_sink, a_file_holds_the_whole_run_so_far) {
-    open_sink(&sink, "new/cpu.gz", PARENT);
+    open_sink("new/cpu.gz", PARENT);
     write_interval(SB_CPU, 0);
     EXPECT_EQ(read_file("new/cpu.gz", 0).total, 0);
     write_interval(SB_CPU, 5);
@@ -38,7 +42,7 @@ Test(file_sink, a_file_holds_the_whole_run_so_far) {
 
 Test(file_sink, the_first_kind_has_the_plain_name_and_memory_in_use_is_the_latest) {
     set("profiles", "lock,heap");
-    open_sink(&sink, "out", PARENT);
+    open_sink("out", PARENT);
     write_interval(SB_HEAP, 5);
     write_interval(SB_LOCK, 1);
     write_interval(SB_HEAP, 3);
@@ -48,7 +52,7 @@ Test(file_sink, the_first_kind_has_the_plain_name_and_memory_in_use_is_the_lates
 
 Test(file_sink, a_directory_has_a_file_for_each_interval) {
     set("service", "my/shop.v2");
-    open_sink(&sink, "out/", PARENT);
+    open_sink("out/", PARENT);
     write_interval(SB_CPU, 5);
     write_interval(SB_WALL, 7);
     EXPECT_TEXT(files("out/*"),
@@ -61,7 +65,7 @@ Test(file_sink, a_directory_is_kept_within_its_limit_at_this_services_expense) {
     set("output_limit", "1KB");
     make_file("stackbeat.bank.20200101T000000.000000Z.1.cpu.pb.gz", 5000);
     make_file("stackbeat.shop.20200101T000000.000000Z.1.cpu.pb.gz", 100);
-    open_sink(&sink, "./", PARENT);
+    open_sink("./", PARENT);
     for (int64_t total = 1; total <= 20; total++) write_interval(SB_CPU, total);
     EXPECT_BETWEEN(size_of_files("*.shop.*"), 512, 1024);
     EXPECT_EQ(count_files("*.bank.*"), 1);
@@ -69,7 +73,7 @@ Test(file_sink, a_directory_is_kept_within_its_limit_at_this_services_expense) {
 }
 
 Test(file_sink, a_child_writes_under_its_pid_and_only_once_it_has_a_sample) {
-    open_sink(&sink, "cpu.gz", CHILD);
+    open_sink("cpu.gz", CHILD);
     write_interval(SB_CPU, 0);
     EXPECT_TEXT(files("*"), "");
     write_interval(SB_CPU, 1);
@@ -77,14 +81,14 @@ Test(file_sink, a_child_writes_under_its_pid_and_only_once_it_has_a_sample) {
 }
 
 Test(file_sink, a_name_with_the_pid_gets_no_second) {
-    open_sink(&sink, "100%%.%p.gz", CHILD);
+    open_sink("100%%.%p.gz", CHILD);
     write_interval(SB_CPU, 1);
     EXPECT_TEXT(files("*"), "100%.77.gz");
 }
 
 Test(file_sink, a_name_that_another_process_holds_is_left_to_it) {
-    open_sink(&other, "cpu.gz", PARENT);
-    open_sink(&sink, "cpu.gz", PARENT);
+    claim_as_another_process("cpu.gz");
+    open_sink("cpu.gz", PARENT);
     write_interval(SB_CPU, 1);
     EXPECT_TEXT(files("*"), "cpu.gz.77");
 }
@@ -92,7 +96,7 @@ Test(file_sink, a_name_that_another_process_holds_is_left_to_it) {
 Test(file_sink, a_file_from_before_this_process_is_replaced) {
     make_file("cpu.gz", 1);
     pass(SB_SECOND);
-    open_sink(&sink, "cpu.gz", PARENT);
+    open_sink("cpu.gz", PARENT);
     write_interval(SB_CPU, 1);
     EXPECT_TEXT(files("*"), "cpu.gz");
 }
@@ -100,36 +104,24 @@ Test(file_sink, a_file_from_before_this_process_is_replaced) {
 Test(file_sink, a_file_that_this_process_wrote_before_exec_is_kept) {
     pass(1);
     make_file("cpu.gz", 1);
-    open_sink(&sink, "cpu.gz", PARENT);
+    open_sink("cpu.gz", PARENT);
     write_interval(SB_CPU, 1);
     EXPECT_TEXT(files("*"), "cpu.gz cpu.gz.77");
 }
 
-Test(file_sink, a_run_goes_on_in_the_same_file_after_a_pause) {
-    open_sink(&sink, "cpu.gz", PARENT);
+Test(file_sink, a_run_goes_on_in_the_same_file_after_it_is_opened_again) {
+    open_sink("cpu.gz", PARENT);
     write_interval(SB_CPU, 1);
-    sb_file_sink_close(&sink);
-    open_sink(&other, "cpu.gz", CHILD);
-    sb_file_sink_open(&sink);
+    sb_file_sink.close();
+    claim_as_another_process("cpu.gz");
+    sb_file_sink.open();
     write_interval(SB_CPU, 2);
     EXPECT_TEXT(files("*"), "cpu.gz");
     EXPECT_EQ(read_file("cpu.gz", 0).total, 3);
 }
 
-Test(file_sink, a_launchers_brief_profile_waits_for_the_next_write) {
-    open_sink(&sink, "cpu.gz", PARENT);
-    sb_profile brief = *profile_of(SB_CPU, 1);
-    brief.duration = 100 * MS - 1;
-    sink.is_pausing = true;
-    sb_file_sink_write(&sink, &brief, identity());
-    EXPECT_TEXT(files("*"), "");
-    brief.duration++;
-    sb_file_sink_write(&sink, &brief, identity());
-    EXPECT_EQ(read_file("cpu.gz", 0).total, 2);
-}
-
 Test(file_sink, failed_writes_are_counted_logged_once_and_caught_up) {
-    open_sink(&sink, "cpu.gz", PARENT);
+    open_sink("cpu.gz", PARENT);
     for (int64_t outages = 1; outages <= 2; outages++) {
         disk.write_error = ENOSPC;
         write_interval(SB_CPU, 1);
@@ -143,7 +135,7 @@ Test(file_sink, failed_writes_are_counted_logged_once_and_caught_up) {
 }
 
 Test(file_sink, a_directory_that_is_removed_is_made_again) {
-    open_sink(&sink, "out/", PARENT);
+    open_sink("out/", PARENT);
     EXPECT(rmdir("out") == 0);
     write_interval(SB_CPU, 1);
     EXPECT_EQ(count_files("out/*"), 1);

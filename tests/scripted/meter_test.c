@@ -55,7 +55,9 @@ Test(meter, slowing_down_reaches_the_engine_and_the_books_and_warns_once) {
     run_busy_host(100, (costs){.handler = 35 * MS});
     EXPECT_EQ(engine.slowdown, 4);
     delays = LONGEST;
-    begin_thread("busy", 0);
+    begin_thread("busy", 1);
+    sb_books_update(&books);
+    pass(SB_SECOND);
     EXPECT_EQ(sb_books_update(&books) - sb_clock_now(), 4 * PERIOD * 5 / 4);
     EXPECT_EQ(COUNTER(SLOWDOWNS), 2);
     EXPECT_EQ(logged("to keep within STACKBEAT_BUDGET"), 1);

@@ -1,7 +1,7 @@
 #include "disk.h"
 #include "server.h"
 
-#include "export/push/sender.h"
+#include "export/sink.h"
 #include "os/clock.h"
 
 #include <errno.h>
@@ -10,26 +10,25 @@ SUITE(sender);
 
 #define MINUTE (60 * SB_SECOND)
 
-static sb_sender sender;
-
 static void start_sender(luck drawn) {
     delays = drawn;
     set("endpoint", "http://backend.invalid");
-    sender = (sb_sender){.deadline = SB_NEVER};
-    EXPECT_EQ(sb_sender_start(&sender, settings(), NULL), 0);
+    EXPECT(sb_push_sink.init(&(sb_sink_setup){.config = settings()}));
+    sb_push_sink.open();
+    EXPECT_EQ(sb_push_sink.start(), 0);
 }
 
 /* A profile is known by its total. */
 static void submit(int64_t total) {
-    sb_sender_submit(&sender, profile_of(SB_CPU, total), identity());
+    sb_push_sink.take(profile_of(SB_CPU, total), identity());
     pass(0);
 }
 
 /* Returns how long it took. */
 static int64_t stop_within(int64_t timeout) {
     const int64_t began = elapsed();
-    sb_sender_set_deadline(&sender, sb_clock_now() + timeout);
-    sb_sender_stop(&sender);
+    sb_push_sink.set_deadline(sb_clock_now() + timeout);
+    sb_push_sink.finish();
     return elapsed() - began;
 }
 
@@ -106,9 +105,9 @@ Test(sender, a_flush_skips_the_backoff_but_not_retry_after) {
     start_sender(LONGEST);
     submit(1);
     server.answers = ACCEPTS;
-    EXPECT(!sb_sender_wait_until_settled(&sender, sb_clock_now() + 2 * SB_SECOND));
+    EXPECT(!sb_push_sink.settle(sb_clock_now() + 2 * SB_SECOND));
     EXPECT_EQ(elapsed(), 2 * SB_SECOND);
-    EXPECT(sb_sender_wait_until_settled(&sender, SB_NEVER));
+    EXPECT(sb_push_sink.settle(SB_NEVER));
     EXPECT_EQ(elapsed(), 5 * SB_SECOND);
 }
 
@@ -269,7 +268,7 @@ static void expect_each_sent_once_or_counted(void) {
         server.answers.takes = draw_below(3) * MS;
         submit(total);
         pass(MS + draw_below(5 * SB_SECOND));
-        if (draw_below(10) == 0) sb_sender_wait_until_settled(&sender, sb_clock_now() + SB_SECOND);
+        if (draw_below(10) == 0) sb_push_sink.settle(sb_clock_now() + SB_SECOND);
     }
     stop_within(SB_SECOND);
     int64_t sent = 0;

@@ -13,15 +13,29 @@ void __wrap_sb_http_prepare(sb_http *http) {
     if (!server.loaded_at) server.loaded_at = elapsed();
 }
 
+static bool is_under_way;
+
+void __wrap_sb_http_close(sb_http *http) {
+    (void)http;
+    is_under_way = false;
+}
+
 sb_verdict __wrap_sb_http_post(sb_http *http, const sb_request *request,
                                const _Atomic int64_t *deadline) {
-    (void)http;
+    static answer given;
     if (server.count == SB_COUNT_OF(server.attempts)) abort();
-    const answer given = server.answers;
-    const int64_t began = elapsed();
-    server.attempts[server.count++] =
-        (attempt){began, summarise(request->body.data, request->body.size), given.fate};
-    while (elapsed() - began < given.takes && sb_clock_now() < *deadline) pass(MS);
+    if (!is_under_way) {
+        given = server.answers;
+        server.attempts[server.count++] =
+            (attempt){elapsed(), summarise(request->body.data, request->body.size), given.fate};
+    }
+    is_under_way = true;
+    while (elapsed() - server.attempts[server.count - 1].at < given.takes &&
+           sb_clock_now() < *deadline) {
+        if (http->is_interrupted) return (sb_verdict){.fate = SB_UNFINISHED};
+        pass(MS);
+    }
+    is_under_way = false;
     sb_verdict verdict = {given.fate, given.status, given.nobody_listens, given.retry_after, ""};
     sb_format(verdict.reason, sizeof verdict.reason, "HTTP %d", given.status);
     return verdict;

@@ -1,5 +1,6 @@
 #include "engine/linux/perf.h"
 
+#include "base/tasks.h"
 #include "engine/linux/timers.h"
 #include "os/file.h"
 #include "os/linux/threads.h"
@@ -84,7 +85,7 @@ void sb_perf_detach(sb_thread *thread) {
     const int file = atomic_exchange(&thread->engine.perf_file, SB_NO_FILE);
     if (file == SB_NO_FILE) return;
     by_file[file].thread = NULL;
-    close(file);
+    if (sb_thread_is_ours()) close(file);
 }
 
 bool sb_perf_sent(const siginfo_t *info) {

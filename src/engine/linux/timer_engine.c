@@ -24,6 +24,7 @@
 #define ENDED_BACKLOG 512
 
 static const sb_config *settings;
+static sb_engine_rate rate; /* zero until the first attach */
 static atomic_bool running;
 static atomic_int timer_error; /* for the collector to report */
 static bool timer_error_reported;
@@ -105,6 +106,7 @@ static int64_t timer_period(void) {
 
 static stackbeat_status start(const sb_config *config) {
     settings = config;
+    rate = (sb_engine_rate){0};
     needs_timers = sb_kinds_need(config->profiles, SB_NEEDS_SAMPLING);
     if (!sb_threads_init() ||
         (needs_timers && !sb_signal_claim((int)config->signal, sb_on_signal))) {
@@ -195,6 +197,14 @@ static void scan(bool thorough) {
     host_is_gone = count_live() == 0 && sb_proc_thread_count() <= sb_task_count() + 1;
 }
 
+static void return_to_timer(sb_thread *thread) {
+    if (thread->engine.perf_file == SB_NO_FILE) return;
+    sb_perf_detach(thread);
+    sb_threads_lock();
+    if (thread->state == SB_THREAD_LIVE) sb_timer_watch_all(thread);
+    sb_threads_unlock();
+}
+
 static void manage_perf(void) {
     for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
         if (thread->state != SB_THREAD_LIVE || thread->engine.perf_file != SB_NO_FILE ||
@@ -253,9 +263,9 @@ static bool is_host_gone(void) {
     return host_is_gone;
 }
 
-static sb_engine_rate choose_rate(void) {
-    sb_engine_rate rate = {timer_period(), sb_kernel_tick(), false};
-    if (!needs_timers) return rate;
+static void choose_rate(void) {
+    rate = (sb_engine_rate){timer_period(), sb_kernel_tick(), false};
+    if (!needs_timers) return;
     const int64_t wanted = SB_SECOND / settings->hz;
     const char *refusal = "STACKBEAT_ENGINE is timer";
     const bool is_forced = settings->engine == SB_ENGINE_PERF;
@@ -270,12 +280,13 @@ static sb_engine_rate choose_rate(void) {
     else
         sb_log(SB_LOG_INFO, "sampling at %d Hz with %s", (int)settings->hz,
                refusal ? "CPU timers" : "perf_event task clocks");
-    return rate;
 }
 
 static sb_engine_rate attach(void) {
+    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++)
+        if (thread->state != SB_THREAD_FREE) return_to_timer(thread);
     sb_proc_open();
-    const sb_engine_rate rate = choose_rate();
+    if (rate.period == 0) choose_rate();
     poll_threads(true);
     return rate;
 }

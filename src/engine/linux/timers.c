@@ -90,6 +90,13 @@ void sb_timer_watch_kernel(sb_thread *thread) {
     arm(thread->engine.timer, EVERY_TICK, EVERY_TICK);
 }
 
+void sb_timer_watch_all(sb_thread *thread) {
+    const int64_t period = timer_period;
+    thread->engine.period = period;
+    arm(thread->engine.timer, sb_random_up_to(period), period);
+    thread->engine.kernel_time = NOT_WATCHING;
+}
+
 /* Ticks say whether the thread was in the kernel; its exact clock says how much perf has missed. */
 SB_SIGNAL_SAFE static int64_t weigh_kernel_tick(sb_thread *thread) {
     const int64_t by_ticks = kernel_time(0) - thread->engine.kernel_time;

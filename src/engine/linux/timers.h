@@ -22,6 +22,7 @@ int sb_timer_start(sb_thread *thread, bool is_new);
 void sb_timer_stop(sb_thread *thread);
 /* From now on the timer accounts only for time in the kernel, since perf covers the rest. */
 void sb_timer_watch_kernel(sb_thread *thread);
+void sb_timer_watch_all(sb_thread *thread); /* undoes that */
 
 SB_SIGNAL_SAFE bool sb_timer_sent(const siginfo_t *info);
 /* The thread to sample, or NULL if the signal is stale or worth nothing. */

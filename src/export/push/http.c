@@ -5,7 +5,9 @@
 #include "export/push/credentials.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/helpers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define KEPT_REPLY (64 * SB_KIB)
@@ -13,15 +15,19 @@
 #define LONGEST_RETRY_AFTER 3600
 /* How often a wait looks at the deadline. The host cannot wake us through a descriptor. */
 #define POLL_MILLISECONDS 25
-/* CURLOPT_QUICK_EXIT, for headers before 7.87: do not wait for a name look-up that hangs. */
+/* Do not wait for a name look-up that hangs. Headers have these from 7.87 and from 8.20. */
 #define OPTION_QUICK_EXIT ((CURLoption)322)
+#define MULTI_OPTION_QUICK_EXIT ((CURLMoption)21)
+#define QUICK_LOOK_UP (50 * SB_MILLISECOND)
+#define HUNG_LOOK_UP SB_SECOND
 
-typedef struct transfer {
+typedef struct sb_transfer {
     sb_reply reply;
     size_t received;
     sb_credentials credentials;
     sb_arena memory;
     struct curl_slist *headers;
+    bool is_looking_up;
     char error[CURL_ERROR_SIZE];
 } transfer;
 
@@ -41,6 +47,22 @@ static size_t on_header(char *data, size_t one, size_t size, void *context) {
     sb_reply_add_header(&self->reply, data, size);
     self->received += size;
     return self->received > LARGEST_REPLY ? 0 : size;
+}
+
+static int on_look_up(void *resolver, void *reserved, void *context) {
+    (void)resolver;
+    (void)reserved;
+    sb_http *http = context;
+    http->looked_up_at = sb_clock_now();
+    http->transfer->is_looking_up = true;
+    return 0;
+}
+
+static int on_socket(void *context, curl_socket_t socket, curlsocktype purpose) {
+    (void)socket;
+    (void)purpose;
+    ((transfer *)context)->is_looking_up = false;
+    return CURL_SOCKOPT_OK;
 }
 
 static const char *full_url(const sb_config *config, sb_arena *memory) {
@@ -95,7 +117,8 @@ static void set_text(const sb_http *http, transfer *self, CURLoption option, con
 }
 
 /* Redirects stay off, as libcurl has them by default, so no secret can follow one. */
-static void set_options(const sb_http *http, transfer *self, const sb_request *request) {
+static void set_options(sb_http *http, const sb_request *request) {
+    transfer *self = http->transfer;
     const sb_config *config = http->config;
     __typeof__(http->curl->curl_easy_setopt) set = http->curl->curl_easy_setopt;
     CURL *easy = http->easy;
@@ -124,28 +147,39 @@ static void set_options(const sb_http *http, transfer *self, const sb_request *r
     set(easy, CURLOPT_WRITEDATA, self);
     set(easy, CURLOPT_HEADERFUNCTION, on_header);
     set(easy, CURLOPT_HEADERDATA, self);
+    set(easy, CURLOPT_RESOLVER_START_FUNCTION, on_look_up);
+    set(easy, CURLOPT_RESOLVER_START_DATA, http);
+    set(easy, CURLOPT_SOCKOPTFUNCTION, on_socket);
+    set(easy, CURLOPT_SOCKOPTDATA, self);
+    http->curl->curl_multi_setopt(http->multi, MULTI_OPTION_QUICK_EXIT, 1L);
 }
 
-/* Called inside the fork gate, which it leaves while it waits. */
+/* libcurl looks names up on a thread of its own, which takes the C library's locks and knows
+ * nothing of the fork gate. So we stay inside for it, unless it only waits for a name server. */
+static bool stays_for_look_up(const sb_http *http) {
+    const int64_t age = sb_clock_now() - http->looked_up_at;
+    if (!http->transfer->is_looking_up || age > HUNG_LOOK_UP) return false;
+    return age < QUICK_LOOK_UP || !sb_fork_gate_is_closing() ||
+           sb_helpers_named(SB_HTTP_THREAD) == SB_HELPERS_ARE_BUSY;
+}
+
+/* Called inside the fork gate, which it leaves while it waits. CURLE_AGAIN if interrupted. */
 static CURLcode perform(const sb_http *http, const _Atomic int64_t *deadline) {
     const sb_libcurl *curl = http->curl;
-    if (curl->curl_multi_add_handle(http->multi, http->easy) != CURLM_OK)
-        return CURLE_OUT_OF_MEMORY;
-    CURLcode result = CURLE_OPERATION_TIMEDOUT;
     for (int active = 1; sb_clock_now() < *deadline;) {
+        if (http->is_interrupted) return CURLE_AGAIN;
         if (curl->curl_multi_perform(http->multi, &active) != CURLM_OK || active == 0) {
             const CURLMsg *message = curl->curl_multi_info_read(http->multi, &active);
-            result = message ? message->data.result : CURLE_OUT_OF_MEMORY;
-            break;
+            return message ? message->data.result : CURLE_OUT_OF_MEMORY;
         }
-        sb_fork_gate_leave();
+        const bool leaves = !stays_for_look_up(http);
+        if (leaves) sb_fork_gate_leave();
         int ready = 0;
         curl->curl_multi_wait(http->multi, NULL, 0, POLL_MILLISECONDS, &ready);
         if (ready == 0) sb_sleep(SB_MILLISECOND); /* it returns at once if it has no socket */
-        sb_fork_gate_enter();
+        if (leaves) sb_fork_gate_enter();
     }
-    curl->curl_multi_remove_handle(http->multi, http->easy);
-    return result;
+    return CURLE_OPERATION_TIMEDOUT;
 }
 
 static sb_verdict judge(const sb_http *http, transfer *self, CURLcode result) {
@@ -168,18 +202,50 @@ static sb_verdict judge(const sb_http *http, transfer *self, CURLcode result) {
     return verdict;
 }
 
-static sb_verdict exchange(sb_http *http, transfer *self, const sb_request *request,
-                           const _Atomic int64_t *deadline) {
-    if (!http->multi) http->multi = http->curl->curl_multi_init();
-    if (!http->easy) http->easy = http->curl->curl_easy_init();
-    if (http->multi && http->easy) set_options(http, self, request);
-    sb_verdict verdict = {SB_RETRY, SB_KIND_LOCAL, .reason = "out of memory"};
-    if (http->multi && http->easy && !self->memory.failed)
-        verdict = judge(http, self, perform(http, deadline));
+static void end_transfer(sb_http *http) {
+    transfer *self = http->transfer;
+    if (!self) return;
+    sb_fork_gate_enter();
+    if (http->easy && http->multi) http->curl->curl_multi_remove_handle(http->multi, http->easy);
     /* The handle outlives what its options point to. */
     if (http->easy) http->curl->curl_easy_reset(http->easy);
     http->curl->curl_slist_free_all(self->headers);
-    return verdict;
+    sb_fork_gate_leave();
+    sb_buffer_free(&self->reply.body);
+    sb_arena_free(&self->memory);
+    free(self);
+    http->transfer = NULL;
+}
+
+static bool add_transfer(sb_http *http, const sb_request *request) {
+    sb_fork_gate_enter();
+    if (!http->multi) http->multi = http->curl->curl_multi_init();
+    if (!http->easy) http->easy = http->curl->curl_easy_init();
+    if (http->multi && http->easy) set_options(http, request);
+    const bool is_added = http->multi && http->easy && !http->transfer->memory.failed &&
+                          http->curl->curl_multi_add_handle(http->multi, http->easy) == CURLM_OK;
+    sb_fork_gate_leave();
+    return is_added;
+}
+
+/* Leaves the reason in `failure` if it returns false. */
+static bool begin_transfer(sb_http *http, const sb_request *request, sb_verdict *failure) {
+    *failure = (sb_verdict){SB_RETRY, SB_KIND_LOCAL + 1, .nobody_listens = true};
+    const char *problem = NULL;
+    http->curl = sb_libcurl_load(http->at_exit, &problem);
+    if (!http->curl) {
+        sb_format(failure->reason, sizeof failure->reason, "cannot use libcurl: %s", problem);
+        return false;
+    }
+    failure->kind++;
+    http->transfer = calloc(1, sizeof *http->transfer);
+    if (!http->transfer || sb_credentials_read(http->config, &http->transfer->credentials,
+                                               failure->reason, sizeof failure->reason)) {
+        *failure = (sb_verdict){SB_RETRY, SB_KIND_LOCAL, .reason = "out of memory"};
+        if (http->transfer && add_transfer(http, request)) return true;
+    }
+    end_transfer(http);
+    return false;
 }
 
 void sb_http_prepare(sb_http *http) {
@@ -189,35 +255,29 @@ void sb_http_prepare(sb_http *http) {
 
 sb_verdict sb_http_post(sb_http *http, const sb_request *request, const _Atomic int64_t *deadline) {
     const sb_config *config = http->config;
-    sb_verdict verdict = {SB_RETRY, SB_KIND_LOCAL + 1, .nobody_listens = true};
-    const char *problem = NULL;
-    http->curl = sb_libcurl_load(http->at_exit, &problem);
-    if (!http->curl) {
-        sb_format(verdict.reason, sizeof verdict.reason, "cannot use libcurl: %s", problem);
-        return verdict;
-    }
-    transfer self = {0};
-    verdict.kind++;
-    if (!sb_credentials_read(config, &self.credentials, verdict.reason, sizeof verdict.reason))
-        return verdict;
-
+    sb_verdict verdict;
+    if (!http->transfer && !begin_transfer(http, request, &verdict)) return verdict;
+    transfer *self = http->transfer;
     sb_fork_gate_enter();
-    verdict = exchange(http, &self, request, deadline);
+    const CURLcode result = perform(http, deadline);
+    verdict =
+        result == CURLE_AGAIN ? (sb_verdict){.fate = SB_UNFINISHED} : judge(http, self, result);
     sb_fork_gate_leave();
-    if (!sb_files_are_private()) sb_http_close(http);
+    if (verdict.fate == SB_UNFINISHED) return verdict;
 
     /* The secret may be in the middle of its rotation. */
-    if (self.reply.status == 401 && (config->token_file || config->password_file))
+    if (self->reply.status == 401 && (config->token_file || config->password_file))
         verdict.fate = SB_RETRY_FEW_TIMES;
-    sb_credentials_redact(config, &self.credentials, verdict.reason);
-    sb_buffer_free(&self.reply.body);
-    sb_arena_free(&self.memory);
+    sb_credentials_redact(config, &self->credentials, verdict.reason);
+    end_transfer(http);
+    if (!sb_files_are_private()) sb_http_close(http);
     return verdict;
 }
 
 void sb_http_close(sb_http *http) {
     if (http->easy || http->multi) sb_http_prepare(http); /* is it still usable? */
     if (!http->curl) return;
+    end_transfer(http);
     sb_fork_gate_enter();
     if (http->easy) http->curl->curl_easy_cleanup(http->easy);
     if (http->multi) http->curl->curl_multi_cleanup(http->multi);

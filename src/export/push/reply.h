@@ -23,7 +23,8 @@ typedef enum sb_fate {
     SB_DELIVERED,
     SB_RETRY,
     SB_RETRY_FEW_TIMES, /* the request itself may be the cause */
-    SB_REFUSED
+    SB_REFUSED,
+    SB_UNFINISHED /* it was interrupted, and can go on */
 } sb_fate;
 
 typedef struct sb_verdict {

@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "runtime/lifecycle.h"
 
+#include <stdatomic.h>
+
 /* Between fork and exec, the system libraries that libcurl calls end the process on purpose. */
 bool sb_host_child_may_start_threads(void) {
     sb_log(SB_LOG_INFO, "a forked child is not profiled on macOS until it calls stackbeat_start");
@@ -19,7 +21,6 @@ static void on_early_exit(void *unused) {
 }
 
 void sb_host_watch_early_exit(void) {
-    static bool registered;
-    if (!registered) _tlv_atexit(on_early_exit, NULL);
-    registered = true;
+    static atomic_bool registered;
+    if (!atomic_exchange(&registered, true)) _tlv_atexit(on_early_exit, NULL);
 }

@@ -2,6 +2,8 @@
 #include "host/system.h"
 #include "runtime/lifecycle.h"
 
+#include <stdatomic.h>
+
 /* Defined by each sanitizer that keeps a list of threads. UBSan does neither. */
 extern size_t sanitizer_block_size(const void *block) __asm__("__sanitizer_get_allocated_size")
     __attribute__((weak));
@@ -21,7 +23,7 @@ static void on_early_exit(void *unused) {
 }
 
 void sb_host_watch_early_exit(void) {
-    static bool registered;
-    if (!registered && at_thread_exit) at_thread_exit(on_early_exit, NULL, &registered);
-    registered = true;
+    static atomic_bool registered;
+    if (!atomic_exchange(&registered, true) && at_thread_exit)
+        at_thread_exit(on_early_exit, NULL, &registered);
 }

@@ -1,23 +1,13 @@
-/* The C library functions that stackbeat wraps. Each passes straight through until sampling has
- * started. docs/safety.md says why each one is needed. */
+/* The C library functions that stackbeat wraps, but for those in pausing.c. Each passes straight
+ * through until sampling has started. docs/safety.md says why each one is needed. */
 #include "host/linux/wrappers.h"
 
-#include "base/tasks.h"
 #include "engine/linux/shared_signal.h"
 #include "engine/linux/signal_stack.h"
 #include "engine/linux/thread_life.h"
 #include "host/linux/fatal_signals.h"
-#include "os/clock.h"
-#include "os/linux/threads.h"
 #include "os/posix/file.h"
 #include "runtime/lifecycle.h"
-#include "stackbeat.h"
-
-#include <errno.h>
-#include <sched.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 int sb_wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                            void *(*routine)(void *), void *argument) {
@@ -83,7 +73,7 @@ void sb_wrap__Exit(int status) {
 
 /* Its parent leaves by an _exit inside the C library, which no wrapper sees. */
 int sb_wrap_daemon(int keep_directory, int keep_streams) {
-    if (sb_lifecycle_is_running()) stackbeat_flush();
+    if (sb_lifecycle_state() == SB_STATE_RUNNING) sb_lifecycle_flush();
     return sb_libc()->daemon(keep_directory, keep_streams);
 }
 
@@ -93,88 +83,3 @@ int sb_wrap_chroot(const char *path) {
     if (result == 0) sb_directories_stop_creating();
     return result;
 }
-
-static int resume_after(bool paused, int result) {
-    const int saved_errno = errno;
-    if (paused) sb_lifecycle_resume();
-    errno = saved_errno;
-    return result;
-}
-
-/* The kernel counts a joined thread for a moment longer. */
-static bool should_retry(bool paused, int result, int *attempts) {
-    if (!paused || result == 0 || (errno != EINVAL && errno != EUSERS) || ++*attempts > 50)
-        return false;
-    sb_sleep(SB_MILLISECOND);
-    return true;
-}
-
-/* The kernel refuses these in a process that has other threads; but for the last, after which the
- * keeper would hold the host's old descriptors open. */
-#define NEEDS_ONE_THREAD (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM | CLONE_FILES)
-#define NEW_TIME_NAMESPACE 0x80
-
-int sb_wrap_unshare(int flags) {
-    const bool paused = (flags & NEEDS_ONE_THREAD) && sb_lifecycle_pause();
-    int result = 0;
-    for (int attempts = 0; should_retry(paused, result = sb_libc()->unshare(flags), &attempts);)
-        continue;
-    return resume_after(paused, result);
-}
-
-int sb_wrap_close_range(unsigned first, unsigned last, int flags) {
-    const bool paused = ((unsigned)flags & SB_CLOSE_RANGE_UNSHARE) && sb_lifecycle_pause();
-    /* Older C libraries have no such function to pass the call to. */
-    return resume_after(paused, (int)syscall(SB_SYS_CLOSE_RANGE, first, last, flags));
-}
-
-int sb_wrap_setns(int file, int kind) {
-    int result = sb_libc()->setns(file, kind);
-    const bool may_need_one_thread =
-        kind == 0 || (kind & (CLONE_NEWUSER | CLONE_NEWNS | NEW_TIME_NAMESPACE));
-    const int error = errno;
-    const bool paused = result != 0 && (error == EINVAL || error == EUSERS) &&
-                        may_need_one_thread && sb_lifecycle_pause();
-    errno = error;
-    for (int attempts = 0; should_retry(paused, result, &attempts);)
-        result = sb_libc()->setns(file, kind);
-    return resume_after(paused, result);
-}
-
-/* Effective, permitted and inheritable, for each of two words of capabilities. */
-typedef uint32_t capabilities[6];
-
-static bool read_capabilities(sb_thread_id thread, capabilities out) {
-    enum { VERSION_3 = 0x20080522 };
-    int32_t header[2] = {VERSION_3, (int32_t)thread};
-    return syscall(SYS_capget, header, out) == 0;
-}
-
-static bool sb_tasks_share_capabilities(void) {
-    capabilities callers;
-    capabilities ours;
-    const sb_thread_id oldest = sb_task_oldest();
-    return oldest != 0 && read_capabilities(0, callers) && read_capabilities(oldest, ours) &&
-           memcmp(callers, ours, sizeof ours) == 0;
-}
-
-/* glibc repeats a change of identity on every thread, and aborts if it succeeds on some and fails
- * on others. So if the caller has changed its capabilities, our threads end, and start again as it.
- */
-#define CHANGES_IDENTITY(name, parameters, arguments)                                              \
-    int sb_wrap_##name parameters {                                                                \
-        const bool paused =                                                                        \
-            sb_lifecycle_is_running() && !sb_tasks_share_capabilities() && sb_lifecycle_pause();   \
-        return resume_after(paused, sb_libc()->name arguments);                                    \
-    }
-
-CHANGES_IDENTITY(setuid, (uid_t id), (id))
-CHANGES_IDENTITY(seteuid, (uid_t id), (id))
-CHANGES_IDENTITY(setreuid, (uid_t real, uid_t effective), (real, effective))
-CHANGES_IDENTITY(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
-CHANGES_IDENTITY(setgid, (gid_t id), (id))
-CHANGES_IDENTITY(setegid, (gid_t id), (id))
-CHANGES_IDENTITY(setregid, (gid_t real, gid_t effective), (real, effective))
-CHANGES_IDENTITY(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
-CHANGES_IDENTITY(setgroups, (size_t count, const gid_t *groups), (count, groups))
-CHANGES_IDENTITY(initgroups, (const char *user, gid_t group), (user, group))

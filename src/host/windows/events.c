@@ -58,7 +58,7 @@ static void NTAPI on_loader_event(void *module, DWORD event, void *unused) {
     (void)unused;
     if (event == DLL_THREAD_ATTACH) sb_suspend_note_new_thread();
     if (event == DLL_THREAD_DETACH) sb_win32_thread_ends();
-    if (event == DLL_PROCESS_DETACH && sb_lifecycle_is_running())
+    if (event == DLL_PROCESS_DETACH && sb_lifecycle_state() == SB_STATE_RUNNING)
         sb_log(SB_LOG_WARN, "the process ended without notice, so the last interval is lost; "
                             "calling stackbeat_stop beforehand keeps it");
 }

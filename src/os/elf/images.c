@@ -4,7 +4,6 @@
 #include "base/after_fork.h"
 #include "base/fork_gate.h"
 #include "base/hash.h"
-#include "base/sync.h"
 #include "base/tasks.h"
 #include "base/text.h"
 #include "os/clock.h"
@@ -25,7 +24,6 @@
  * ever. A thread that we can afford to lose tries it first. */
 static atomic_bool lock_in_doubt;
 static atomic_bool probe_started;
-static sb_event probe_done;
 static bool forked_while_loading;
 
 static int read_generation(struct dl_phdr_info *info, size_t size, void *context) {
@@ -46,14 +44,13 @@ static void probe_lock(void *unused) {
     /* Outside the fork gate, which would stay occupied if this never returned. */
     dl_iterate_phdr(read_generation, &ignored);
     atomic_store(&lock_in_doubt, false);
-    sb_event_notify(&probe_done);
 }
 
 static bool lock_is_usable(void) {
     static sb_task probe = {.name = "stackbeat-probe", .run = probe_lock};
     if (atomic_load(&lock_in_doubt) && !atomic_exchange(&probe_started, true)) {
         if (sb_task_start(&probe) == 0)
-            sb_event_wait(&probe_done, sb_clock_now() + PROBE_PATIENCE);
+            sb_task_join_by(&probe, sb_clock_now() + PROBE_PATIENCE);
         else
             atomic_store(&probe_started, false);
         sb_task_detach(&probe);
@@ -69,7 +66,6 @@ SB_AFTER_FORK {
     forked_while_loading = sb_loader_is_busy();
     atomic_store(&lock_in_doubt, true);
     atomic_store(&probe_started, false);
-    atomic_store(&probe_done.state, 0);
 }
 
 void sb_loader_iterate(sb_loader_callback *callback, void *context) {

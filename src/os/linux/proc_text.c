@@ -31,6 +31,10 @@ int64_t sb_parse_schedstat_queue_time(sb_slice text) {
     return decimal_field(text, 1, 18);
 }
 
+int64_t sb_parse_syscall_number(sb_slice text) {
+    return decimal_field(text, 0, 9);
+}
+
 bool sb_parse_status_seccomp(sb_slice status) {
     while (status.length > 0) {
         sb_slice line = sb_slice_split(&status, '\n');

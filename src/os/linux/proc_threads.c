@@ -1,5 +1,6 @@
 /* What /proc/self/task says about the host's threads. */
 #include "base/after_fork.h"
+#include "base/tasks.h"
 #include "os/file.h"
 #include "os/linux/proc_text.h"
 #include "os/linux/threads.h"
@@ -21,7 +22,7 @@ void sb_proc_open(void) {
 }
 
 void sb_proc_close(void) {
-    sb_file_close(held);
+    if (sb_thread_is_ours()) sb_file_close(held);
     held = -1;
 }
 
@@ -95,6 +96,11 @@ bool sb_proc_has_seccomp_filter(void) {
 bool sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc) {
     char text[256];
     return sb_parse_syscall(read_thread_file(thread, "syscall", text, sizeof text), sp, pc);
+}
+
+int64_t sb_thread_blocking_call(sb_thread_id thread) {
+    char text[256];
+    return sb_parse_syscall_number(read_thread_file(thread, "syscall", text, sizeof text));
 }
 
 int64_t sb_thread_queue_time(sb_thread_id thread) {

@@ -26,7 +26,8 @@ int64_t sb_thread_cpu(sb_thread_id thread); /* negative once the thread is gone 
 /* On a new thread whose stack was asked to be `size` bytes: saves the handler from probing. */
 void sb_thread_stack_declare(size_t size);
 
-/* Holds /proc/self/task, so that it outlasts a chroot. Collector only, like those below. */
+/* Holds /proc/self/task, so that it outlasts a chroot. Like those below, only for the threads
+ * that share the private descriptor table. */
 void sb_proc_open(void);
 void sb_proc_close(void);
 /* Returns false without /proc. */
@@ -40,6 +41,8 @@ bool sb_proc_thread_waits_blocking(sb_thread_id thread, int signal_number);
 bool sb_proc_has_seccomp_filter(void);
 /* False if the thread is running or runnable, or cannot be looked at. */
 bool sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc);
+/* The number of the system call that it is blocked in, or -1. */
+int64_t sb_thread_blocking_call(sb_thread_id thread);
 /* Time that it has spent waiting for a CPU; 0 if the kernel does not say. */
 int64_t sb_thread_queue_time(sb_thread_id thread);
 /* Leaves `name` alone if it cannot be read. */

@@ -1,0 +1,36 @@
+/* sink.h: somewhere that profiles go. Each keeps its state to itself. The calls from `start` on
+ * may be NULL, except for `take` and `finish`. */
+#pragma once
+
+#include "export/identity.h"
+#include "profile/profile.h"
+
+typedef struct sb_sink_setup {
+    const sb_config *config;
+    bool is_child;
+    void (*at_exit)(void); /* stops the profiler; for a library that cleans up at exit */
+} sb_sink_setup;
+
+typedef struct sb_sink {
+    /* On a host thread; false if the settings do not ask for this sink. Allocates nothing, and
+     * frees nothing that it finds: in a forked child that is the parent's. */
+    bool (*init)(const sb_sink_setup *setup);
+
+    /* On the collector. A sink that is closed and opened again goes on with the same run. */
+    void (*open)(void);
+    void (*close)(void);
+    int (*start)(void);   /* its thread; 0 or an error number */
+    void (*pause)(void);  /* ends that thread, and keeps all its work for the next start */
+    void (*finish)(void); /* delivers what it can by the deadline, closes, and frees all */
+
+    /* On the exporter. Never waits for the network. */
+    void (*take)(const sb_profile *profile, const sb_identity *identity);
+
+    /* On any thread. The first two even while the run ends or another begins. */
+    bool (*settle)(int64_t deadline);  /* waits until what it has taken is delivered */
+    void (*prepare)(int64_t deadline); /* loads now what it would load on first need */
+    void (*set_deadline)(int64_t deadline);
+} sb_sink;
+
+extern const sb_sink sb_file_sink;
+extern const sb_sink sb_push_sink;

@@ -1,0 +1,34 @@
+#include "os/helpers.h"
+
+#include "os/linux/threads.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+
+static SB_THREAD_LOCAL struct {
+    const char *name;
+    sb_helpers found;
+} search;
+
+static bool is_poll(int64_t call) {
+#ifdef SYS_poll
+    if (call == SYS_poll) return true;
+#endif
+    return call == SYS_ppoll;
+}
+
+static void inspect(sb_thread_id thread) {
+    char name[SB_THREAD_NAME_SIZE] = "";
+    sb_thread_name(thread, name);
+    if (strcmp(name, search.name) != 0 || thread == sb_thread_self()) return;
+    const sb_helpers state =
+        is_poll(sb_thread_blocking_call(thread)) ? SB_HELPERS_AWAIT_NETWORK : SB_HELPERS_ARE_BUSY;
+    search.found = SB_MAX(search.found, state);
+}
+
+sb_helpers sb_helpers_named(const char *name) {
+    search.name = name;
+    search.found = SB_NO_HELPERS;
+    sb_proc_list_threads(inspect);
+    return search.found;
+}
