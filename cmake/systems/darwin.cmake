@@ -1,5 +1,5 @@
 set(system_sources ${posix_sources} ${suspend_only_sources} os/darwin/*.c code/darwin/*.c
-  host/darwin/*.c os/posix/thread_exit.c
+  host/darwin/*.c os/posix/list_names.c os/posix/thread_exit.c
   os/posix/unwrapped.c os/absent/private_files.c host/absent/registration.c symbol/macho/*.c
   object/macho/tables.c object/macho/pages.c object/macho/edges.c object/macho/${arch}.c
   object/macho/macho_file.c

@@ -1,8 +1,9 @@
 #include "base/arena.h"
 
+#include "base/alloc.h"
+
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define BLOCK_SIZE (8 * SB_KIB)
@@ -17,7 +18,7 @@ void *sb_arena_alloc(sb_arena *arena, size_t count, size_t size) {
     size_t wanted = sb_align_up(count * size, sizeof(uint64_t));
     if (!arena->newest || wanted > arena->newest->capacity - arena->used) {
         size_t capacity = SB_MAX(wanted, BLOCK_SIZE);
-        block *added = calloc(1, sizeof *added + capacity);
+        block *added = sb_alloc(1, sizeof *added + capacity);
         if (!added) {
             arena->failed = true;
             return NULL;
@@ -53,7 +54,7 @@ char *sb_arena_format(sb_arena *arena, const char *format, ...) {
 void sb_arena_free(sb_arena *arena) {
     while (arena->newest) {
         block *older = arena->newest->older;
-        free(arena->newest);
+        sb_free(arena->newest);
         arena->newest = older;
     }
     *arena = (sb_arena){0};

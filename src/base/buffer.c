@@ -1,13 +1,14 @@
 #include "base/buffer.h"
 
-#include <stdlib.h>
+#include "base/alloc.h"
+
 #include <string.h>
 
 bool sb_buffer_reserve(sb_buffer *buffer, size_t extra) {
     if (buffer->data && extra <= buffer->capacity - buffer->size) return true;
     if (extra > SIZE_MAX / 4 - buffer->size) return false;
     size_t capacity = SB_MAX(buffer->size + extra, buffer->capacity + buffer->capacity / 2 + 64);
-    uint8_t *data = realloc(buffer->data, capacity);
+    uint8_t *data = sb_realloc(buffer->data, capacity);
     if (!data) return false;
     buffer->data = data;
     buffer->capacity = capacity;
@@ -30,13 +31,13 @@ bool sb_buffer_append(sb_buffer *buffer, const void *data, size_t size) {
 }
 
 void sb_buffer_shrink(sb_buffer *buffer) {
-    uint8_t *data = buffer->size > 0 ? realloc(buffer->data, buffer->size) : NULL;
+    uint8_t *data = buffer->size > 0 ? sb_realloc(buffer->data, buffer->size) : NULL;
     if (!data) return;
     buffer->data = data;
     buffer->capacity = buffer->size;
 }
 
 void sb_buffer_free(sb_buffer *buffer) {
-    free(buffer->data);
+    sb_free(buffer->data);
     *buffer = (sb_buffer){0};
 }

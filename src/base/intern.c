@@ -1,8 +1,7 @@
 #include "base/intern.h"
 
+#include "base/alloc.h"
 #include "base/hash.h"
-
-#include <stdlib.h>
 
 typedef struct entry {
     uint32_t offset;
@@ -23,9 +22,9 @@ static uint32_t *slot_for(const sb_intern *table, const void *key, size_t size) 
 
 static bool grow_slots(sb_intern *table) {
     uint32_t slot_count = table->slot_count ? table->slot_count * 2 : 32;
-    uint32_t *slots = calloc(slot_count, sizeof *slots);
+    uint32_t *slots = sb_alloc(slot_count, sizeof *slots);
     if (!slots) return false;
-    free(table->slots);
+    sb_free(table->slots);
     table->slots = slots;
     table->slot_count = slot_count;
     for (uint32_t id = 0; id < table->count; id++) {
@@ -73,6 +72,6 @@ size_t sb_intern_memory(const sb_intern *table) {
 void sb_intern_free(sb_intern *table) {
     sb_buffer_free(&table->bytes);
     sb_buffer_free(&table->entries);
-    free(table->slots);
+    sb_free(table->slots);
     *table = (sb_intern){0};
 }

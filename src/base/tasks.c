@@ -19,6 +19,7 @@ static SB_THREAD_LOCAL bool is_ours;
 static sb_mutex lock;
 static entry running[SB_MAX_TASKS];
 static int64_t finished_cpu;
+static atomic_size_t stack_size;
 
 _Atomic sb_thread_id sb_thread_waiting_for_us;
 
@@ -47,7 +48,7 @@ static void run_task(sb_thread_start *start) {
 
 int sb_task_start(sb_task *task) {
     uintptr_t handle = 0;
-    task->start.main = run_task;
+    task->start = (sb_thread_start){run_task, stack_size};
     task->ended.reached = 0;
     const int64_t deadline = sb_clock_now() + SPAWN_PATIENCE;
     int error = sb_thread_spawn(&task->start, &handle);
@@ -74,6 +75,20 @@ bool sb_task_join_by(sb_task *task, int64_t deadline) {
 void sb_task_detach(sb_task *task) {
     if (task->handle) sb_thread_detach(task->handle);
     task->handle = 0;
+}
+
+static void do_nothing(void *unused) {
+    (void)unused;
+}
+
+void sb_tasks_economise(size_t thread_local_size) {
+    sb_task spares[4];
+    stack_size = SB_TASK_STACK + sb_align_up(thread_local_size, 64 * SB_KIB);
+    for (size_t i = 0; i < SB_COUNT_OF(spares); i++) {
+        spares[i] = (sb_task){.name = "stackbeat", .run = do_nothing};
+        sb_task_start(&spares[i]);
+    }
+    for (size_t i = 0; i < SB_COUNT_OF(spares); i++) sb_task_join(&spares[i]);
 }
 
 bool sb_thread_is_ours(void) {

@@ -23,6 +23,10 @@ void sb_task_join(sb_task *task); /* does nothing for a task that was not starte
 bool sb_task_join_by(sb_task *task, int64_t deadline); /* false if it is still at work */
 void sb_task_detach(sb_task *task);
 
+/* On a host thread, where address space is scarce. Makes stacks small, and leaves some in glibc's
+ * cache: without one, a task that starts another would call malloc. */
+void sb_tasks_economise(size_t thread_local_size);
+
 bool sb_thread_is_ours(void);
 /* For a thread that a library has started on behalf of one of ours. */
 void sb_thread_mark_as_ours(void);

@@ -1,5 +1,6 @@
 #include "code/module_file.h"
 
+#include "os/limits.h"
 #include "os/memory.h"
 #include "os/process.h"
 
@@ -37,8 +38,18 @@ void sb_module_open_file(sb_module *module) {
     if (!sb_files_are_private() || held_files >= MAX_HELD_FILES ||
         sb_file_open(sb_module_best_path(module), &file) != 0)
         return;
+    if (sb_file_is_in_the_way(file, sb_limit_on(SB_OPEN_FILES))) {
+        sb_file_close(file);
+        return;
+    }
     held_files++;
     atomic_store(&module->file, file);
+}
+
+void sb_module_make_way(sb_module *module, uint64_t file_limit) {
+    if (!sb_file_is_in_the_way(module->file, file_limit)) return;
+    sb_module_close_file(module);
+    module->file_sought = true;
 }
 
 void sb_module_close_file(sb_module *module) {

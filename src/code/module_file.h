@@ -7,6 +7,8 @@
 /* Collector only. Opening again does nothing. */
 void sb_module_open_file(sb_module *module);
 void sb_module_close_file(sb_module *module);
+/* Closes it for good if its number is needed under this limit. */
+void sb_module_make_way(sb_module *module, uint64_t file_limit);
 /* For when the descriptor has gone with its table, as in a forked child. */
 void sb_module_forget_file(sb_module *module);
 

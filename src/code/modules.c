@@ -3,6 +3,7 @@
 #include "base/after_fork.h"
 #include "code/frame.h"
 #include "code/module_file.h"
+#include "os/limits.h"
 
 /* In the order in which they are asked. Each supplies sb_modules_find_NAME and
  * sb_modules_visit_NAME. It is a macro because the signal handler makes no indirect call. */
@@ -12,6 +13,7 @@
 
 static bool has_files;
 static unsigned discoveries_seen;
+static uint64_t file_limit;
 
 const sb_module *sb_modules_find(uintptr_t address) {
     const sb_module *module = NULL;
@@ -36,6 +38,15 @@ void sb_modules_refresh(void) {
     has_files = true;
     discoveries_seen = discoveries;
     sb_modules_review_lacks();
+}
+
+static void make_way(sb_module *module) {
+    sb_module_make_way(module, file_limit);
+}
+
+void sb_modules_make_way(void) {
+    file_limit = sb_limit_on(SB_OPEN_FILES);
+    visit_all(make_way);
 }
 
 void sb_modules_close_files(void) {

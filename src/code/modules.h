@@ -14,6 +14,8 @@ const sb_module *sb_modules_of_frame(uint64_t frame);
 
 /* Call often: opens the files of new modules, and notices new code where there was none. */
 void sb_modules_refresh(void);
+/* While the exporter is idle: closes the files that a lowered limit has put in its way. */
+void sb_modules_make_way(void);
 /* Before the collector's descriptors go away. */
 void sb_modules_close_files(void);
 /* On any thread, once they have gone. */

@@ -1,9 +1,9 @@
 #include "code/permanent.h"
 
+#include "base/sort.h"
 #include "os/memory.h"
 #include "os/thread.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define MAX_PERMANENT 8192
@@ -43,7 +43,7 @@ bool sb_modules_init(void) {
     if (!found) return false;
     sb_thread_stacks_init();
     sb_images_visit_permanent(add, found);
-    qsort(found->modules, found->count, sizeof(sb_module), by_address);
+    sb_sort(found->modules, found->count, sizeof(sb_module), by_address);
     const size_t size = size_for(found->count);
     list *kept = found->count > 0 ? sb_pages_alloc(size) : NULL;
     list *none = NULL;

@@ -1,10 +1,10 @@
 #include "base/after_fork.h"
+#include "base/alloc.h"
 #include "base/log.h"
 #include "config/otel.h"
 #include "config/sources.h"
 #include "os/process.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static sb_mutex lock;
@@ -49,7 +49,7 @@ stackbeat_status sb_config_override(const char *name, const char *value) {
             sb_log_set_level((sb_log_level)trial.log);
         sb_config_free(&trial);
         if (!valid && had_memory) return STACKBEAT_ERR_INVALID;
-        copy = had_memory ? calloc(cleaned.length + 1, 1) : NULL;
+        copy = had_memory ? sb_alloc(cleaned.length + 1, 1) : NULL;
         if (!copy) return out_of_memory();
         memcpy(copy, cleaned.start, cleaned.length);
     }
@@ -58,7 +58,7 @@ stackbeat_status sb_config_override(const char *name, const char *value) {
     char *previous = overrides[option - sb_options];
     overrides[option - sb_options] = copy;
     sb_mutex_unlock(&lock);
-    free(previous);
+    sb_free(previous);
     return STACKBEAT_OK;
 }
 
@@ -137,6 +137,7 @@ stackbeat_status sb_config_load(sb_config *config) {
     }
     sb_mutex_unlock(&lock);
     if (is_given(given, "HZ") && !is_given(given, "BUDGET")) config->budget = 0;
+    config->symbols_are_chosen = is_given(given, "SYMBOLS");
     warn_of_unknown_variables();
     if (!sb_otel_apply(config, given) || !may_push || !credentials_agree(config))
         config->endpoint = NULL;

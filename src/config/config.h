@@ -54,6 +54,7 @@ typedef struct sb_config {
     int64_t flush_on_signal;
 
     int64_t symbols; /* an sb_symbol_level */
+    bool symbols_are_chosen;
     int64_t symbol_memory;
     const char *debug_directories;
     int64_t log; /* an sb_log_level */

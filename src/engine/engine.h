@@ -50,6 +50,9 @@ typedef struct sb_engine {
     void (*name_of)(const sb_thread *thread, char name[SB_THREAD_NAME_SIZE]);
     /* False unless the thread is blocked. */
     bool (*read_waiting)(sb_thread *thread, sb_waiting_stack *out);
+    /* Its CPU time since sampling began, as the kernel's ticks count it; negative if unknown. NULL
+     * for an engine that does not sample on the tick. */
+    int64_t (*ticked_of)(const sb_thread *thread);
 } sb_engine;
 
 /* Each system defines these two. */

@@ -1,9 +1,9 @@
 #include "export/retention.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "os/clock.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define ABANDONED_AFTER (600 * SB_SECOND)
@@ -37,8 +37,7 @@ static int by_age(const void *left, const void *right) {
 void sb_retention_list(const sb_retention *retention, sb_directory *directory, sb_buffer *out) {
     out->size = 0;
     sb_directory_list(directory, note_file, &(listing){retention, directory, out});
-    if (out->size > 0)
-        qsort(out->data, SB_ITEM_COUNT(out, sb_listed_file), sizeof(sb_listed_file), by_age);
+    sb_sort(out->data, SB_ITEM_COUNT(out, sb_listed_file), sizeof(sb_listed_file), by_age);
 }
 
 unsigned sb_retention_enforce(sb_retention *retention, sb_directory *directory, uint64_t written) {

@@ -1,7 +1,9 @@
 #include "host/start.h"
 
+#include "base/alloc.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "base/tasks.h"
 #include "code/modules.h"
 #include "engine/engine.h"
 #include "host/hooks/hooks.h"
@@ -36,6 +38,19 @@ static stackbeat_status prepare_process(const sb_start *how) {
     if (!is_ready) sb_log(SB_LOG_ERROR, "cannot start: out of memory");
     if (is_ready) sb_host_redirect_calls();
     return is_ready ? STACKBEAT_OK : STACKBEAT_ERR_RESOURCES;
+}
+
+static SB_THREAD_LOCAL size_t thread_local_size;
+
+static void add_thread_locals(sb_module *module) {
+    thread_local_size += module->image.thread_local_size;
+}
+
+static void fit_address_space(void) {
+    if (!sb_address_space_is_scarce()) return;
+    thread_local_size = 0;
+    sb_modules_visit_permanent(add_thread_locals);
+    sb_tasks_economise(thread_local_size);
 }
 
 static void check_hooks(const sb_config *config) {
@@ -88,8 +103,10 @@ static stackbeat_status prepare(void *context, sb_config *config) {
     status = drop_refused_profiles(config, how->is_explicit);
     if (status == STACKBEAT_OK) status = prepare_process(how);
     check_hooks(config);
-    if (status == STACKBEAT_OK) watch_ways_out(config);
-    return status;
+    if (status != STACKBEAT_OK) return status;
+    watch_ways_out(config);
+    fit_address_space();
+    return STACKBEAT_OK;
 }
 
 stackbeat_status sb_host_start(sb_start how) {

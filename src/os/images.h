@@ -47,6 +47,7 @@ typedef struct sb_image {
     sb_unwind_tables tables;
     uintptr_t memory_file; /* for an image with no file: where its bytes are */
     size_t memory_file_size;
+    size_t thread_local_size; /* which glibc takes out of every thread's stack */
     bool is_program;
     bool leave_file_closed; /* holding it open could keep the host from replacing it */
 } sb_image;

@@ -25,7 +25,7 @@ const char *const *sb_environment(void);
  * or if it is unfit for sampling. */
 int sb_signal_parse(const char *name);
 
-/* Never raises SIGPIPE. */
+/* Never raises SIGPIPE, nor on Linux SIGXFSZ. */
 void sb_stderr_write(const char *text, size_t size);
 /* A daemon may close stderr and later get the same descriptor for its data. This is true if stderr
  * is what it was at sb_stderr_remember, or a terminal, or a file opened for appending. */

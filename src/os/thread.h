@@ -30,6 +30,7 @@ void sb_thread_set_own_name(const char *name);
 #define SB_TASK_STACK (2 * SB_MIB)
 typedef struct sb_thread_start {
     void (*main)(struct sb_thread_start *self);
+    size_t stack_size; /* 0 for the default, or SB_TASK_STACK if that is more */
 } sb_thread_start;
 /* Starts a thread that blocks every signal. 0 or an error number. */
 int sb_thread_spawn(sb_thread_start *start, uintptr_t *handle);

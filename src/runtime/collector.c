@@ -49,6 +49,7 @@ static void end_interval(sb_collector *collector, unsigned ticket, bool is_last)
     *current =
         (sb_interval){now, sb_clock_unix(), (on_time ? current->ends : now) + length, ticket};
     sb_modules_next_interval();
+    sb_modules_make_way();
     sb_exporter_submit(&tallies, ticket);
     report_drops();
 }

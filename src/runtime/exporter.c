@@ -1,11 +1,15 @@
 #include "runtime/exporter.h"
 
+#include "base/alloc.h"
 #include "base/counters.h"
 #include "base/log.h"
 #include "base/tasks.h"
 #include "os/clock.h"
 #include "profile/copy.h"
 #include "runtime/resolve.h"
+
+/* libdw calls malloc, and so costs an arena for good. */
+#define ADDRESS_SPACE_FOR_LINES (UINT64_C(1) << 30)
 
 static const sb_sink *const sinks[] = {&sb_push_sink, &sb_file_sink};
 static atomic_bool is_used[SB_COUNT_OF(sinks)];
@@ -83,7 +87,8 @@ static void run(void *unused) {
     while (!exporter.is_pausing) {
         const bool is_last = exporter.is_finishing;
         const unsigned wanted = exporter.preparations_wanted;
-        if (wanted != exporter.prepared.reached && exporter.config->symbols == SB_SYMBOLS_FULL)
+        if (wanted != exporter.prepared.reached && exporter.config->symbols == SB_SYMBOLS_FULL &&
+            !exporter.symbolizer.saves_lines_for_last)
             sb_lookup_prepare();
         sb_progress_set(&exporter.prepared, wanted);
         if (exporter.is_busy) export_interval();
@@ -98,6 +103,8 @@ void sb_exporter_init(const sb_sink_setup *setup) {
     sb_symbolizer_init(&exporter.symbolizer, (sb_symbol_level)config->symbols,
                        (size_t)SB_MIN((uint64_t)config->symbol_memory, SIZE_MAX),
                        config->debug_directories);
+    exporter.symbolizer.saves_lines_for_last =
+        !config->symbols_are_chosen && sb_address_space_limit() < ADDRESS_SPACE_FOR_LINES;
     for (size_t i = 0; i < SB_COUNT_OF(sinks); i++) is_used[i] = sinks[i]->init(setup);
 }
 

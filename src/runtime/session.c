@@ -76,8 +76,7 @@ static void keep(void *unused) {
         sb_event_wait(&keeper_wake, SB_NEVER);
     }
     if (collector_task.handle && !collector_is_done) {
-        /* Made here, since this thread has the host's descriptors and the collector's namespaces.
-         */
+        /* Only this thread has both the host's descriptors and the collector's namespaces. */
         if (keeper_order == LEAVE_A_PARCEL && sb_parcel_is_allowed(pushes)) sb_parcel_open();
         return;
     }

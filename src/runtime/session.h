@@ -17,8 +17,7 @@ stackbeat_status sb_session_start_in_child(void);
 bool sb_session_has_nothing_to_export(void);
 int64_t sb_session_age(void);
 
-/* Work that the threads have been asked for. Waiting for it needs no lock, and may outlast the run.
- */
+/* Work asked of the threads. Waiting for it needs no lock, and may outlast the run. */
 typedef struct sb_errand {
     unsigned number;
     int64_t delivery_deadline, deadline;

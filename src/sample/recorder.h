@@ -14,6 +14,7 @@ typedef struct sb_weight {
     int64_t sampled;   /* CPU time that this stack stands for */
     int64_t unsampled; /* CPU time known to have been spent elsewhere, with signals blocked */
     bool is_first_tick;
+    int64_t backlog; /* the part of `sampled` from periods that ended without a signal */
 } sb_weight;
 
 /* An allocation or a wait for a lock, scaled to stand for those that were not sampled. */

@@ -1,6 +1,7 @@
 #include "sample/threads.h"
 
 #include "base/after_fork.h"
+#include "base/alloc.h"
 #include "base/sync.h"
 #include "os/clock.h"
 #include "os/memory.h"
@@ -8,17 +9,22 @@
 #include <string.h>
 
 #define MAX_THREADS 65536
+/* Less than any thread takes, with its stack, so a limit on address space bounds their number. */
+#define LEAST_THREAD_SIZE (32 * SB_KIB)
 #define BUCKET_COUNT 1024
 
 /* Links are an entry's index plus one. */
 static sb_mutex lock;
 SB_HOT_DATA static _Atomic(sb_thread *) entries;
+SB_HOT_DATA static size_t capacity;
 static atomic_uint entries_used;
 static uint32_t buckets[BUCKET_COUNT];
 static uint32_t first_free;
 
 bool sb_threads_init(void) {
-    if (!entries) entries = sb_pages_alloc(MAX_THREADS * sizeof(sb_thread));
+    if (entries) return true;
+    capacity = (size_t)SB_MIN(sb_address_space_limit() / LEAST_THREAD_SIZE, MAX_THREADS);
+    entries = sb_pages_alloc(capacity * sizeof(sb_thread));
     return entries != NULL;
 }
 
@@ -36,7 +42,7 @@ static uint32_t *bucket_of(sb_thread_id id) {
 
 sb_thread *sb_threads_add(sb_thread_id id) {
     const uint32_t link = first_free ? first_free : entries_used + 1;
-    if (link > MAX_THREADS) return NULL;
+    if (link > capacity) return NULL;
     sb_thread *thread = &entries[link - 1];
     if (first_free) first_free = thread->next;
     thread->id = id;
@@ -92,5 +98,5 @@ sb_thread *sb_threads_end(void) {
 
 SB_HOT bool sb_threads_own(const void *pointer) {
     const uintptr_t offset = (uintptr_t)pointer - (uintptr_t)entries;
-    return entries && offset < MAX_THREADS * sizeof(sb_thread) && offset % sizeof(sb_thread) == 0;
+    return entries && offset < capacity * sizeof(sb_thread) && offset % sizeof(sb_thread) == 0;
 }

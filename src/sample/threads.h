@@ -18,6 +18,8 @@ typedef struct sb_suspend_state {
     uint64_t samples;
 } sb_suspend_state;
 
+typedef enum sb_perf_fit { SB_PERF_UNTRIED, SB_PERF_FIT, SB_PERF_UNFIT } sb_perf_fit;
+
 typedef struct sb_thread {
     _Atomic sb_thread_state state;
     sb_thread_id id;
@@ -39,16 +41,21 @@ typedef struct sb_thread {
         _Atomic int64_t phase;       /* not 0 until the first tick has been sampled */
         _Atomic int64_t kernel_time; /* these two only with a perf clock */
         _Atomic int64_t weighed_cpu;
-        atomic_bool wants_perf;
-        bool perf_refused;
+        int64_t first_ticked, last_ticked; /* its CPU time as the ticks count it */
+        _Atomic sb_perf_fit perf_fit;
         bool reports_exit;
     } engine;
 
     struct { /* the collector's */
         char name[SB_THREAD_NAME_SIZE];
-        uint64_t named_at;
+        uint64_t reviewed_at;
         int64_t charged;
         int64_t written_off;
+        int64_t seen_cpu, seen_ticked; /* at the last drain that had a sample of it */
+        /* Time without a tick: over the last two such drains, and over the last. */
+        int64_t missed, newly_missed;
+        bool is_beyond_chance;
+        int64_t dodged;        /* of what was charged */
         uint32_t first_sample; /* in the tally of `first_sample_interval` */
         uint64_t first_sample_interval;
         struct sb_wall_state *wall;

@@ -1,5 +1,7 @@
 #include "symbol/symbolizer.h"
 
+#include "base/alloc.h"
+#include "base/sort.h"
 #include "base/tasks.h"
 #include "code/module_file.h"
 #include "object/tables.h"
@@ -8,7 +10,6 @@
 #include "symbol/demangle.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Past this the remembered answers are dropped, and those still in use are looked up again. */
@@ -88,13 +89,14 @@ static void remember(sb_symbolizer *self, const frame_key *key, int64_t location
 
 static bool are_lines_due(const sb_symbolizer *self, uint64_t module_serial) {
     const bool is_last_chance = self->lines_until != SB_NEVER;
-    return is_last_chance || sb_line_schedule_allows(&self->schedule, module_serial);
+    return is_last_chance ||
+           (!self->saves_lines_for_last && sb_line_schedule_allows(&self->schedule, module_serial));
 }
 
 static void resolve_batch(sb_symbolizer *self, const frame_key *keys, size_t count,
                           bool puts_off_lines) {
     const sb_module *module = sb_modules_of_frame(keys[0].frame);
-    sb_batch batch = {calloc(count, sizeof *batch.queries), count, &self->dictionary};
+    sb_batch batch = {sb_alloc(count, sizeof *batch.queries), count, &self->dictionary};
     if (!batch.queries) {
         self->dictionary.failed = true;
         return;
@@ -115,7 +117,7 @@ static void resolve_batch(sb_symbolizer *self, const frame_key *keys, size_t cou
         remember(self, &keys[i],
                  add_location(self, module, &batch.queries[i]) +
                      (puts_off_lines ? AWAITS_LINES : 0));
-    free(batch.queries);
+    sb_free(batch.queries);
 }
 
 static void resolve_in_module(sb_symbolizer *self, const frame_key *keys, size_t count) {
@@ -177,7 +179,7 @@ void sb_symbolizer_resolve(sb_symbolizer *self, const sb_frame *frames, size_t c
 
     frame_key *keys = SB_ITEMS(&fresh, frame_key);
     const size_t key_count = SB_ITEM_COUNT(&fresh, frame_key);
-    if (keys) qsort(keys, key_count, sizeof *keys, by_module_and_address);
+    sb_sort(keys, key_count, sizeof *keys, by_module_and_address);
     for (size_t at = 0, run = 0; keys && at < key_count && !self->dictionary.failed; at += run) {
         run = 1;
         if (keys[at].module_serial == 0) {

@@ -10,6 +10,7 @@ typedef enum sb_symbol_level { SB_SYMBOLS_FULL, SB_SYMBOLS_NAMES, SB_SYMBOLS_NON
 
 typedef struct sb_symbolizer {
     sb_symbol_level level;
+    bool saves_lines_for_last;
     sb_lookup_options options;
     _Atomic int64_t lines_until; /* any thread may set this, to hurry an exit or a pause */
     sb_profile dictionary;       /* holds the locations; has no samples */

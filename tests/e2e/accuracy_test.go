@@ -120,3 +120,14 @@ func TestAccuracyAcrossIntervals(t *testing.T) {
 	}
 	p.charges(readSamples(t, files...), "work")
 }
+
+func TestAccuracyWhenAThreadDodgesTheTick(t *testing.T) {
+	for _, engine := range []string{"timer", "auto"} {
+		p := host(t, "threads", "dodges_the_tick").with("STACKBEAT_ENGINE=" + engine).runQuietly()
+		s := p.samples()
+		// Each stretch of work may take the period in which it begins.
+		judge(t, "work with "+engine, s.under("work").total(), truth{p.fact("work"), p.fact("work") + int64(8*p.gap)}, stretches(8, p.gap), s)
+		p.countsNothingTwice(s, 1)
+		t.Logf("%d%% is unsampled", 100*s.under("[unsampled]").total()/s.total())
+	}
+}

@@ -39,6 +39,10 @@ func TestCrossMusl(t *testing.T) {
 		p := program(t, compile("stress", stressSources...), "everything", "4", plugin("work_a"), plugin("work_b"))
 		survivesStress(t, p.with("LD_PRELOAD="+build+"/libstackbeat.so"), "work_a", "work_b")
 	})
+	t.Run("tracer", func(t *testing.T) {
+		api := compile("api", "-O2", "-D_GNU_SOURCE", "-I../../include", "../hosts/api.c", "../hosts/host.c", "-L"+build, "-lstackbeat", "-Wl,-rpath,"+build)
+		readsSpansHoweverLoaded(t, api, compile("tracer.so", "-O2", "-shared", "-fPIC", "../hosts/tracer.c"))
+	})
 	// As a build system that knows none of our link options would do it.
 	t.Run("static_without_wrappers", func(t *testing.T) {
 		host := compile("portable", append(slices.Clone(portableSources), "-static",

@@ -85,21 +85,31 @@ func TestLabelOverflowKeepsItsTime(t *testing.T) {
 	}
 }
 
+func readsSpans(t *testing.T, p *process) {
+	t.Parallel()
+	s := p.runQuietly().samples()
+	allHave(t, s.under("checkout_work"), "span_id", strings.Repeat("11", 8), "trace_id", strings.Repeat("11", 16))
+	allHave(t, s.under("work"), "span_id", "")
+	allHave(t, s.under("search_work"), "span_id", "")
+}
+
+func readsSpansHoweverLoaded(t *testing.T, api, tracer string) {
+	t.Run("with the program", func(t *testing.T) {
+		readsSpans(t, program(t, api, "foreign_tracer", tracer).with("LD_PRELOAD="+tracer))
+	})
+	t.Run("before the start", func(t *testing.T) {
+		readsSpans(t, program(t, api, "tracer_before_the_start", tracer).unprofiled())
+	})
+	t.Run("after the start", func(t *testing.T) {
+		readsSpans(t, program(t, api, "foreign_tracer", tracer).with("LD_PRELOAD="))
+	})
+}
+
 func TestSpansFromATracer(t *testing.T) {
-	for _, way := range []struct{ name, tracer, preload string }{
-		{"loaded with the program", "libtracer.so", hostPath("libtracer.so")},
-		{"dlopen", "libtracer.so", ""},
-		{"dlopen with descriptors", "libtracer_tlsdesc.so", ""},
-	} {
-		t.Run(way.name, func(t *testing.T) {
-			t.Parallel()
-			p := host(t, "api", "foreign_tracer", hostPath(way.tracer)).with("LD_PRELOAD=" + way.preload).runQuietly()
-			s := p.samples()
-			allHave(t, s.under("checkout_work"), "span_id", strings.Repeat("11", 8), "trace_id", strings.Repeat("11", 16))
-			allHave(t, s.under("work"), "span_id", "")
-			allHave(t, s.under("search_work"), "span_id", "")
-		})
-	}
+	readsSpansHoweverLoaded(t, hostPath("api"), hostPath("libtracer.so"))
+	t.Run("with descriptors", func(t *testing.T) {
+		readsSpans(t, host(t, "api", "foreign_tracer", hostPath("libtracer_tlsdesc.so")))
+	})
 }
 
 func TestForkedWorkersDoNotCollide(t *testing.T) {

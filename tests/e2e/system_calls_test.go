@@ -13,8 +13,12 @@ import (
 
 // documentedCalls gives the system calls in the rows of the manual that begin with any of these
 // texts. Of a row with the words "in the handler", `inHandler` takes only what follows them.
-func documentedCalls(t *testing.T, inHandler bool, rows ...string) (names []string) {
-	_, section, _ := strings.Cut(readSource("../../docs/safety.md"), "## System calls")
+func documentedCalls(t *testing.T, inHandler bool, rows ...string) []string {
+	return callsIn(t, "../../docs/safety.md", inHandler, rows...)
+}
+
+func callsIn(t *testing.T, manual string, inHandler bool, rows ...string) (names []string) {
+	_, section, _ := strings.Cut(readSource(manual), "## System calls")
 	for _, row := range rows {
 		lines := regexp.MustCompile(`(?m)^\| `+row+`.*`).FindAllString(section, -1)
 		if len(lines) == 0 {

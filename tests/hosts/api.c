@@ -110,6 +110,14 @@ static void foreign_tracer(void) {
     run_thread(traced_thread);
 }
 
+static void tracer_before_the_start(void) {
+    enter_span = dlsym(dlopen(arguments[0], RTLD_NOW), "tracer_enter_span");
+    CHECK(enter_span != NULL);
+    CHECK(stackbeat_configure("output", "cpu.pb.gz") == STACKBEAT_OK &&
+          stackbeat_start() == STACKBEAT_OK);
+    traced_thread(NULL);
+}
+
 /* Each bit of `path` chooses a call site, so every path is a stack of its own. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static NOINLINE int64_t branch(unsigned path, int levels) {
@@ -205,6 +213,7 @@ const scenario scenarios[] = {SCENARIO(governed),
                               SCENARIO(labels_and_spans),
                               SCENARIO(endless_label_values),
                               SCENARIO(foreign_tracer),
+                              SCENARIO(tracer_before_the_start),
                               SCENARIO(many_stacks),
                               SCENARIO(counts),
                               SCENARIO(lingers),

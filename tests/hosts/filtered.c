@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
@@ -48,6 +49,7 @@ static void *working_thread(void *unused) {
 static void whole_process(void) {
     install_filter(EVERY_THREAD, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS, arguments);
     run_thread(working_thread);
+    if (getenv("HOST_UNSHARES")) CHECK(unshare(CLONE_VM) == 0);
     work(300);
 }
 

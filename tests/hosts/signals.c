@@ -223,7 +223,30 @@ static void counts_signals(void) {
     fact("total", total);
 }
 
-const scenario scenarios[] = {SCENARIO(waits_to_be_killed),
+static volatile sig_atomic_t urgent_count;
+
+static void count_urgent(int number) {
+    (void)number;
+    urgent_count++;
+}
+
+/* As Go does, to interrupt a thread. A signal that merged with one of perf's would be lost. */
+static void uses_sigurg(void) {
+    work(100);
+    CHECK(signal(SIGURG, count_urgent) == SIG_DFL);
+    work(300);
+    sigset_t urgent;
+    CHECK(sigemptyset(&urgent) == 0 && sigaddset(&urgent, SIGURG) == 0);
+    for (int round = 1; round <= 20; round++) {
+        CHECK(pthread_sigmask(SIG_BLOCK, &urgent, NULL) == 0);
+        spin(2 * MILLISECOND);
+        CHECK(raise(SIGURG) == 0 && pthread_sigmask(SIG_UNBLOCK, &urgent, NULL) == 0);
+        CHECK(urgent_count == round);
+    }
+}
+
+const scenario scenarios[] = {SCENARIO(uses_sigurg),
+                              SCENARIO(waits_to_be_killed),
                               SCENARIO(counts_signals),
                               SCENARIO(never_retries),
                               SCENARIO(ignores_its_children),

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 BURNER(work)
@@ -188,14 +189,34 @@ static void cancelled_threads(void) {
     work(300);
 }
 
-const scenario scenarios[] = {SCENARIO(one_thread),
-                              SCENARIO(nine_threads),
-                              SCENARIO(short_threads),
-                              SCENARIO(two_thousand_threads),
-                              SCENARIO(user_and_kernel),
-                              SCENARIO(long_system_calls),
-                              SCENARIO(no_timers_left),
-                              SCENARIO(main_thread_leaves_first),
-                              SCENARIO(cancelled_threads),
-                              SCENARIO(polls_its_clock),
-                              {NULL, NULL}};
+/* The kernel charges a thread as it reads its own clock, and so ends its turn before the tick. */
+static NOINLINE void poll_own_clock(int milliseconds) {
+    const allowance time = allow(milliseconds * MILLISECOND);
+    while (spent(&time) < time.amount)
+        for (const int64_t end = read_clock(CLOCK_MONOTONIC) + 30000;
+             read_clock(CLOCK_MONOTONIC) < end;)
+            continue;
+    fact("poll_own_clock", spent(&time));
+}
+
+static void dodges_the_tick(void) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+    const pid_t parent = getpid();
+    if (syscall(SYS_fork) == 0) { /* unseen, and so not profiled */
+        while (getppid() == parent) continue;
+        _exit(0);
+    }
+    for (int round = 0; round < 8; round++) {
+        poll_own_clock(200);
+        work(60);
+    }
+}
+
+const scenario scenarios[] = {
+    SCENARIO(dodges_the_tick),   SCENARIO(one_thread),           SCENARIO(nine_threads),
+    SCENARIO(short_threads),     SCENARIO(two_thousand_threads), SCENARIO(user_and_kernel),
+    SCENARIO(long_system_calls), SCENARIO(no_timers_left),       SCENARIO(main_thread_leaves_first),
+    SCENARIO(cancelled_threads), SCENARIO(polls_its_clock),      {NULL, NULL}};

@@ -2,6 +2,7 @@
 
 #include "base/tasks.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -22,6 +23,7 @@ typedef struct actor {
 
 cpu_clocks cpu_used;
 luck delays;
+unsigned threads_left = UINT_MAX;
 static int64_t now = FIRST_TIME;
 static actor actors[MAX_ACTORS] = {{.is_taken = true}}; /* the test's own thread is the first */
 static _Thread_local actor *self = actors;
@@ -80,6 +82,8 @@ static void *act(void *role) {
 }
 
 int __wrap_sb_thread_spawn(sb_thread_start *start, uintptr_t *handle) {
+    if (threads_left == 0) return EAGAIN;
+    threads_left--;
     actor *role = actors;
     while (role->is_taken)
         if (++role == actors + MAX_ACTORS) give_up("too many threads");

@@ -15,6 +15,8 @@ int64_t elapsed(void);
 void pass(int64_t duration);
 /* How many threads the product has started. */
 unsigned threads_started(void);
+/* How many more it can. */
+extern unsigned threads_left;
 
 /* They move only when a test moves them. */
 typedef struct cpu_clocks {

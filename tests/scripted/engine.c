@@ -100,6 +100,10 @@ static bool read_waiting(sb_thread *thread, sb_waiting_stack *out) {
     return script_of(thread)->blocked_in != 0;
 }
 
+static int64_t ticked_of(const sb_thread *thread) {
+    return script_of(thread)->cpu - script_of(thread)->unticked;
+}
+
 const sb_engine *__wrap_sb_engine_for(const sb_config *config) {
     (void)config;
     static const sb_engine scripted = {start,
@@ -113,7 +117,8 @@ const sb_engine *__wrap_sb_engine_for(const sb_config *config) {
                                        cpu_of,
                                        queue_time_of,
                                        name_of,
-                                       read_waiting};
+                                       read_waiting,
+                                       ticked_of};
     return &scripted;
 }
 

@@ -15,6 +15,7 @@ typedef struct host_thread {
     sb_thread *entry;
     const char *name;
     int64_t cpu, queue_time;
+    int64_t unticked;    /* the part of `cpu` that no tick has seen */
     sb_frame blocked_in; /* 0 unless it is blocked */
     int64_t clock_reads, stack_reads;
 } host_thread;

@@ -56,10 +56,58 @@ Test(ledger, a_late_signal_does_not_repeat_what_was_written_off) {
         EXPECT_EQ(SUM(SB_CPU, UNSAMPLED), 10 * PERIOD);
         use_cpu(thread, 2 * PERIOD);
         const int64_t masked = is_masked ? 12 * PERIOD : 0;
-        take_sample(thread, PARSING, (sb_weight){12 * PERIOD - masked, masked, false});
+        take_sample(thread, PARSING, (sb_weight){12 * PERIOD - masked, .unsampled = masked});
         close_interval();
         EXPECT_EQ(SUM(SB_CPU, is_masked ? UNSAMPLED : PARSING), 2 * PERIOD);
         EXPECT_EQ(SUM(SB_CPU), 2 * PERIOD);
+    }
+}
+
+static void sample_after(host_thread *thread, int64_t backlog, int64_t unticked) {
+    use_cpu(thread, backlog + PERIOD);
+    thread->unticked += unticked;
+    take_sample(thread, SORTING, (sb_weight){backlog + PERIOD, .backlog = backlog});
+}
+
+Test(ledger, a_backlog_is_the_stacks_only_if_the_ticks_saw_it) {
+    open_books("cpu");
+    host_thread *thread = begin_thread("worker", 0);
+    sample_after(thread, 50 * PERIOD, 0);
+    close_interval();
+    EXPECT_EQ(SUM(SB_CPU, SORTING), 51 * PERIOD);
+    sample_after(thread, 50 * PERIOD, 50 * PERIOD);
+    close_interval();
+    EXPECT_EQ(SUM(SB_CPU, SORTING), PERIOD);
+    EXPECT_EQ(SUM(SB_CPU, UNSAMPLED, .thread = "worker"), 50 * PERIOD);
+    sample_after(thread, 50 * PERIOD, 0);
+    close_interval();
+    EXPECT_EQ(SUM(SB_CPU, SORTING), 51 * PERIOD);
+}
+
+Test(ledger, ticks_that_were_missed_before_the_last_drain_still_count) {
+    open_books("cpu");
+    host_thread *thread = begin_thread("worker", 0);
+    work(thread, PARSING, 100 * PERIOD);
+    use_cpu(thread, 9 * PERIOD);
+    thread->unticked += 9 * PERIOD;
+    sb_books_update(&books);
+    use_cpu(thread, 2 * PERIOD);
+    thread->unticked += PERIOD;
+    take_sample(thread, SORTING, (sb_weight){11 * PERIOD, .backlog = 10 * PERIOD});
+    close_interval();
+    EXPECT_EQ(SUM(SB_CPU, SORTING), PERIOD);
+}
+
+/* For 400 ticks, three standard deviations are 60. */
+Test(ledger, short_backlogs_are_the_stacks_while_chance_explains_them) {
+    open_books("cpu");
+    for (int64_t beyond = 0; beyond < 2; beyond++) {
+        host_thread *thread = begin_thread("bursty", 0);
+        for (int i = 0; i < 80; i++) sample_after(thread, PERIOD, 0);
+        thread->unticked = 60 * TICK + beyond * MS;
+        close_interval();
+        EXPECT_EQ(SUM(SB_CPU, UNSAMPLED), beyond * 80 * PERIOD);
+        EXPECT_EQ(SUM(SB_CPU), 160 * PERIOD);
     }
 }
 
@@ -178,7 +226,7 @@ static void run_a_while(timed_thread *one) {
     const int64_t due = one->thread->cpu / PERIOD * PERIOD - one->signalled;
     const int64_t masked = draw_below(8) == 0 ? due : 0;
     one->signalled += due;
-    take_sample(one->thread, PARSING, (sb_weight){due - masked, masked, false});
+    take_sample(one->thread, PARSING, (sb_weight){due - masked, .unsampled = masked});
 }
 
 Test(ledger, time_is_conserved_whatever_happens) {

@@ -7,6 +7,7 @@
 #include "stackbeat.h"
 #include "symbol/dwarf/dwarf.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -33,7 +34,7 @@ static const char *try_timers(void) {
 
 static const char *try_perf(void) {
     sb_files_make_private();
-    return sb_perf_enable(SIGPROF, SB_MILLISECOND, true);
+    return sb_perf_enable(SB_MILLISECOND, true);
 }
 
 static const char *try_suspending(void) {

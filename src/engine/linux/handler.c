@@ -20,14 +20,11 @@ SB_SIGNAL_SAFE SB_HOT SB_NOINLINE static void take_sample(const siginfo_t *info,
     sb_context_registers(context, &walk.cursor.registers);
     sb_recorder_prefetch(&walk);
     sb_weight weight;
+    if (sb_perf_is_enabled() && info->si_code == SI_TIMER)
+        sb_perf_consider(info->si_value.sival_ptr, context);
     sb_thread *thread = info->si_code == SI_TIMER ? sb_timer_weigh(info, context, &weight)
                                                   : sb_perf_weigh(info, &weight);
-    if (!thread) return;
-    sb_record(thread, weight, &walk);
-    /* Only a thread that outlives its first tick is worth a descriptor. */
-    if (sb_perf_is_enabled() && !weight.is_first_tick &&
-        !atomic_exchange(&thread->engine.wants_perf, true))
-        sb_recorder_wake();
+    if (thread) sb_record(thread, weight, &walk);
 }
 
 SB_SIGNAL_SAFE SB_NOINLINE static void take_timed_sample(const siginfo_t *info,

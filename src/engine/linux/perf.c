@@ -1,8 +1,9 @@
 #include "engine/linux/perf.h"
 
+#include "base/after_fork.h"
 #include "base/tasks.h"
 #include "engine/linux/timers.h"
-#include "os/file.h"
+#include "os/limits.h"
 #include "os/linux/threads.h"
 #include "os/process.h"
 
@@ -13,12 +14,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Leaves room below a default descriptor limit. Further threads stay on their timers. */
+/* Further threads stay on their timers. */
 #define HIGHEST_FILE 900
 #define LARGEST_SCALE 4
 
 SB_HOT_DATA static atomic_bool enabled;
-static int perf_signal;
+static atomic_int perf_signal; /* the last that was used */
+static atomic_bool has_claimed, shares_signal;
 static _Atomic int64_t perf_period;
 static struct {
     _Atomic(sb_thread *) thread;
@@ -36,12 +38,40 @@ static int open_clock(sb_thread_id thread) {
     return (int)syscall(SYS_perf_event_open, &clock, (pid_t)thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-const char *sb_perf_enable(int signal_number, int64_t period, bool despite_seccomp) {
+bool sb_perf_claim_signal(int sampling_signal, sb_signal_function *handler) {
+    shares_signal = sampling_signal == SIGURG || sampling_signal == SIGWINCH;
+    /* A host that handles SIGURG may send it to a thread, as Go does; ours could swallow that. */
+    const int wanted = shares_signal                  ? sampling_signal
+                       : sb_signal_is_handled(SIGURG) ? SIGWINCH
+                                                      : SIGURG;
+    if (has_claimed && wanted == perf_signal) return sb_signal_is_still_ours(wanted);
+    if (!sb_signal_claim(SB_FOR_PERF, wanted, handler)) return false;
+    perf_signal = wanted;
+    has_claimed = true;
+    for (int file = 0; enabled && file <= HIGHEST_FILE; file++)
+        if (by_file[file].thread) fcntl(file, F_SETSIG, wanted);
+    return true;
+}
+
+void sb_perf_drop_pending(void) {
+    const int number = perf_signal;
+    if (!number) return;
+    sigset_t only;
+    siginfo_t info;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    const int cancel_state = sb_thread_defer_cancellation();
+    if (sigtimedwait(&only, &info, &(struct timespec){0}) == number && !sb_perf_sent(&info) &&
+        !sb_timer_sent(&info))
+        sb_signal_send_again(&info);
+    sb_thread_restore_cancellation(cancel_state);
+}
+
+const char *sb_perf_enable(int64_t period, bool despite_seccomp) {
     if (!sb_files_are_private()) return "this kernel cannot keep our descriptors private";
-    if (!despite_seccomp && sb_proc_has_seccomp_filter())
+    if (!despite_seccomp && sb_proc_has_seccomp_filter(sb_thread_self()))
         return "a seccomp filter might kill the process for trying; STACKBEAT_ENGINE=perf tries "
                "anyway";
-    perf_signal = signal_number;
     perf_period = period;
     const int trial = open_clock(0);
     if (trial < 0) return sb_error_text(errno);
@@ -51,7 +81,13 @@ const char *sb_perf_enable(int signal_number, int64_t period, bool despite_secco
 }
 
 void sb_perf_disable(void) {
-    enabled = false;
+    enabled = has_claimed = false;
+}
+
+SB_AFTER_FORK {
+    for (int file = 0; perf_signal && file <= HIGHEST_FILE; file++)
+        if (by_file[file].thread) by_file[file].thread = NULL;
+    sb_perf_disable();
 }
 
 void sb_perf_set_period(int64_t period) {
@@ -67,7 +103,8 @@ SB_HOT bool sb_perf_is_enabled(void) {
 bool sb_perf_attach(sb_thread *thread) {
     const int file = open_clock(thread->id);
     const struct f_owner_ex owner = {F_OWNER_TID, (pid_t)thread->id};
-    if (file < 0 || file > HIGHEST_FILE) {
+    if (file < 0 || file > HIGHEST_FILE ||
+        sb_file_is_in_the_way(file, sb_limit_on(SB_OPEN_FILES))) {
         if (file >= 0) close(file);
         return false;
     }
@@ -88,6 +125,14 @@ void sb_perf_detach(sb_thread *thread) {
     if (sb_thread_is_ours()) close(file);
 }
 
+void sb_perf_consider(sb_thread *thread, const ucontext_t *context) {
+    /* Only a thread that outlives its first tick is worth a descriptor. */
+    if (thread->engine.phase || thread->engine.perf_fit == SB_PERF_UNFIT) return;
+    const sb_perf_fit fit =
+        sb_signal_is_blocked_in(context, perf_signal) ? SB_PERF_UNFIT : SB_PERF_FIT;
+    if (atomic_exchange(&thread->engine.perf_fit, fit) != fit) sb_recorder_wake();
+}
+
 bool sb_perf_sent(const siginfo_t *info) {
     return (info->si_code == POLL_IN || info->si_code == POLL_HUP) && info->si_fd >= 0 &&
            info->si_fd <= HIGHEST_FILE && by_file[info->si_fd].id != 0;
@@ -97,6 +142,8 @@ sb_thread *sb_perf_weigh(const siginfo_t *info, sb_weight *out) {
     sb_thread *thread = by_file[info->si_fd].thread;
     if (!thread || thread->state != SB_THREAD_LIVE || by_file[info->si_fd].id != sb_thread_self())
         return NULL;
+    if (info->si_signo == SIGURG && !shares_signal && sb_signal_has_host_handler(SIGURG))
+        sb_recorder_wake();
     int64_t weight = perf_period;
     /* With periods this long, one that ends early or in the kernel would show in the total. */
     if (sb_timers_skip_ticks()) {

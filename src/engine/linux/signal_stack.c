@@ -1,6 +1,7 @@
 #include "engine/linux/signal_stack.h"
 
 #include "base/after_fork.h"
+#include "base/alloc.h"
 #include "base/sync.h"
 #include "engine/linux/handler.h"
 #include "engine/linux/shared_signal.h"
@@ -12,6 +13,7 @@
 #include <sys/mman.h>
 
 #define POOL_SIZE 16
+#define LIMIT_PER_STACK 32768
 #define INSTALL_GUARD 102
 /* What we leave for a host's own handler when ours lands on top of it. */
 #define HOST_HANDLER_STACK (16 * SB_KIB)
@@ -27,12 +29,26 @@ static SB_THREAD_LOCAL void *own;
 /* What the host believes is installed while ours is; a size of 0 means none. */
 static SB_THREAD_LOCAL stack_t host_stack;
 
+static size_t frame_size(void) {
+    const size_t reported = getauxval(AT_SIGNAL_FRAME_SIZE);
+    return reported ? reported : USUAL_SIGNAL_FRAME;
+}
+
+/* Far more than we need, because some of the host's handlers come to run on it too. */
+size_t sb_signal_stack_size(void) {
+    const uint64_t affordable = sb_address_space_limit() / LIMIT_PER_STACK;
+    if (affordable >= SB_MIB) return SB_MIB;
+    const size_t guard = getauxval(AT_PAGESZ);
+    const size_t least = guard + 2 * frame_size() + SB_HANDLER_STACK + HOST_HANDLER_STACK;
+    return sb_align_up(SB_MAX((size_t)affordable, least), guard);
+}
+
 void *sb_signal_stack_take(void) {
     sb_mutex_lock(&lock);
     void *stack = pooled > 0 ? pool[--pooled] : NULL;
     sb_mutex_unlock(&lock);
     if (stack) return stack;
-    stack = sb_pages_alloc(SB_SIGNAL_STACK_SIZE);
+    stack = sb_pages_alloc(sb_signal_stack_size());
     /* mprotect would work before Linux 6.13 too, but use up the host's limit on mappings. */
     if (stack) madvise(stack, getauxval(AT_PAGESZ), INSTALL_GUARD);
     return stack;
@@ -43,7 +59,7 @@ void sb_signal_stack_give_back(void *stack) {
     const bool has_room = pooled < POOL_SIZE;
     if (has_room) pool[pooled++] = stack;
     sb_mutex_unlock(&lock);
-    if (!has_room) sb_pages_free(stack, SB_SIGNAL_STACK_SIZE);
+    if (!has_room) sb_pages_free(stack, sb_signal_stack_size());
 }
 
 SB_AFTER_FORK {
@@ -56,12 +72,11 @@ SB_AFTER_FORK {
 static void review(void) {
     stack_t now;
     if (sb_libc()->sigaltstack(NULL, &now) != 0 || (own && now.ss_sp == own)) return;
-    const size_t reported = getauxval(AT_SIGNAL_FRAME_SIZE);
-    const size_t frame = reported ? reported : USUAL_SIGNAL_FRAME;
+    const size_t frame = frame_size();
     const size_t size = now.ss_flags & SS_DISABLE ? 0 : now.ss_size;
     if (own && size < frame + SB_HANDLER_STACK) {
         host_stack = (stack_t){.ss_sp = size ? now.ss_sp : NULL, .ss_size = size};
-        sb_libc()->sigaltstack(&(stack_t){.ss_sp = own, .ss_size = SB_SIGNAL_STACK_SIZE}, NULL);
+        sb_libc()->sigaltstack(&(stack_t){.ss_sp = own, .ss_size = sb_signal_stack_size()}, NULL);
     } else if (size > 0 && size < 2 * frame + SB_HANDLER_STACK + HOST_HANDLER_STACK) {
         sb_signal_avoid_host_handlers();
     }

@@ -6,8 +6,7 @@
 
 #include <signal.h>
 
-/* Far more than we need, because some of the host's handlers come to run on it too. */
-#define SB_SIGNAL_STACK_SIZE SB_MIB
+size_t sb_signal_stack_size(void);
 
 /* From a pool, without the host's allocator. NULL if memory has run out. */
 void *sb_signal_stack_take(void);

@@ -15,7 +15,7 @@ typedef struct birth {
     void *(*routine)(void *);
     void *argument;
     size_t stack_size;
-    bool host_blocks_signal;
+    uint64_t host_blocks;
     bool is_ours;
 } birth;
 
@@ -35,7 +35,7 @@ SB_AFTER_FORK {
 }
 
 static birth *birth_in(void *signal_stack) {
-    return (birth *)(void *)((char *)signal_stack + SB_SIGNAL_STACK_SIZE) - 1;
+    return (birth *)(void *)((char *)signal_stack + sb_signal_stack_size()) - 1;
 }
 
 /* Waits out the first round of destructors, so that the host's are still sampled. */
@@ -46,17 +46,17 @@ static void on_thread_exit(void *round) {
     sb_signal_stack_remove();
 }
 
-static bool prepare_thread(void *signal_stack, bool host_blocks_signal) {
+static bool prepare_thread(void *signal_stack, uint64_t host_blocks) {
     const bool reports_exit = has_exit_key && pthread_setspecific(exit_key, &rounds[0]) == 0;
     if (reports_exit) sb_signal_stack_install(signal_stack);
     if (!reports_exit && signal_stack) sb_signal_stack_give_back(signal_stack);
-    sb_signal_unblock(host_blocks_signal);
+    sb_signal_unblock(host_blocks);
     return reports_exit;
 }
 
 bool sb_thread_life_adopt_self(void) {
     if (!has_exit_key) has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
-    return prepare_thread(NULL, false);
+    return prepare_thread(NULL, 0);
 }
 
 SB_NOINLINE static void begin_thread(void *signal_stack) {
@@ -67,7 +67,7 @@ SB_NOINLINE static void begin_thread(void *signal_stack) {
         return;
     }
     sb_thread_stack_declare(born.stack_size);
-    const bool reports_exit = prepare_thread(signal_stack, born.host_blocks_signal);
+    const bool reports_exit = prepare_thread(signal_stack, born.host_blocks);
     const sb_thread_follower *told = follower;
     if (reports_exit && told && told->begins) told->begins((uintptr_t)born.routine);
     errno = 0;

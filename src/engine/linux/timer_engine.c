@@ -7,12 +7,14 @@
 #include "engine/linux/blocked_walk.h"
 #include "engine/linux/handler.h"
 #include "engine/linux/perf.h"
+#include "engine/linux/perf_policy.h"
 #include "engine/linux/shared_signal.h"
 #include "engine/linux/thread_life.h"
 #include "engine/linux/timers.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/linux/threads.h"
+#include "os/posix/timespec.h"
 #include "os/process.h"
 
 #include <errno.h>
@@ -24,7 +26,6 @@
 #define ENDED_BACKLOG 512
 
 static const sb_config *settings;
-static sb_engine_rate rate; /* zero until the first attach */
 static atomic_bool running;
 static atomic_int timer_error; /* for the collector to report */
 static bool timer_error_reported;
@@ -34,6 +35,10 @@ static unsigned ended_count;
 static int64_t scan_delay;
 static int64_t next_scan;
 static bool host_is_gone;
+
+static int64_t read_ticks(sb_thread_id id) {
+    return sb_read_clock(sb_cpu_clock(id, SB_CLOCK_TICKS));
+}
 
 /* `start_routine` is 0 for a thread that was running before we found it. */
 static sb_thread *add_thread(sb_thread_id id, uintptr_t start_routine) {
@@ -47,8 +52,9 @@ static sb_thread *add_thread(sb_thread_id id, uintptr_t start_routine) {
         thread->first_cpu = cpu;
         thread->engine.timer = SB_NO_TIMER;
         thread->engine.perf_file = SB_NO_FILE;
-        thread->engine.wants_perf = false;
-        thread->engine.perf_refused = false;
+        thread->engine.perf_fit = SB_PERF_UNTRIED;
+        thread->engine.first_ticked = is_new ? 0 : read_ticks(id);
+        thread->engine.last_ticked = -1;
         thread->engine.reports_exit = is_new;
         if (!sb_thread_is_ours()) thread->context = (uintptr_t)&sb_own_context;
         error = running && needs_timers ? sb_timer_start(thread, is_new) : 0;
@@ -94,26 +100,22 @@ static void thread_ends(void) {
     sb_thread *thread = running ? find_live(self) : NULL;
     if (thread) {
         sb_thread_own_name(thread->last_name);
-        end_thread(thread, sb_thread_cpu(self));
+        const int64_t cpu = sb_thread_cpu(self);
+        if (cpu > thread->engine.period) thread->engine.last_ticked = read_ticks(self);
+        end_thread(thread, cpu);
     }
     sb_threads_unlock();
 }
 
-static int64_t timer_period(void) {
-    const int64_t tick = sb_kernel_tick();
-    return SB_MAX(SB_SECOND / settings->hz, tick);
-}
-
 static stackbeat_status start(const sb_config *config) {
     settings = config;
-    rate = (sb_engine_rate){0};
     needs_timers = sb_kinds_need(config->profiles, SB_NEEDS_SAMPLING);
     if (!sb_threads_init() ||
-        (needs_timers && !sb_signal_claim((int)config->signal, sb_on_signal))) {
+        (needs_timers && !sb_signal_claim(SB_FOR_SAMPLING, (int)config->signal, sb_on_signal))) {
         sb_log(SB_LOG_ERROR, "cannot start sampling: %s", sb_error_text(errno));
         return STACKBEAT_ERR_RESOURCES;
     }
-    sb_timers_configure((int)config->signal, timer_period());
+    sb_perf_policy_start(config, needs_timers);
     timer_error = 0;
     timer_error_reported = host_is_gone = false;
     scan_delay = QUICKEST_SCAN;
@@ -152,7 +154,6 @@ static void stop(void) {
 
 SB_AFTER_FORK {
     running = false;
-    sb_perf_disable();
 }
 
 static void adopt(sb_thread_id id) {
@@ -197,29 +198,6 @@ static void scan(bool thorough) {
     host_is_gone = count_live() == 0 && sb_proc_thread_count() <= sb_task_count() + 1;
 }
 
-static void return_to_timer(sb_thread *thread) {
-    if (thread->engine.perf_file == SB_NO_FILE) return;
-    sb_perf_detach(thread);
-    sb_threads_lock();
-    if (thread->state == SB_THREAD_LIVE) sb_timer_watch_all(thread);
-    sb_threads_unlock();
-}
-
-static void manage_perf(void) {
-    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
-        if (thread->state != SB_THREAD_LIVE || thread->engine.perf_file != SB_NO_FILE ||
-            !thread->engine.wants_perf || thread->engine.perf_refused)
-            continue;
-        thread->engine.perf_refused = !sb_perf_attach(thread);
-        sb_threads_lock();
-        if (thread->state == SB_THREAD_LIVE && !thread->engine.perf_refused)
-            sb_timer_watch_kernel(thread);
-        const bool is_loss = thread->state == SB_THREAD_LIVE && thread->engine.perf_refused;
-        sb_threads_unlock();
-        if (is_loss) sb_count_shortage("a thread is sampled only at the kernel's tick");
-    }
-}
-
 static void forget(sb_thread *thread) {
     sb_perf_detach(thread);
     sb_threads_lock();
@@ -255,7 +233,7 @@ static int64_t poll_threads(bool thorough) {
                            : sb_thread_life_sees_all ? SB_SECOND
                                                      : scan_delay);
     }
-    if (sb_perf_is_enabled()) manage_perf();
+    if (running) sb_perf_policy_apply();
     return next_scan - now;
 }
 
@@ -263,45 +241,22 @@ static bool is_host_gone(void) {
     return host_is_gone;
 }
 
-static void choose_rate(void) {
-    rate = (sb_engine_rate){timer_period(), sb_kernel_tick(), false};
-    if (!needs_timers) return;
-    const int64_t wanted = SB_SECOND / settings->hz;
-    const char *refusal = "STACKBEAT_ENGINE is timer";
-    const bool is_forced = settings->engine == SB_ENGINE_PERF;
-    if (is_forced || (wanted < rate.period && settings->engine == SB_ENGINE_AUTO))
-        refusal = sb_perf_enable((int)settings->signal, wanted, is_forced);
-    if (!refusal) rate.period = wanted;
-    if (refusal && (is_forced || wanted < rate.period))
-        sb_log(SB_LOG_WARN,
-               "sampling at %d Hz with timers, which cannot outpace the kernel's tick; perf_event "
-               "is not available: %s",
-               (int)(SB_SECOND / rate.period), refusal);
-    else
-        sb_log(SB_LOG_INFO, "sampling at %d Hz with %s", (int)settings->hz,
-               refusal ? "CPU timers" : "perf_event task clocks");
-}
-
 static sb_engine_rate attach(void) {
-    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++)
-        if (thread->state != SB_THREAD_FREE) return_to_timer(thread);
+    sb_perf_policy_detach_all();
     sb_proc_open();
-    if (rate.period == 0) choose_rate();
+    const sb_engine_rate rate = sb_perf_policy_rate();
     poll_threads(true);
     return rate;
 }
 
-static int64_t slow_down(unsigned factor) {
-    const int64_t period =
-        (sb_perf_is_enabled() ? SB_SECOND / settings->hz : timer_period()) * factor;
-    const int64_t tick = sb_kernel_tick();
-    sb_timers_configure((int)settings->signal, SB_MAX(period, tick));
-    if (sb_perf_is_enabled()) sb_perf_set_period(period);
-    return period;
-}
-
 static int64_t cpu_of(const sb_thread *thread) {
     return sb_thread_cpu(thread->id);
+}
+
+static int64_t ticked_of(const sb_thread *thread) {
+    const int64_t ticked =
+        thread->state == SB_THREAD_LIVE ? read_ticks(thread->id) : thread->engine.last_ticked;
+    return ticked < 0 ? -1 : ticked - thread->engine.first_ticked;
 }
 
 static int64_t queue_time_of(const sb_thread *thread) {
@@ -317,10 +272,11 @@ const sb_engine sb_timer_engine = {.start = start,
                                    .attach = attach,
                                    .poll = poll_threads,
                                    .wait = sb_event_wait,
-                                   .slow_down = slow_down,
+                                   .slow_down = sb_perf_policy_slow_down,
                                    .forget = forget,
                                    .host_is_gone = is_host_gone,
                                    .cpu_of = cpu_of,
                                    .queue_time_of = queue_time_of,
                                    .name_of = name_of,
-                                   .read_waiting = sb_walk_blocked};
+                                   .read_waiting = sb_walk_blocked,
+                                   .ticked_of = ticked_of};

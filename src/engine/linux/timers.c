@@ -1,6 +1,8 @@
 #include "engine/linux/timers.h"
 
+#include "base/after_fork.h"
 #include "base/random.h"
+#include "os/limits.h"
 #include "os/linux/context.h"
 #include "os/linux/threads.h"
 #include "os/posix/timespec.h"
@@ -23,6 +25,8 @@
 #define LARGEST_SCALE 8
 
 static atomic_int timer_signal;
+static atomic_uint timer_count;
+static _Atomic uint64_t most_timers;
 SB_HOT_DATA static _Atomic int64_t timer_period;
 SB_HOT_DATA static _Atomic int64_t tick;
 
@@ -38,6 +42,8 @@ void sb_timers_configure(int signal_number, int64_t period) {
     timer_signal = signal_number;
     timer_period = period;
     tick = sb_kernel_tick();
+    /* Each timer takes a place in the queue of pending signals, which the host needs too. */
+    most_timers = sb_limit_on(SB_PENDING_SIGNALS) / 2;
 }
 
 bool sb_timers_skip_ticks(void) {
@@ -52,14 +58,34 @@ SB_SIGNAL_SAFE static bool arm(int timer, int64_t first, int64_t period) {
     return syscall(SYS_timer_settime, timer, 0, times, NULL) == 0;
 }
 
-int sb_timer_start(sb_thread *thread, bool is_new) {
+int sb_timer_create(clockid_t clock, sb_thread_id target, void *value, int *out) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = timer_signal,
-                             .sigev_value.sival_ptr = thread};
-    event.sigev_notify_thread_id = (pid_t)thread->id;
+                             .sigev_value.sival_ptr = value};
+    event.sigev_notify_thread_id = (pid_t)target;
+    if (timer_count >= most_timers) return EAGAIN;
+    if (syscall(SYS_timer_create, clock, &event, out) != 0) return errno;
+    timer_count++;
+    return 0;
+}
+
+bool sb_timer_fire(int timer) {
+    return arm(timer, 1, 0);
+}
+
+void sb_timer_delete(int timer) {
+    if (timer != SB_NO_TIMER && syscall(SYS_timer_delete, timer) == 0) timer_count--;
+}
+
+SB_AFTER_FORK {
+    timer_count = 0;
+}
+
+int sb_timer_start(sb_thread *thread, bool is_new) {
     int timer = SB_NO_TIMER;
-    if (syscall(SYS_timer_create, sb_cpu_clock(thread->id, SB_CLOCK_PRECISE), &event, &timer) != 0)
-        return errno;
+    const int refusal =
+        sb_timer_create(sb_cpu_clock(thread->id, SB_CLOCK_PRECISE), thread->id, thread, &timer);
+    if (refusal != 0) return refusal;
     const int64_t period = timer_period;
     const int64_t phase = sb_random_up_to(period);
     thread->engine.period = period;
@@ -73,8 +99,7 @@ int sb_timer_start(sb_thread *thread, bool is_new) {
 }
 
 void sb_timer_stop(sb_thread *thread) {
-    const int timer = atomic_exchange(&thread->engine.timer, SB_NO_TIMER);
-    if (timer != SB_NO_TIMER) syscall(SYS_timer_delete, timer);
+    sb_timer_delete(atomic_exchange(&thread->engine.timer, SB_NO_TIMER));
 }
 
 SB_SIGNAL_SAFE static int64_t kernel_time(sb_thread_id thread) {
@@ -142,5 +167,6 @@ SB_HOT sb_thread *sb_timer_weigh(const siginfo_t *info, const ucontext_t *contex
     /* A backlog usually built up in one long system call, which this stack is returning from. */
     const int64_t elsewhere = total > one && sb_context_follows_unmask(context) ? total : 0;
     *out = (sb_weight){total - elsewhere, elsewhere, .is_first_tick = phase != 0};
+    if (!elsewhere && thread->engine.kernel_time == NOT_WATCHING) out->backlog = total - one;
     return thread;
 }

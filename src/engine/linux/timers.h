@@ -9,6 +9,7 @@
 #include "sample/recorder.h"
 
 #include <signal.h>
+#include <time.h>
 
 #define SB_NO_TIMER (-1)
 
@@ -17,7 +18,12 @@ void sb_timers_configure(int signal_number, int64_t period);
 /* Whether the period is longer than a tick. */
 SB_SIGNAL_SAFE bool sb_timers_skip_ticks(void);
 
-/* 0 or an error number. */
+/* A timer that signals one thread with this value. 0 or an error number. */
+int sb_timer_create(clockid_t clock, sb_thread_id target, void *value, int *out);
+bool sb_timer_fire(int timer); /* once, at once */
+void sb_timer_delete(int timer);
+
+/* A thread's own. 0 or an error number. */
 int sb_timer_start(sb_thread *thread, bool is_new);
 void sb_timer_stop(sb_thread *thread);
 /* From now on the timer accounts only for time in the kernel, since perf covers the rest. */

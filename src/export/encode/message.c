@@ -1,5 +1,7 @@
 #include "export/encode/message.h"
 
+#include "base/alloc.h"
+
 #include <zlib.h>
 
 void *sb_message_new(sb_arena *arena, const ProtobufCMessageDescriptor *type) {
@@ -26,9 +28,19 @@ bool sb_message_pack(const sb_arena *arena, const void *message, sb_buffer *out)
     return bytes != NULL;
 }
 
+static void *allocate_for_zlib(void *unused, unsigned count, unsigned size) {
+    (void)unused;
+    return sb_realloc(NULL, (size_t)count * size);
+}
+
+static void free_for_zlib(void *unused, void *block) {
+    (void)unused;
+    sb_free(block);
+}
+
 bool sb_gzip(const sb_buffer *data, sb_buffer *out) {
     enum { LARGEST_WINDOW = 15, GZIP_WRAPPER = 16, DEFAULT_MEMORY = 8 };
-    z_stream stream = {0};
+    z_stream stream = {.zalloc = allocate_for_zlib, .zfree = free_for_zlib};
     if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, LARGEST_WINDOW + GZIP_WRAPPER,
                      DEFAULT_MEMORY, Z_DEFAULT_STRATEGY) != Z_OK)
         return false;

@@ -1,5 +1,6 @@
 #include "export/push/http.h"
 
+#include "base/alloc.h"
 #include "base/fork_gate.h"
 #include "base/version.h"
 #include "export/push/credentials.h"
@@ -7,7 +8,6 @@
 #include "os/file.h"
 #include "os/helpers.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define KEPT_REPLY (64 * SB_KIB)
@@ -213,7 +213,7 @@ static void end_transfer(sb_http *http) {
     sb_fork_gate_leave();
     sb_buffer_free(&self->reply.body);
     sb_arena_free(&self->memory);
-    free(self);
+    sb_free(self);
     http->transfer = NULL;
 }
 
@@ -238,7 +238,7 @@ static bool begin_transfer(sb_http *http, const sb_request *request, sb_verdict 
         return false;
     }
     failure->kind++;
-    http->transfer = calloc(1, sizeof *http->transfer);
+    http->transfer = sb_alloc(1, sizeof *http->transfer);
     if (!http->transfer || sb_credentials_read(http->config, &http->transfer->credentials,
                                                failure->reason, sizeof failure->reason)) {
         *failure = (sb_verdict){SB_RETRY, SB_KIND_LOCAL, .reason = "out of memory"};

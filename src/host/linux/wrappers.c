@@ -2,12 +2,16 @@
  * through until sampling has started. docs/safety.md says why each one is needed. */
 #include "host/linux/wrappers.h"
 
+#include "engine/linux/perf.h"
 #include "engine/linux/shared_signal.h"
 #include "engine/linux/signal_stack.h"
 #include "engine/linux/thread_life.h"
 #include "host/linux/fatal_signals.h"
 #include "os/posix/file.h"
 #include "runtime/lifecycle.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
 
 int sb_wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                            void *(*routine)(void *), void *argument) {
@@ -82,4 +86,26 @@ int sb_wrap_chroot(const char *path) {
     const int result = sb_libc()->chroot(path);
     if (result == 0) sb_directories_stop_creating();
     return result;
+}
+
+#define REPLACES_PROGRAM(name, parameters, arguments)                                              \
+    int sb_wrap_##name parameters {                                                                \
+        sb_perf_drop_pending();                                                                    \
+        return sb_libc()->name arguments;                                                          \
+    }
+
+REPLACES_PROGRAM(execv, (const char *path, char *const *words), (path, words))
+REPLACES_PROGRAM(execvp, (const char *name, char *const *words), (name, words))
+REPLACES_PROGRAM(execve, (const char *path, char *const *words, char *const *variables),
+                 (path, words, variables))
+REPLACES_PROGRAM(execvpe, (const char *name, char *const *words, char *const *variables),
+                 (name, words, variables))
+REPLACES_PROGRAM(fexecve, (int file, char *const *words, char *const *variables),
+                 (file, words, variables))
+
+/* Older C libraries have no such function to pass the call to. */
+int sb_wrap_execveat(int directory, const char *path, char *const *words, char *const *variables,
+                     int flags) {
+    sb_perf_drop_pending();
+    return (int)syscall(SYS_execveat, directory, path, words, variables, flags);
 }

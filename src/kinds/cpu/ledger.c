@@ -1,15 +1,17 @@
 /* The CPU profile. Enters samples and reconciles them with the kernel's CPU clocks, so that time
  * which no sample caught is shown as such, and none is counted twice. */
+#include "base/sort.h"
 #include "code/modules.h"
 #include "kinds/book.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A thread this many periods behind its clock is not merely between two samples. */
 #define OVERDUE_PERIODS 4
 /* A lone sample is poor evidence, so it may stand for at most this many more. */
 #define LARGEST_SCALE 8
+/* A running thread goes this many ticks without one by chance once in 3,000 times. */
+#define UNLIKELY_TICKS 8
 
 typedef struct claim {
     uint32_t pool;
@@ -25,7 +27,7 @@ static struct ledger {
     sb_cpu_reading accounted;
     int64_t balance; /* the process's time, less everything entered */
     uint64_t interval;
-    uint64_t drains;  /* a thread's name is read once in each */
+    uint64_t drains;
     sb_intern pools;  /* by start routine: time of short threads beyond what their samples say */
     sb_buffer claims; /* the samples that will share it */
 } ledger;
@@ -60,10 +62,45 @@ static void enter_marker(sb_tally_key key, sb_marker marker, int64_t value) {
     enter(key, &frame, 1, value);
 }
 
-static const char *named(sb_thread *thread) {
+static int64_t cpu_now(const sb_thread *thread) {
+    return thread->state == SB_THREAD_LIVE ? ledger.engine->cpu_of(thread) : thread->last_cpu;
+}
+
+static void count_missed_ticks(sb_thread *thread) {
+    const int64_t ticked = ledger.engine->ticked_of ? ledger.engine->ticked_of(thread) : -1;
+    const int64_t cpu = ticked < 0 ? -1 : cpu_now(thread) - thread->first_cpu;
+    const int64_t used = cpu - thread->account.seen_cpu;
+    /* A backlog can have begun before the last drain. */
+    const int64_t carried = SB_MIN(thread->account.missed, thread->account.newly_missed);
+    const int64_t missed = used < 0 ? 0 : used - (ticked - thread->account.seen_ticked);
+    thread->account.missed = SB_MAX(carried, 0) + missed;
+    thread->account.newly_missed = missed;
+    /* Ticks land on a thread at worst like random events. This is three standard deviations. */
+    thread->account.is_beyond_chance =
+        missed > 0 &&
+        (double)missed * (double)missed > 9.0 * (double)used * (double)ledger.rate.resolution;
+    if (used < 0) return;
+    thread->account.seen_cpu = cpu;
+    thread->account.seen_ticked = ticked;
+}
+
+/* A backlog with its ticks was one long system call, from which the stack is returning. One without
+ * them could have been anywhere. */
+static int64_t dodged_part(sb_thread *thread, int64_t backlog) {
+    const bool is_long = backlog > UNLIKELY_TICKS * ledger.rate.resolution;
+    if (!thread->account.is_beyond_chance && !(is_long && thread->account.missed > backlog / 2))
+        return 0;
+    thread->account.missed -= backlog;
+    thread->account.dodged += backlog;
+    return backlog;
+}
+
+/* Brings what is known of the thread up to date, once in each drain. Returns its name. */
+static const char *review(sb_thread *thread) {
     char *name = thread->account.name;
-    if (thread->account.named_at == ledger.drains) return name;
-    thread->account.named_at = ledger.drains;
+    if (thread->account.reviewed_at == ledger.drains) return name;
+    thread->account.reviewed_at = ledger.drains;
+    count_missed_ticks(thread);
     if (thread->state == SB_THREAD_LIVE) ledger.engine->name_of(thread, name);
     if (thread->state == SB_THREAD_ENDED && thread->last_name[0])
         memcpy(name, thread->last_name, SB_THREAD_NAME_SIZE);
@@ -71,7 +108,8 @@ static const char *named(sb_thread *thread) {
 }
 
 static void write_off(sb_thread *thread, int64_t time) {
-    enter_marker(sb_tally_key_for(named(thread), &(sb_context_copy){0}), SB_MARKER_UNSAMPLED, time);
+    enter_marker(sb_tally_key_for(review(thread), &(sb_context_copy){0}), SB_MARKER_UNSAMPLED,
+                 time);
     thread->account.charged += time;
 }
 
@@ -85,10 +123,12 @@ static int64_t less_written_off(sb_thread *thread, int64_t time, int64_t at_leas
 
 static void enter_sample(const sb_raw_sample *sample) {
     sb_thread *thread = sample->thread;
-    const sb_tally_key key = sb_tally_key_for(named(thread), &sample->context);
-    const int64_t unsampled = less_written_off(thread, sample->weight.unsampled, 0);
+    const sb_tally_key key = sb_tally_key_for(review(thread), &sample->context);
+    const int64_t dodged = dodged_part(thread, sample->weight.backlog);
+    const int64_t unsampled = less_written_off(thread, sample->weight.unsampled + dodged, 0);
     if (unsampled > 0) write_off(thread, unsampled);
-    const int64_t time = less_written_off(thread, sample->weight.sampled, ledger.rate.period);
+    const int64_t time =
+        less_written_off(thread, sample->weight.sampled - dodged, ledger.rate.period);
     const uint32_t id = time ? enter(key, sample->frames, sample->depth, time) : SB_NONE;
     if (id == SB_NONE) return;
     ledger.tally.stacks_taken++;
@@ -158,7 +198,7 @@ static void share_pool(uint32_t pool, const claim *claims, size_t count) {
 static void share_pools(void) {
     claim *claims = SB_ITEMS(&ledger.claims, claim);
     const size_t count = SB_ITEM_COUNT(&ledger.claims, claim);
-    if (count > 0) qsort(claims, count, sizeof *claims, by_pool);
+    sb_sort(claims, count, sizeof *claims, by_pool);
     size_t end = 0;
     for (uint32_t pool = 0; pool < ledger.pools.count; pool++) {
         const size_t start = end;
@@ -173,10 +213,8 @@ static void share_pools(void) {
 static int64_t audit_threads(void) {
     int64_t outstanding = 0;
     for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
-        const sb_thread_state state = thread->state;
-        if (state == SB_THREAD_FREE) continue;
-        const int64_t cpu =
-            state == SB_THREAD_LIVE ? ledger.engine->cpu_of(thread) : thread->last_cpu;
+        if (thread->state == SB_THREAD_FREE) continue;
+        const int64_t cpu = cpu_now(thread);
         const int64_t lag = cpu < 0 ? 0 : lag_of(thread, cpu);
         if (lag > OVERDUE_PERIODS * coarsest_step() && thread->records_pending == 0) {
             write_off(thread, lag);

@@ -3,6 +3,7 @@
  * Between two looks at a thread the kernel's clocks say exactly how long it ran, queued for a CPU
  * and was blocked. Looks only decide which stacks that time goes to, so looking less often, as
  * happens with many threads, costs detail and never changes a total. */
+#include "base/alloc.h"
 #include "base/counters.h"
 #include "base/random.h"
 #include "base/tasks.h"
@@ -10,7 +11,6 @@
 #include "kinds/book.h"
 #include "os/clock.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The caps on work. Reading a thread that has run costs about 50 times as much as learning from its
@@ -66,7 +66,7 @@ static void slow_down(unsigned factor, int64_t period) {
 
 static state *state_of(sb_thread *thread) {
     if (thread->account.wall) return thread->account.wall;
-    state *added = calloc(1, sizeof *added);
+    state *added = sb_alloc(1, sizeof *added);
     if (!added) {
         sb_count_shortage("a thread is missing from the wall profile");
         return NULL;
@@ -218,7 +218,7 @@ static void flush_all(const sb_thread *thread, state *self) {
 
 static void release(sb_thread *thread) {
     if (thread->account.wall) sb_buffer_free(&thread->account.wall->frames);
-    free(thread->account.wall);
+    sb_free(thread->account.wall);
     thread->account.wall = NULL;
 }
 

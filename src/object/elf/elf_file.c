@@ -1,9 +1,9 @@
 #include "object/elf/elf_file.h"
 
+#include "base/alloc.h"
 #include "base/counters.h"
 #include "os/elf/notes.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define NATIVE_CLASS (sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32)
@@ -27,7 +27,7 @@ static bool read_headers(sb_elf *elf) {
         header->e_shentsize != sizeof(sb_elf_section) || header->e_shnum == 0)
         return false;
     const size_t size = header->e_shnum * sizeof(sb_elf_section);
-    elf->sections = calloc(1, size);
+    elf->sections = sb_alloc(1, size);
     if (!elf->sections) sb_count_shortage("frames in a library have no names");
     if (!elf->sections || !read_bytes(elf, header->e_shoff, elf->sections, size)) {
         sb_elf_close(elf);
@@ -48,7 +48,7 @@ bool sb_elf_open_memory(sb_elf *elf, const void *memory, size_t size) {
 }
 
 void sb_elf_close(sb_elf *elf) {
-    free(elf->sections);
+    sb_free(elf->sections);
     elf->sections = NULL;
     elf->section_count = 0;
 }

@@ -1,13 +1,13 @@
 /* The suspend-and-read engine's backend for FreeBSD and NetBSD. Neither has a timer on a thread's
  * CPU clock, so the clocks are polled, and a signal parks the threads that are running. */
 #include "base/after_fork.h"
+#include "base/sort.h"
 #include "os/bsd/kernel.h"
 #include "os/clock.h"
 #include "os/posix/park_signal.h"
 #include "os/posix/pthread_handle.h"
 #include "os/posix/stack_bounds.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define LIST_PERIOD (50 * SB_MILLISECOND)
@@ -48,7 +48,7 @@ static void refresh(int64_t greatest_age) {
         sb_buffer_free(&listing.scratch);
     }
     if (listed_count() > 0)
-        qsort(listing.threads.data, listed_count(), sizeof(sb_listed_thread), by_id);
+        sb_sort(listing.threads.data, listed_count(), sizeof(sb_listed_thread), by_id);
     listing.made_at = sb_clock_now();
     listing.cost = listing.made_at - began;
 }

@@ -136,6 +136,7 @@ static void read_header(const struct dl_phdr_info *info, const ElfW(Phdr) * head
     const uintptr_t address = image->bias + header->p_vaddr;
     const ElfW(Phdr) *holder = sb_loader_segment_holding(info, address);
     if (header->p_type == PT_LOAD && (header->p_flags & PF_X)) add_segment(image, header);
+    if (header->p_type == PT_TLS) image->thread_local_size = header->p_memsz + header->p_align;
     if (!holder || !(holder->p_flags & PF_R)) return;
 
     if (header->p_type == PT_GNU_EH_FRAME || is_arm_index(header)) {

@@ -4,7 +4,7 @@
  *   sb_context_follows_unmask  whether the thread is returning from a call that changed its mask
  *   SB_TLS_FOLLOWS_POINTER     whether static thread-local storage lies above the thread pointer
  *   SB_THREAD_POINTER_BIAS     how far that pointer is past the control block
- *   SB_TLS_TABLE_OFFSET        from the control block to its pointer to the table of blocks */
+ *   SB_TLS_TABLE_OFFSET        from glibc's control block to its pointer to the table of blocks */
 #pragma once
 
 #include "arch/registers.h"

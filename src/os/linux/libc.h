@@ -44,11 +44,18 @@ typedef void (*sb_signal_handler)(int);
     X(sb_signal_handler, __sysv_signal, (int a, sb_signal_handler b), (a, b))                      \
     X(int, close_range, (unsigned a, unsigned b, int c), (a, b, c))
 
-/* The linker does not wrap the last, which would bring name services into every static program. */
+/* The linker does not wrap the rest. The first would bring name services into every static program,
+ * and the others would need link options that existing builds do not give. */
 #define SB_WRAPPED_FUNCTIONS(X)                                                                    \
     SB_COMMON_WRAPPED_FUNCTIONS(X)                                                                 \
     SB_OPTIONAL_WRAPPED_FUNCTIONS(X)                                                               \
-    X(int, initgroups, (const char *a, gid_t b), (a, b))
+    X(int, initgroups, (const char *a, gid_t b), (a, b))                                           \
+    X(int, execv, (const char *a, char *const *b), (a, b))                                         \
+    X(int, execvp, (const char *a, char *const *b), (a, b))                                        \
+    X(int, execve, (const char *a, char *const *b, char *const *c), (a, b, c))                     \
+    X(int, execvpe, (const char *a, char *const *b, char *const *c), (a, b, c))                    \
+    X(int, fexecve, (int a, char *const *b, char *const *c), (a, b, c))                            \
+    X(int, execveat, (int a, const char *b, char *const *c, char *const *d, int e), (a, b, c, d, e))
 
 typedef struct sb_libc_functions {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments form a declaration */

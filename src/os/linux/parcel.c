@@ -80,8 +80,7 @@ static bool send_files(int sender, const int *files, size_t count) {
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
     memcpy(CMSG_DATA(rights), files, count * sizeof *files);
-    /* Not the C library's, which in musl is sendmsg: that is not among the calls that we document.
-     */
+    /* Not the C library's, which in musl is sendmsg: that is not among our documented calls. */
     return syscall(SYS_sendmmsg, sender, &message, 1, 0) == 1;
 }
 
@@ -121,8 +120,7 @@ bool sb_parcel_unpack(void) {
         syscall(SB_SYS_CLOSE_RANGE, kept + 1, ~0U, SB_CLOSE_RANGE_UNSHARE) != 0)
         return false;
     if (kept > 0) syscall(SB_SYS_CLOSE_RANGE, 0U, kept - 1, 0U);
-    /* Out of the way, so that the files arrive as 0, 1, 2 and so on, and can only need to move up.
-     */
+    /* Out of the way, so that the files arrive as 0, 1, 2 and so on, and only ever move up. */
     const int receiver = parcel.numbers[parcel.count - 1] + 1;
     bool is_whole = is_in_place() && renumber(parcel.socket, receiver);
     for (size_t at = 0; is_whole && at < parcel.count; at += FILES_PER_MESSAGE)

@@ -1,16 +1,15 @@
 /* What /proc/self/task says about the host's threads. */
 #include "base/after_fork.h"
 #include "base/tasks.h"
-#include "os/file.h"
 #include "os/linux/proc_text.h"
 #include "os/linux/threads.h"
+#include "os/posix/file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define TASKS "/proc/self/task"
@@ -47,28 +46,15 @@ static sb_slice read_thread_file(sb_thread_id thread, const char *name, char *ou
     return (sb_slice){out, size > 0 ? (size_t)size : 0};
 }
 
-/* As the kernel writes it, on every CPU. */
-typedef struct entry {
-    uint64_t inode, next;
-    uint16_t size;
-    uint8_t type;
-    char name[256];
-} entry;
+typedef void thread_visitor(sb_thread_id thread);
 
-bool sb_proc_list_threads(void (*visit)(sb_thread_id thread)) {
-    int directory = open_in_tasks(".");
-    if (directory < 0) return false;
-    /* opendir would allocate 32 KiB on every scan. */
-    entry entries[32];
-    for (long size; (size = syscall(SYS_getdents64, directory, entries, sizeof entries)) > 0;) {
-        for (long at = 0; at < size;) {
-            const entry *found = (const void *)((const char *)entries + at);
-            if (sb_is_digit(found->name[0])) visit(strtol(found->name, NULL, 10));
-            at += found->size;
-        }
-    }
-    close(directory);
-    return true;
+static void visit_if_thread(void *visit, const char *name) {
+    if (sb_is_digit(name[0])) (*(thread_visitor **)visit)(strtol(name, NULL, 10));
+}
+
+bool sb_proc_list_threads(thread_visitor *visit) {
+    return sb_list_names(held >= 0 ? held : AT_FDCWD, held >= 0 ? "." : TASKS, visit_if_thread,
+                         &visit) == 0;
 }
 
 unsigned sb_proc_thread_count(void) {
@@ -88,9 +74,9 @@ bool sb_proc_thread_waits_blocking(sb_thread_id thread, int signal_number) {
                                           signal_number);
 }
 
-bool sb_proc_has_seccomp_filter(void) {
+bool sb_proc_has_seccomp_filter(sb_thread_id thread) {
     char text[4 * SB_KIB];
-    return sb_parse_status_seccomp(read_thread_file(sb_thread_self(), "status", text, sizeof text));
+    return sb_parse_status_seccomp(read_thread_file(thread, "status", text, sizeof text));
 }
 
 bool sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc) {

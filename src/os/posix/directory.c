@@ -4,7 +4,6 @@
 #include "os/posix/file.h"
 #include "os/posix/timespec.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -104,27 +103,27 @@ int sb_directory_remove(sb_directory *directory, const char *name) {
     return at < 0 ? errno : release(directory, at, unlinkat(at, name, 0) == 0 ? 0 : errno);
 }
 
+typedef struct listing {
+    int at;
+    void (*visit)(void *context, const sb_directory_entry *entry);
+    void *context;
+} listing;
+
+static void visit_if_regular(void *context, const char *name) {
+    const listing *list = context;
+    struct stat status;
+    if (fstatat(list->at, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode))
+        list->visit(list->context, &(sb_directory_entry){name, (uint64_t)status.st_size,
+                                                         sb_from_timespec(status.st_mtim)});
+}
+
 int sb_directory_list(sb_directory *directory,
                       void (*visit)(void *context, const sb_directory_entry *entry),
                       void *context) {
     int at = acquire(directory);
     if (at < 0) return errno;
-    int copy = openat(at, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = copy < 0 ? NULL : fdopendir(copy);
-    if (!listing) {
-        int error = errno;
-        sb_file_close(copy);
-        return release(directory, at, error);
-    }
-    for (const struct dirent *found; (found = readdir(listing));) {
-        struct stat status;
-        if (fstatat(at, found->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
-        const sb_directory_entry entry = {found->d_name, (uint64_t)status.st_size,
-                                          sb_from_timespec(status.st_mtim)};
-        if (S_ISREG(status.st_mode)) visit(context, &entry);
-    }
-    closedir(listing);
-    return release(directory, at, 0);
+    return release(directory, at,
+                   sb_list_names(at, ".", visit_if_regular, &(listing){at, visit, context}));
 }
 
 /* Each user of a name holds a shared lock on one byte of the directory. That needs no lock file,

@@ -12,3 +12,8 @@ int sb_file_open_at(int directory, const char *path, int flags, sb_file *out);
 
 /* After a chroot, where our paths mean something else. */
 void sb_directories_stop_creating(void);
+
+/* Visits every name in the directory at `path`, which is relative to `directory`. 0 or an error
+ * number. */
+int sb_list_names(int directory, const char *path, void (*visit)(void *context, const char *name),
+                  void *context);

@@ -12,7 +12,8 @@ int sb_thread_spawn(sb_thread_start *start, uintptr_t *handle) {
     size_t stack_size = 0;
     pthread_attr_init(&attributes);
     pthread_attr_getstacksize(&attributes, &stack_size);
-    if (stack_size < SB_TASK_STACK) pthread_attr_setstacksize(&attributes, SB_TASK_STACK);
+    if (start->stack_size || stack_size < SB_TASK_STACK)
+        pthread_attr_setstacksize(&attributes, SB_MAX(start->stack_size, SB_TASK_STACK));
 
     sigset_t all;
     sigset_t previous;

@@ -20,16 +20,17 @@ bool sb_stderr_is_a_log(void) {
     return S_ISREG(now.st_mode) && (fcntl(STDERR_FILENO, F_GETFL) & O_APPEND);
 }
 
-/* Returns whether the reader has gone. */
-static bool write_all(const char *text, size_t size) {
+/* Returns the signal that the failure has raised, or 0. */
+static int write_all(const char *text, size_t size) {
     while (size > 0) {
         ssize_t wrote = write(STDERR_FILENO, text, size);
         if (wrote < 0 && errno == EINTR) continue;
-        if (wrote <= 0) return wrote < 0 && errno == EPIPE;
+        if (wrote <= 0)
+            return wrote == 0 ? 0 : errno == EPIPE ? SIGPIPE : errno == EFBIG ? SIGXFSZ : 0;
         text += wrote;
         size -= (size_t)wrote;
     }
-    return false;
+    return 0;
 }
 
 #ifdef F_SETNOSIGPIPE
@@ -44,23 +45,27 @@ void sb_stderr_write(const char *text, size_t size) {
 
 #else
 
-static void discard(const sigset_t *pipe_signal) {
+static void discard(int number) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
 #if defined(__APPLE__) || defined(__OpenBSD__)
     sigset_t pending;
-    int number = 0;
-    if (sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE)) sigwait(pipe_signal, &number);
+    if (sigpending(&pending) == 0 && sigismember(&pending, number)) sigwait(&only, &number);
 #else
-    sigtimedwait(pipe_signal, NULL, &(struct timespec){0});
+    sigtimedwait(&only, NULL, &(struct timespec){0});
 #endif
 }
 
 void sb_stderr_write(const char *text, size_t size) {
-    sigset_t pipe_signal;
+    sigset_t fatal;
     sigset_t previous;
-    sigemptyset(&pipe_signal);
-    sigaddset(&pipe_signal, SIGPIPE);
-    sb_real_pthread_sigmask(SIG_BLOCK, &pipe_signal, &previous);
-    if (write_all(text, size)) discard(&pipe_signal);
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGPIPE);
+    sigaddset(&fatal, SIGXFSZ);
+    sb_real_pthread_sigmask(SIG_BLOCK, &fatal, &previous);
+    const int raised = write_all(text, size);
+    if (raised) discard(raised);
     sb_real_pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 

@@ -1,8 +1,8 @@
 #include "symbol/elf/elf_symbols.h"
 
 #include "arch/arch.h"
+#include "base/alloc.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define LONGEST_NAME (4 * SB_KIB)
@@ -68,7 +68,7 @@ void sb_elf_name_functions(const sb_elf *elf, uint32_t table_type, sb_batch *bat
     const sb_elf_section *table = sb_elf_section_of_type(elf, table_type);
     if (!table) return;
     search state = {elf, sb_elf_section_at(elf, table->sh_link), batch,
-                    calloc(batch->count, sizeof *state.best)};
+                    sb_alloc(batch->count, sizeof *state.best)};
     if (!state.best) {
         batch->dictionary->failed = true;
         return;
@@ -80,7 +80,7 @@ void sb_elf_name_functions(const sb_elf *elf, uint32_t table_type, sb_batch *bat
         read_name(elf, state.strings, &state.best[i], name, sizeof name);
         batch->queries[i].symbol = sb_profile_add_string(batch->dictionary, sb_slice_of(name));
     }
-    free(state.best);
+    sb_free(state.best);
 }
 
 typedef struct stub_target {

@@ -1,12 +1,11 @@
 /* Looks addresses up in a Mach-O module's memory, since the system's libraries have no files. */
 #include "symbol/lookup.h"
 
+#include "base/alloc.h"
 #include "base/log.h"
 #include "code/module_file.h"
 #include "os/memory.h"
 #include "symbol/macho/macho_symbols.h"
-
-#include <stdlib.h>
 
 static bool is_mapped(const sb_image *image) {
     return sb_memory_holds(image->witnesses[0].address, image->witnesses[0].value);
@@ -16,11 +15,11 @@ static bool read_commands(uintptr_t address, sb_macho *out, sb_profile *dictiona
     uint8_t header[SB_MACHO_HEADER_SIZE];
     if (sb_memory_copy(header, address, sizeof header) != sizeof header) return false;
     const size_t size = sb_macho_size(header);
-    void *copy = size > 0 ? malloc(size) : NULL;
+    void *copy = size > 0 ? sb_alloc(1, size) : NULL;
     if (size > 0 && !copy) dictionary->failed = true;
     const bool parsed =
         copy && sb_macho_parse(copy, sb_memory_copy(copy, address, size), address, out);
-    free(copy);
+    sb_free(copy);
     return parsed;
 }
 

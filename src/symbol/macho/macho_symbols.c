@@ -1,10 +1,10 @@
 #include "symbol/macho/macho_symbols.h"
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "object/dwarf_reader.h"
 #include "os/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define LONGEST_NAME (4 * SB_KIB)
@@ -58,7 +58,7 @@ static uint32_t add_name(const sb_macho *macho, const symbol *found, const char 
  * is no list. */
 static bool find_function_starts(const sb_macho *macho, sb_batch *batch) {
     const size_t size = SB_MIN(macho->function_starts.size, LARGEST_FUNCTION_LIST);
-    uint8_t *list = size > 0 ? malloc(size) : NULL;
+    uint8_t *list = size > 0 ? sb_alloc(1, size) : NULL;
     if (size > 0 && !list) batch->dictionary->failed = true;
     if (!list) return false;
     sb_reader distances = {list, list + read_table(macho->function_starts, 0, list, size), 0,
@@ -72,7 +72,7 @@ static bool find_function_starts(const sb_macho *macho, sb_batch *batch) {
             start += distance;
         if (share_section(macho, start, query->address)) query->function_start = start;
     }
-    free(list);
+    sb_free(list);
     return has_any;
 }
 
@@ -116,7 +116,7 @@ static bool find_nearest(const sb_macho *macho, const sb_batch *batch, symbol *n
  * listed, to the next symbol, provided that none has been stripped. */
 static void name_functions(const sb_macho *macho, sb_batch *batch) {
     const bool has_starts = find_function_starts(macho, batch);
-    symbol *nearest = calloc(batch->count, sizeof *nearest);
+    symbol *nearest = sb_alloc(batch->count, sizeof *nearest);
     if (!nearest) {
         batch->dictionary->failed = true;
         return;
@@ -129,7 +129,7 @@ static void name_functions(const sb_macho *macho, sb_batch *batch) {
         if (reaches && share_section(macho, nearest[i].address, query->address))
             query->symbol = add_name(macho, &nearest[i], "", batch->dictionary);
     }
-    free(nearest);
+    sb_free(nearest);
 }
 
 static void name_stub(const sb_macho *macho, const sb_macho_code *stubs, sb_query *query,

@@ -1,8 +1,9 @@
 #include "symbol/pe/pe_symbols.h"
 
+#include "base/alloc.h"
+#include "base/sort.h"
 #include "base/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define CHUNK 512
@@ -31,7 +32,7 @@ static int by_key(const void *left, const void *right) {
 }
 
 static bool begin(search *self, sb_batch *batch) {
-    *self = (search){calloc(batch->count, sizeof *self->matches), 0};
+    *self = (search){sb_alloc(batch->count, sizeof *self->matches), 0};
     if (!self->matches) {
         batch->dictionary->failed = true;
         return false;
@@ -41,7 +42,7 @@ static bool begin(search *self, sb_batch *batch) {
             self->matches[self->count++] =
                 (match){.key = query->function_start ? query->function_start : query->address,
                         .query = query};
-    qsort(self->matches, self->count, sizeof *self->matches, by_key);
+    sb_sort(self->matches, self->count, sizeof *self->matches, by_key);
     return true;
 }
 
@@ -162,7 +163,7 @@ void sb_pe_name_by_symbols(const sb_pe *pe, sb_batch *batch) {
             found->query->symbol =
                 sb_profile_add_string(batch->dictionary, symbol_name(pe, found->index, name));
     }
-    free(self.matches);
+    sb_free(self.matches);
 }
 
 typedef struct export_table {
@@ -208,7 +209,7 @@ void sb_pe_name_by_exports(const sb_pe *pe, sb_batch *batch) {
         table.name_count == 0 || table.name_count > MAX_EXPORTS || !begin(&self, batch))
         return;
     const size_t size = table.name_count * sizeof(uint16_t);
-    uint16_t *indexes = malloc(size);
+    uint16_t *indexes = sb_alloc(1, size);
     if (!indexes) batch->dictionary->failed = true;
     if (indexes && self.count > 0 && sb_pe_read(pe, table.name_indexes, indexes, size)) {
         offer_exports(pe, &table, &self);
@@ -218,6 +219,6 @@ void sb_pe_name_by_exports(const sb_pe *pe, sb_batch *batch) {
                 found->query->symbol =
                     export_name(pe, &table, indexes, found->index, batch->dictionary);
     }
-    free(indexes);
-    free(self.matches);
+    sb_free(indexes);
+    sb_free(self.matches);
 }
