@@ -29,6 +29,10 @@ bool sb_fork_gate_is_closing(void) {
     return atomic_load(&gate) >= ONE_FORK;
 }
 
+bool sb_fork_gate_is_occupied(void) {
+    return atomic_load(&gate) % ONE_FORK != 0;
+}
+
 void sb_fork_gate_close(void) {
     unsigned seen = atomic_fetch_add(&gate, ONE_FORK) + ONE_FORK;
     const int64_t deadline = sb_clock_now() + PATIENCE;

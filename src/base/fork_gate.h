@@ -9,6 +9,7 @@ void sb_fork_gate_enter(void);
 void sb_fork_gate_leave(void);
 /* Whether a fork is waiting for those inside. */
 bool sb_fork_gate_is_closing(void);
+bool sb_fork_gate_is_occupied(void);
 
 /* Before a fork: waits, for a bounded time, until nobody is inside, and keeps it so. */
 void sb_fork_gate_close(void);

@@ -81,6 +81,17 @@ static void do_nothing(void *unused) {
     (void)unused;
 }
 
+bool sb_task_can_start(void) {
+    sb_task trial = {.name = "stackbeat", .run = do_nothing};
+    const int saved_errno = errno;
+    const int cancel_state = sb_thread_defer_cancellation();
+    const int error = sb_task_start(&trial);
+    sb_task_join(&trial);
+    sb_thread_restore_cancellation(cancel_state);
+    errno = saved_errno;
+    return error == 0;
+}
+
 void sb_tasks_economise(size_t thread_local_size) {
     sb_task spares[4];
     stack_size = SB_TASK_STACK + sb_align_up(thread_local_size, 64 * SB_KIB);

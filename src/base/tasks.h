@@ -22,6 +22,7 @@ int sb_task_start(sb_task *task); /* 0 or an error number */
 void sb_task_join(sb_task *task); /* does nothing for a task that was not started */
 bool sb_task_join_by(sb_task *task, int64_t deadline); /* false if it is still at work */
 void sb_task_detach(sb_task *task);
+bool sb_task_can_start(void); /* tries it */
 
 /* On a host thread, where address space is scarce. Makes stacks small, and leaves some in glibc's
  * cache: without one, a task that starts another would call malloc. */

@@ -19,7 +19,6 @@ typedef struct sb_config {
     int64_t output_limit;
 
     const char *endpoint;
-    bool endpoint_is_complete; /* nothing is to be appended to it */
     int64_t protocol;
     sb_pairs headers;
     const char *tenant;
@@ -54,10 +53,12 @@ typedef struct sb_config {
     int64_t flush_on_signal;
 
     int64_t symbols; /* an sb_symbol_level */
-    bool symbols_are_chosen;
     int64_t symbol_memory;
     const char *debug_directories;
     int64_t log; /* an sb_log_level */
+
+    bool endpoint_is_complete; /* nothing is to be appended to it */
+    bool symbols_are_chosen;
 } sb_config;
 
 /* Each of these logs what it refuses. */

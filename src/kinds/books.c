@@ -15,13 +15,13 @@ void sb_books_arm(const sb_config *config) {
 
 void sb_books_open(sb_books *books, const sb_opening *opening) {
     *books = (sb_books){.engine = opening->engine, .open = (unsigned)opening->config->profiles};
-    FOR_EACH_OPEN(kind, books) books->open |= sb_kinds[kind].builds_on;
-    FOR_EACH_OPEN(kind, books) book_of[kind]->open(opening);
+    FOR_EACH_OPEN (kind, books) books->open |= sb_kinds[kind].builds_on;
+    FOR_EACH_OPEN (kind, books) book_of[kind]->open(opening);
 }
 
 int64_t sb_books_slow_down(sb_books *books, unsigned factor) {
     const int64_t period = books->engine->slow_down(factor);
-    FOR_EACH_OPEN(kind, books) {
+    FOR_EACH_OPEN (kind, books) {
         if (book_of[kind]->slow_down) book_of[kind]->slow_down(factor, period);
     }
     return period;
@@ -31,7 +31,7 @@ static void enter(void *context, const sb_raw_sample *sample) {
     sb_books *books = context;
     books->records++;
     books->events += !sample->thread;
-    FOR_EACH_OPEN(kind, books) {
+    FOR_EACH_OPEN (kind, books) {
         if (sample->thread ? sb_kinds[kind].is_timed : kind == sample->event.kind)
             book_of[kind]->enter(sample);
     }
@@ -48,14 +48,14 @@ static void drain(sb_books *books) {
 
 int64_t sb_books_update(sb_books *books) {
     int64_t next = SB_NEVER;
-    FOR_EACH_OPEN(kind, books) {
+    FOR_EACH_OPEN (kind, books) {
         const int64_t wanted = book_of[kind]->look ? book_of[kind]->look() : SB_NEVER;
         next = SB_MIN(next, wanted);
     }
     drain(books);
     for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
         if (thread->state != SB_THREAD_ENDED || thread->records_pending > 0) continue;
-        FOR_EACH_OPEN(kind, books) {
+        FOR_EACH_OPEN (kind, books) {
             if (book_of[kind]->settle) book_of[kind]->settle(thread);
         }
         books->engine->forget(thread);
@@ -65,7 +65,7 @@ int64_t sb_books_update(sb_books *books) {
 
 sb_tallies sb_books_close_interval(sb_books *books, bool is_last) {
     sb_tallies closed = {0};
-    FOR_EACH_OPEN(kind, books) {
+    FOR_EACH_OPEN (kind, books) {
         closed.of[kind] = book_of[kind]->close(&closed, is_last);
         closed.of[kind].kind = kind;
     }

@@ -5,6 +5,9 @@
 
 typedef enum sb_resource { SB_ADDRESS_SPACE, SB_OPEN_FILES, SB_PENDING_SIGNALS } sb_resource;
 
+/* A limit of our own, on the descriptors that our threads keep. */
+#define SB_MOST_FILES 1024
+
 /* UINT64_MAX if there is none. */
 uint64_t sb_limit_on(sb_resource resource);
 

@@ -1,5 +1,6 @@
 #include "runtime/session.h"
 
+#include "base/fork_gate.h"
 #include "base/log.h"
 #include "code/modules.h"
 #include "os/parcel.h"
@@ -11,6 +12,7 @@
 
 #define CHILD_DELAY (25 * SB_MILLISECOND)
 #define START_PATIENCE SB_SECOND
+#define LOADER_PATIENCE (2 * SB_SECOND)
 /* Beyond the exit timeout: for writing files, and for merely ending threads. */
 #define DISK_PATIENCE (5 * SB_SECOND)
 #define THREAD_PATIENCE (250 * SB_MILLISECOND)
@@ -52,6 +54,7 @@ static void run_collector(void *unused) {
 static void start_collector(void) {
     const bool is_needless = collector.order == SB_FINISH && sb_session_has_nothing_to_export();
     is_dozing = collector_is_done = false;
+    atomic_compare_exchange_strong(&collector.order, &(sb_order){SB_PAUSE}, SB_COLLECT);
     collector_task = (sb_task){.name = "stackbeat", .run = run_collector};
     const int error = is_needless ? 0 : sb_task_start(&collector_task);
     if (collector_task.handle) return;
@@ -67,9 +70,8 @@ static void stop_recording(void) {
     sb_log_set_relay(NULL);
 }
 
-static void keep(void *unused) {
-    (void)unused;
-    if (is_dozing) sb_event_wait(&keeper_wake, collector.opening.began + CHILD_DELAY);
+/* False if the keeper must leave first. */
+static bool outlast_collector(void) {
     if (!collector_task.handle && keeper_order == STAY) start_collector();
     while (collector_task.handle && !collector_is_done && keeper_order == STAY) {
         sb_log_relay();
@@ -78,9 +80,19 @@ static void keep(void *unused) {
     if (collector_task.handle && !collector_is_done) {
         /* Only this thread has both the host's descriptors and the collector's namespaces. */
         if (keeper_order == LEAVE_A_PARCEL && sb_parcel_is_allowed(pushes)) sb_parcel_open();
-        return;
+        return false;
     }
     sb_task_join(&collector_task);
+    return true;
+}
+
+static void keep(void *unused) {
+    (void)unused;
+    if (is_dozing) sb_event_wait(&keeper_wake, collector.opening.began + CHILD_DELAY);
+    /* A collector that was late for a pause ends after it, and needs a successor. */
+    do {
+        if (!outlast_collector()) return;
+    } while (!collector.has_finished && collector.error == 0 && keeper_order == STAY);
     if (!collector.has_finished) return;
     stop_recording();
     if (collector.error != 0)
@@ -201,7 +213,15 @@ static bool end_keeper(order how, int64_t deadline) {
 static bool end_collector(int64_t deadline) {
     atomic_compare_exchange_strong(&collector.order, &(sb_order){SB_COLLECT}, SB_PAUSE);
     sb_event_notify(&collector.wake);
-    return sb_task_join_by(&collector_task, deadline);
+    /* A thread that stands still in the loader is waiting for a caller that is in it too. */
+    for (int64_t cpu = -1; sb_clock_now() < deadline;) {
+        const int64_t before = cpu;
+        cpu = sb_tasks_cpu();
+        if (cpu == before && sb_fork_gate_is_occupied()) break;
+        if (sb_task_join_by(&collector_task, SB_MIN(deadline, sb_clock_now() + LOADER_PATIENCE)))
+            return true;
+    }
+    return false;
 }
 
 bool sb_session_pause(sb_pause_scope scope, int64_t deadline) {
@@ -214,13 +234,9 @@ bool sb_session_pause(sb_pause_scope scope, int64_t deadline) {
 }
 
 static int restart_threads(int64_t deadline) {
-    const bool is_collecting = collector_task.handle && collector.order != SB_PAUSE;
-    if (!sb_task_join_by(&keeper_task, 0) ||
-        (!is_collecting && !sb_task_join_by(&collector_task, 0)))
-        return EBUSY;
+    if (!sb_task_join_by(&keeper_task, 0)) return EBUSY;
     if (has_finished()) return 0;
-    if (is_collecting) return start_keeper();
-    atomic_compare_exchange_strong(&collector.order, &(sb_order){SB_PAUSE}, SB_COLLECT);
+    if (collector_task.handle) return start_keeper();
     collector.error = 0;
     collector.ready.reached = 0;
     const bool waits = !is_dozing;

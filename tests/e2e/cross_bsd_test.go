@@ -75,12 +75,12 @@ func TestCrossGeneric(t *testing.T) {
 	}...)
 	t.Run("no_thread_locals_in_handler", func(t *testing.T) {
 		directory := filepath.Join(crossRoot(), "generic")
-		for _, file := range []string{"posix/park_signal", "posix/park", "posix/word_wait", "posix/host", "generic/threads"} {
+		for _, file := range []string{"os/posix/park_signal", "os/posix/park", "os/posix/word_wait", "host/posix/events", "os/generic/threads"} {
 			if usesThreadLocals(directory, file) {
 				t.Errorf("%s uses thread-local storage", file)
 			}
 		}
-		if !usesThreadLocals(directory, "generic/registry") {
+		if !usesThreadLocals(directory, "os/generic/registry") {
 			t.Error("thread-local storage went unnoticed")
 		}
 	})
@@ -107,7 +107,7 @@ func TestCrossAccuracyGeneric(t *testing.T) {
 }
 
 func usesThreadLocals(directory, file string) bool {
-	object := must(elf.Open(filepath.Join(directory, "src/CMakeFiles/stackbeat_objects.dir/os", file+".c.o")))
+	object := must(elf.Open(filepath.Join(directory, "src/CMakeFiles/stackbeat_objects.dir", file+".c.o")))
 	defer object.Close()
 	return slices.ContainsFunc(must(object.Symbols()), func(one elf.Symbol) bool { return elf.ST_TYPE(one.Info) == elf.STT_TLS })
 }

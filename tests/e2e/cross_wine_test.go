@@ -316,7 +316,8 @@ func (w wine) survivesDamagedFiles(t *testing.T) {
 	mutate := w.path("mutate")
 	shell(t, "../../src", "cc", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-I.", "-I../include", "-Iarch/x86_64",
 		"-o", mutate, "../tests/cross/windows/mutate.c", "object/pe/pe_file.c", "symbol/pe/pe_symbols.c", "symbol/msvc_names.c",
-		"object/pe/function_table.c", "object/pe/x86_64.c", "profile/profile.c", "profile/kind.c", "base/intern.c", "base/buffer.c", "base/text.c")
+		"object/pe/function_table.c", "object/pe/x86_64.c", "profile/profile.c", "profile/kind.c", "base/intern.c", "base/buffer.c", "base/text.c",
+		"base/alloc.c", "base/sort.c", "os/absent/limits.c", "os/posix/pages.c")
 	p := program(t, mutate, "2000", w.path("plugin/plugin.dll"), w.path("stopper.dll"), w.path("single_step.exe")).unprofiled().runQuietly()
 	if t.Log(p.stdout.String()); p.fact("opened") < 3000 || p.fact("named") < 10000 || p.fact("described") < 10000 {
 		t.Error("too little of the readers was reached")

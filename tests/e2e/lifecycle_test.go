@@ -18,7 +18,22 @@ func TestPauseHazards(t *testing.T) {
 		{command: "confinement unshares_while_starved", root: true, settings: impatient},
 		{command: "confinement children_unshare", root: true},
 		{command: "confinement launches_at_once", root: true, logged: "no profile is delivered"},
+		{command: "confinement unshares_files_in_a_new_pid_namespace", root: true, logged: "no profile is delivered", check: sawBefore},
+		{command: "confinement unshares_files_without_threads_to_spare", root: true, logged: "no profile is delivered", check: sawBefore},
+		{command: "confinement worker_unshares_files"},
 	})
+}
+
+func sawBefore(_ *testing.T, p *process) { p.seesInOwnFile("before") }
+
+// Our sender needs the loader for libcurl, so it cannot end until the constructor has returned.
+func TestPauseFromAConstructor(t *testing.T) {
+	t.Parallel()
+	r := newReceiver(t, nil)
+	p := host(t, "confinement", "unshares_in_a_constructor", hostPath("libcalls_back.so")).pushingTo(r.URL, frequent...).start()
+	eventually(t, "profiles after the call", func() bool { return len(r.samples().under("after")) > 0 })
+	must(p.stdin.Write([]byte("\n")))
+	p.wait()
 }
 
 func TestPerfClocksOutlastAPauseInAJail(t *testing.T) {
@@ -93,7 +108,8 @@ func TestNoSignalSurvivesExec(t *testing.T) {
 func TestPerfLeavesSigurgToAHostThatUsesIt(t *testing.T) {
 	t.Parallel()
 	needPerf(t)
-	host(t, "signals", "uses_sigurg").with("STACKBEAT_HZ=2000").runQuietly().seesInOwnFile("work")
+	host(t, "signals", "uses_sigurg").with("STACKBEAT_HZ=2000").run().logsOnce("STACKBEAT_SIGNAL=SIGWINCH").seesInOwnFile("work")
+	host(t, "signals", "uses_sigurg").with("STACKBEAT_HZ=2000", "STACKBEAT_SIGNAL=SIGWINCH").runQuietly().seesInOwnFile("work")
 }
 
 func TestForkDuringANameLookUp(t *testing.T) {

@@ -54,6 +54,11 @@ func TestHostKeepsItsAddressSpace(t *testing.T) {
 	})
 }
 
+func TestASmallSignalStackTakesNoHandlerOfTheHost(t *testing.T) {
+	t.Parallel()
+	program(t, tool(t, "prlimit"), "--as=209715200", "env", "LD_PRELOAD="+library(), hostPath("signals"), "has_a_hungry_handler").with("LD_PRELOAD=").runQuietly()
+}
+
 func TestPerfLeavesDescriptorsForWriting(t *testing.T) {
 	needPerf(t)
 	const scenario = "has_more_busy_threads_than_descriptors"

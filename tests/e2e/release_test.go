@@ -91,6 +91,7 @@ func TestTheSystemCallsOfTheFirstReleaseAreEnough(t *testing.T) {
 	filtered := func(t *testing.T, rows ...string) *process {
 		t.Parallel()
 		calls := append(callsIn(t, release+"system-calls.md", false, rows...), "exit_group", "unshare")
+		calls = append(calls, "sysinfo") // listed only for libcurl, but libdw's qsort has always made it
 		return host(t, "filtered", append([]string{"whole_process"}, numbersOf(t, calls)...)...).with("HOST_UNSHARES=1").with(frequent...)
 	}
 	t.Run("writing", func(t *testing.T) {

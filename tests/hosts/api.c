@@ -3,7 +3,6 @@
 #include "stackbeat.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -48,6 +47,9 @@ static void controls(void) {
     CHECK(stackbeat_counter(STACKBEAT_PROFILES_SENT) == 2);
     CHECK(stackbeat_counter((stackbeat_counter_id)1000) == 0);
 }
+
+/* Weak, and so declared here, since musl has none. */
+int backtrace(void **frames, int capacity) __attribute__((weak));
 
 static NOINLINE void captures(void) {
     void *expected[64];

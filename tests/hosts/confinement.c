@@ -2,11 +2,13 @@
 #include "host.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -101,8 +103,52 @@ static void launches_at_once(void) {
     CHECK(unshare(CLONE_NEWUSER | CLONE_NEWPID) == 0);
 }
 
-const scenario scenarios[] = {
-    SCENARIO(drops_in_a_jail),        SCENARIO(drops_in_a_jail_without_a_network),
-    SCENARIO(drops_when_told),        SCENARIO(drops_while_starved),
-    SCENARIO(unshares_while_starved), SCENARIO(children_unshare),
-    SCENARIO(launches_at_once),       {NULL, NULL}};
+static void unshares_files_in_a_new_pid_namespace(void) {
+    before(200);
+    sleep_undisturbed(100);
+    CHECK(unshare(CLONE_NEWPID | CLONE_FILES) == 0);
+}
+
+static void unshares_files_without_threads_to_spare(void) {
+    before(200);
+    sleep_undisturbed(100);
+    CHECK(setuid(NOBODY) == 0 && setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0}) == 0);
+    CHECK(unshare(CLONE_FILES) == 0);
+}
+
+static void *unshare_files(void *unused) {
+    CHECK(unshare(CLONE_FILES) == 0);
+    return unused;
+}
+
+static void worker_unshares_files(void) {
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    run_thread(unshare_files);
+    CHECK(close(ends[1]) == 0 && read(ends[0], &(char){0}, 1) == 0);
+}
+
+void called_back(void);
+void called_back(void) {
+    before(400);
+    unshare(CLONE_VM);
+}
+
+static void unshares_in_a_constructor(void) {
+    CHECK(dlopen(arguments[0], RTLD_NOW) != NULL);
+    after(200);
+    CHECK(read(STDIN_FILENO, &(char){0}, 1) == 1);
+}
+
+const scenario scenarios[] = {SCENARIO(drops_in_a_jail),
+                              SCENARIO(drops_in_a_jail_without_a_network),
+                              SCENARIO(drops_when_told),
+                              SCENARIO(drops_while_starved),
+                              SCENARIO(unshares_while_starved),
+                              SCENARIO(children_unshare),
+                              SCENARIO(launches_at_once),
+                              SCENARIO(unshares_files_in_a_new_pid_namespace),
+                              SCENARIO(unshares_files_without_threads_to_spare),
+                              SCENARIO(worker_unshares_files),
+                              SCENARIO(unshares_in_a_constructor),
+                              {NULL, NULL}};

@@ -234,7 +234,6 @@ static void count_urgent(int number) {
 static void uses_sigurg(void) {
     work(100);
     CHECK(signal(SIGURG, count_urgent) == SIG_DFL);
-    work(300);
     sigset_t urgent;
     CHECK(sigemptyset(&urgent) == 0 && sigaddset(&urgent, SIGURG) == 0);
     for (int round = 1; round <= 20; round++) {
@@ -243,6 +242,7 @@ static void uses_sigurg(void) {
         CHECK(raise(SIGURG) == 0 && pthread_sigmask(SIG_UNBLOCK, &urgent, NULL) == 0);
         CHECK(urgent_count == round);
     }
+    work(300);
 }
 
 const scenario scenarios[] = {SCENARIO(uses_sigurg),

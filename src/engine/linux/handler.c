@@ -38,8 +38,9 @@ SB_SIGNAL_SAFE SB_NOINLINE static void take_timed_sample(const siginfo_t *info,
 
 char sb_parking_tag;
 
+/* Not only SI_TIMER, which qemu does not translate for mips. */
 SB_SIGNAL_SAFE static bool asks_to_park(const siginfo_t *info) {
-    return info->si_code == SI_TIMER && info->si_value.sival_ptr == &sb_parking_tag;
+    return info->si_code < 0 && info->si_value.sival_ptr == &sb_parking_tag;
 }
 
 SB_SIGNAL_SAFE SB_NOINLINE static void park(const ucontext_t *context) {

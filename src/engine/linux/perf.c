@@ -3,6 +3,7 @@
 #include "base/after_fork.h"
 #include "base/tasks.h"
 #include "engine/linux/timers.h"
+#include "os/clock.h"
 #include "os/limits.h"
 #include "os/linux/threads.h"
 #include "os/process.h"
@@ -17,8 +18,9 @@
 /* Further threads stay on their timers. */
 #define HIGHEST_FILE 900
 #define LARGEST_SCALE 4
+#define YIELD_PATIENCE SB_SECOND
 
-SB_HOT_DATA static atomic_bool enabled;
+SB_HOT_DATA static atomic_uint enabled;
 static atomic_int perf_signal; /* the last that was used */
 static atomic_bool has_claimed, shares_signal;
 static _Atomic int64_t perf_period;
@@ -40,17 +42,24 @@ static int open_clock(sb_thread_id thread) {
 
 bool sb_perf_claim_signal(int sampling_signal, sb_signal_function *handler) {
     shares_signal = sampling_signal == SIGURG || sampling_signal == SIGWINCH;
-    /* A host that handles SIGURG may send it to a thread, as Go does; ours could swallow that. */
-    const int wanted = shares_signal                  ? sampling_signal
-                       : sb_signal_is_handled(SIGURG) ? SIGWINCH
-                                                      : SIGURG;
-    if (has_claimed && wanted == perf_signal) return sb_signal_is_still_ours(wanted);
+    const int wanted = shares_signal ? sampling_signal : SIGURG;
+    /* A host that handles it may send it to a thread, as Go does, and ours could swallow that. */
+    if (!shares_signal && sb_signal_is_handled(wanted)) return false;
+    if (has_claimed) return sb_signal_is_still_ours(wanted);
     if (!sb_signal_claim(SB_FOR_PERF, wanted, handler)) return false;
     perf_signal = wanted;
     has_claimed = true;
-    for (int file = 0; enabled && file <= HIGHEST_FILE; file++)
-        if (by_file[file].thread) fcntl(file, F_SETSIG, wanted);
     return true;
+}
+
+void sb_perf_yield_signal(int number) {
+    if (!enabled || shares_signal || number != perf_signal) return;
+    const int saved_errno = errno;
+    if (sb_signal_is_claimed(number) && sb_signal_is_handled(number)) {
+        sb_recorder_wake();
+        sb_word_wait(&enabled, true, sb_clock_now() + YIELD_PATIENCE);
+    }
+    errno = saved_errno;
 }
 
 void sb_perf_drop_pending(void) {
@@ -81,7 +90,9 @@ const char *sb_perf_enable(int64_t period, bool despite_seccomp) {
 }
 
 void sb_perf_disable(void) {
-    enabled = has_claimed = false;
+    has_claimed = false;
+    sb_signal_release_one(SB_FOR_PERF);
+    if (atomic_exchange(&enabled, false)) sb_word_wake(&enabled);
 }
 
 SB_AFTER_FORK {
@@ -142,8 +153,6 @@ sb_thread *sb_perf_weigh(const siginfo_t *info, sb_weight *out) {
     sb_thread *thread = by_file[info->si_fd].thread;
     if (!thread || thread->state != SB_THREAD_LIVE || by_file[info->si_fd].id != sb_thread_self())
         return NULL;
-    if (info->si_signo == SIGURG && !shares_signal && sb_signal_has_host_handler(SIGURG))
-        sb_recorder_wake();
     int64_t weight = perf_period;
     /* With periods this long, one that ends early or in the kernel would show in the total. */
     if (sb_timers_skip_ticks()) {

@@ -10,7 +10,7 @@
 #include "engine/linux/shared_signal.h"
 #include "sample/recorder.h"
 
-/* Claims a signal, or a better one than it had. False if the host has taken them all. */
+/* Claims the signal, or checks that it is still ours. False if the host has a use for it. */
 bool sb_perf_claim_signal(int sampling_signal, sb_signal_function *handler);
 
 /* These are for the collector, whose private table holds the descriptors. */
@@ -23,6 +23,8 @@ void sb_perf_detach(sb_thread *thread);
 
 void sb_perf_disable(void);
 SB_SIGNAL_SAFE bool sb_perf_is_enabled(void);
+/* Once the host has set a signal's action: waits for perf to give way, if it must. */
+void sb_perf_yield_signal(int number);
 /* Before exec: takes our signal off the calling thread. */
 void sb_perf_drop_pending(void);
 

@@ -11,6 +11,7 @@
 /* A perf clock makes each of its thread's switches dearer, so a stray dodge must not bring one. */
 #define LEAST_DODGED (100 * SB_MILLISECOND)
 #define LEAST_DODGED_PART 10
+#define SIGNAL_IS_TAKEN "the program handles SIGURG; STACKBEAT_SIGNAL=SIGWINCH avoids that"
 
 static const sb_config *settings;
 static enum { NOBODY, DODGERS, EVERYONE } clients;
@@ -44,7 +45,9 @@ sb_engine_rate sb_perf_policy_rate(void) {
     is_settled = true;
     const char *refusal = "STACKBEAT_ENGINE is timer";
     if (clients == EVERYONE)
-        refusal = sb_perf_enable(wanted_period(), settings->engine == SB_ENGINE_PERF);
+        refusal = claim_signal()
+                      ? sb_perf_enable(wanted_period(), settings->engine == SB_ENGINE_PERF)
+                      : SIGNAL_IS_TAKEN;
     if (!refusal) rate.period = wanted_period();
     if (refusal && (clients == EVERYONE || wanted_period() < rate.period))
         sb_log(SB_LOG_WARN,
@@ -54,7 +57,10 @@ sb_engine_rate sb_perf_policy_rate(void) {
     else
         sb_log(SB_LOG_INFO, "sampling at %d Hz with %s", (int)settings->hz,
                refusal ? "CPU timers" : "perf_event task clocks");
-    if (refusal && clients == EVERYONE) clients = NOBODY;
+    if (refusal && clients == EVERYONE) {
+        clients = NOBODY;
+        sb_perf_disable();
+    }
     present_period = rate.period;
     return rate;
 }
@@ -99,8 +105,8 @@ void sb_perf_policy_detach_all(void) {
 }
 
 static void give_up(void) {
-    sb_log(SB_LOG_WARN, "the program has taken over SIGURG and SIGWINCH, one of which perf_event "
-                        "needs, so sampling goes on with timers");
+    sb_log(clients == EVERYONE ? SB_LOG_WARN : SB_LOG_INFO,
+           "sampling goes on with timers, not perf_event: " SIGNAL_IS_TAKEN);
     sb_perf_policy_detach_all();
     sb_perf_disable();
     clients = NOBODY;

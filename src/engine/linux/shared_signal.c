@@ -26,7 +26,7 @@ static _Atomic(sb_signal_function *) our_handler;
 static atomic_int in_use[SB_SIGNAL_USES]; /* 0 while stopped */
 static _Atomic uint64_t ever_used;
 static atomic_int owner; /* a vfork child shares these variables, but not its handlers */
-static atomic_bool avoid_host_handlers;
+static atomic_bool avoid_host_handlers, host_wants_stacks;
 static _Atomic uint64_t ignored_signals;
 static atomic_bool is_inherited; /* those are as the parent was keeping them */
 
@@ -99,9 +99,12 @@ static void renew_masks(void) {
 /* The kernel discards an ignored signal, unless its thread blocks it: then it wakes another thread,
  * and cuts that one's wait short. So our handler blocks only the others. Returns whether this
  * signal's standing has changed. */
-static bool note_if_ignored(int number) {
+static bool note_action(int number) {
     struct sigaction action;
     if (sb_libc()->sigaction(number, NULL, &action) != 0) return false;
+    if (is_function(&action) && (action.sa_flags & SA_ONSTACK) &&
+        action.sa_sigaction != our_handler)
+        host_wants_stacks = true;
     const uint64_t bit = bit_of(number);
     const bool is_ignored =
         action.sa_handler == SIG_IGN || (action.sa_handler == SIG_DFL && is_harmless(number));
@@ -112,7 +115,7 @@ static bool note_if_ignored(int number) {
 
 void sb_signal_host_changed(int number) {
     const int saved_errno = errno;
-    if (in_use[SB_FOR_SAMPLING] && owner == getpid() && note_if_ignored(number)) renew_masks();
+    if (in_use[SB_FOR_SAMPLING] && owner == getpid() && note_action(number)) renew_masks();
     errno = saved_errno;
 }
 
@@ -133,7 +136,7 @@ bool sb_signal_claim(sb_signal_use use, int number, sb_signal_function *handler)
     our_handler = handler;
     owner = getpid();
     if (use == SB_FOR_SAMPLING && !atomic_exchange(&is_inherited, false))
-        for (int other = 1; other < NSIG; other++) note_if_ignored(other);
+        for (int other = 1; other < NSIG; other++) note_action(other);
     if (!take_over(number)) return false;
     ever_used |= bit_of(number);
     in_use[use] = number;
@@ -141,8 +144,8 @@ bool sb_signal_claim(sb_signal_use use, int number, sb_signal_function *handler)
     return true;
 }
 
-bool sb_signal_has_host_handler(int number) {
-    return is_function(host_action(number));
+bool sb_signal_host_wants_stacks(void) {
+    return host_wants_stacks;
 }
 
 bool sb_signal_is_handled(int number) {
@@ -160,6 +163,10 @@ bool sb_signal_is_still_ours(int number) {
     if (sb_libc()->sigaction(number, NULL, &found) != 0 || found.sa_sigaction == our_handler)
         return true;
     return !is_function(&found) && take_over(number);
+}
+
+void sb_signal_release_one(sb_signal_use use) {
+    in_use[use] = 0;
 }
 
 void sb_signal_release(void) {

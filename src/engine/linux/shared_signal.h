@@ -14,14 +14,15 @@ typedef void sb_signal_function(int number, siginfo_t *info, void *context);
 
 /* Installs our handler, if it is not there, and has the signal kept unblocked from now on. */
 bool sb_signal_claim(sb_signal_use use, int number, sb_signal_function *handler);
-/* Whether the host has a handler for a signal: for any, and cheaply for one that we claim. */
+/* Whether the host has a handler for this signal, and whether any that it has set is SA_ONSTACK. */
 bool sb_signal_is_handled(int number);
-SB_SIGNAL_SAFE bool sb_signal_has_host_handler(int number);
+bool sb_signal_host_wants_stacks(void);
 SB_SIGNAL_SAFE bool sb_signal_is_blocked_in(const ucontext_t *context, int number);
 /* False if someone installed a handler where the wrappers could not see it. */
 bool sb_signal_is_still_ours(int number);
 /* Sampling has stopped: masks are again exactly what the host asks for. */
 void sb_signal_release(void);
+void sb_signal_release_one(sb_signal_use use);
 
 SB_SIGNAL_SAFE void sb_signal_pass_to_host(int number, siginfo_t *info, void *context);
 /* Makes a signal of the host's, which we have taken, pending again. */

@@ -9,6 +9,7 @@
 #include "os/memory.h"
 #include "os/thread.h"
 
+#include <errno.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -36,8 +37,8 @@ static size_t frame_size(void) {
 
 /* Far more than we need, because some of the host's handlers come to run on it too. */
 size_t sb_signal_stack_size(void) {
+    if (!sb_address_space_is_scarce()) return SB_MIB;
     const uint64_t affordable = sb_address_space_limit() / LIMIT_PER_STACK;
-    if (affordable >= SB_MIB) return SB_MIB;
     const size_t guard = getauxval(AT_PAGESZ);
     const size_t least = guard + 2 * frame_size() + SB_HANDLER_STACK + HOST_HANDLER_STACK;
     return sb_align_up(SB_MAX((size_t)affordable, least), guard);
@@ -68,13 +69,23 @@ SB_AFTER_FORK {
     sb_mutex_reset(&lock);
 }
 
+/* A small stack of ours must not take handlers that would have had the thread's whole stack. */
+static bool may_stand_in_for_none(void) {
+    return !sb_address_space_is_scarce() || !sb_signal_host_wants_stacks();
+}
+
 /* Puts ours in place of a host's stack that is absent or cannot hold even one sample. */
 static void review(void) {
     stack_t now;
-    if (sb_libc()->sigaltstack(NULL, &now) != 0 || (own && now.ss_sp == own)) return;
+    if (sb_libc()->sigaltstack(NULL, &now) != 0) return;
+    if (own && now.ss_sp == own) {
+        if (host_stack.ss_size == 0 && !may_stand_in_for_none())
+            sb_libc()->sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+        return;
+    }
     const size_t frame = frame_size();
     const size_t size = now.ss_flags & SS_DISABLE ? 0 : now.ss_size;
-    if (own && size < frame + SB_HANDLER_STACK) {
+    if (own && size < frame + SB_HANDLER_STACK && (size > 0 || may_stand_in_for_none())) {
         host_stack = (stack_t){.ss_sp = size ? now.ss_sp : NULL, .ss_size = size};
         sb_libc()->sigaltstack(&(stack_t){.ss_sp = own, .ss_size = sb_signal_stack_size()}, NULL);
     } else if (size > 0 && size < 2 * frame + SB_HANDLER_STACK + HOST_HANDLER_STACK) {
@@ -85,6 +96,12 @@ static void review(void) {
 void sb_signal_stack_install(void *stack) {
     if (!own) own = stack ? stack : sb_signal_stack_take();
     review();
+}
+
+void sb_signal_stack_host_handles(void) {
+    const int saved_errno = errno;
+    if (own && !may_stand_in_for_none()) review();
+    errno = saved_errno;
 }
 
 void sb_signal_stack_remove(void) {

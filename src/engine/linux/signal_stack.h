@@ -18,3 +18,5 @@ void sb_signal_stack_remove(void);
 
 /* What the wrapper of sigaltstack does. */
 int sb_signal_stack_host_set(const stack_t *stack, stack_t *previous);
+/* Once the host has set a handler. */
+void sb_signal_stack_host_handles(void);

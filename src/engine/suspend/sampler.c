@@ -56,9 +56,10 @@ static void sample(sb_thread *thread, int64_t now) {
 
     sb_frame frames[SB_MAX_DEPTH];
     sb_walk walk = {.cursor = still.cursor, .frames = frames, .capacity = SB_MAX_DEPTH};
-    const sb_raw_sample raw = {.thread = thread,
-                               .weight = {taken ? owed : 0, taken ? 0 : owed, false},
-                               .context = still.context};
+    const sb_raw_sample raw = {
+        .thread = thread,
+        .weight = {.sampled = taken ? owed : 0, .unsampled = taken ? 0 : owed},
+        .context = still.context};
     sb_record_walked(&raw, &walk, taken ? sb_snapshot_walk(&still, &walk) : SB_WALK_ROOT);
 }
 

@@ -18,24 +18,24 @@
 /* A first write by a launcher would take the plain file name from the real program. */
 #define LAUNCHER_TIME (100 * SB_MILLISECOND)
 
-static atomic_bool has_left_pid_namespace;
-
-/* No thread can be started in another PID namespace, so there a pause is for ever. */
-static bool pause_all(int namespaces) {
-    if ((has_left_pid_namespace || (namespaces & CLONE_NEWPID)) &&
-        sb_lifecycle_state() == SB_STATE_RUNNING && sb_session_age() > LAUNCHER_TIME)
+/* Where no thread can be started, as in another PID namespace, a pause is for ever. */
+static bool pause_for(sb_pause_scope scope, int namespaces) {
+    if (sb_lifecycle_state() == SB_STATE_RUNNING && !sb_thread_is_ours() &&
+        sb_session_age() > LAUNCHER_TIME && ((namespaces & CLONE_NEWPID) || !sb_task_can_start()))
         sb_lifecycle_flush();
-    return sb_lifecycle_pause(SB_PAUSE_ALL);
+    return sb_lifecycle_pause(scope);
+}
+
+/* The keeper would hold the host's old descriptors open. But it must not follow a lesser thread,
+ * whose table it would then keep for ever. */
+static bool pause_for_new_table(int namespaces) {
+    return sb_lifecycle_state() != SB_STATE_DORMANT && sb_thread_self() == getpid() &&
+           pause_for(SB_PAUSE_KEEPER, namespaces);
 }
 
 static int resume_after(bool paused, int result) {
     if (paused) sb_lifecycle_resume();
     return result;
-}
-
-static int resume_in(int namespaces, bool paused, int result) {
-    if (result == 0 && (namespaces & CLONE_NEWPID)) has_left_pid_namespace = true;
-    return resume_after(paused, result);
 }
 
 static bool is_refusal_of_threads(int result) {
@@ -62,17 +62,15 @@ static int call_unshare(int flags, int unused) {
     return sb_libc()->unshare(flags);
 }
 
-/* After CLONE_FILES, the keeper would hold the host's old descriptors open. */
 int sb_wrap_unshare(int flags) {
-    if ((flags & NEEDS_ONE_THREAD) && pause_all(flags))
-        return resume_in(flags, true, call_alone(call_unshare, flags, 0));
-    const bool paused = (flags & CLONE_FILES) && sb_lifecycle_pause(SB_PAUSE_KEEPER);
-    return resume_in(flags, paused, sb_libc()->unshare(flags));
+    if ((flags & NEEDS_ONE_THREAD) && pause_for(SB_PAUSE_ALL, flags))
+        return resume_after(true, call_alone(call_unshare, flags, 0));
+    const bool paused = (flags & CLONE_FILES) && pause_for_new_table(flags);
+    return resume_after(paused, sb_libc()->unshare(flags));
 }
 
 int sb_wrap_close_range(unsigned first, unsigned last, int flags) {
-    const bool paused =
-        ((unsigned)flags & SB_CLOSE_RANGE_UNSHARE) && sb_lifecycle_pause(SB_PAUSE_KEEPER);
+    const bool paused = ((unsigned)flags & SB_CLOSE_RANGE_UNSHARE) && pause_for_new_table(0);
     /* Older C libraries have no such function to pass the call to. */
     return resume_after(paused, (int)syscall(SB_SYS_CLOSE_RANGE, first, last, flags));
 }
@@ -81,8 +79,9 @@ int sb_wrap_setns(int file, int kind) {
     const int result = sb_libc()->setns(file, kind);
     const bool may_need_one_thread =
         kind == 0 || (kind & (CLONE_NEWUSER | CLONE_NEWNS | NEW_TIME_NAMESPACE));
-    const bool paused = is_refusal_of_threads(result) && may_need_one_thread && pause_all(kind);
-    return resume_in(kind, paused, paused ? call_alone(sb_libc()->setns, file, kind) : result);
+    const bool paused =
+        is_refusal_of_threads(result) && may_need_one_thread && pause_for(SB_PAUSE_ALL, kind);
+    return resume_after(paused, paused ? call_alone(sb_libc()->setns, file, kind) : result);
 }
 
 /* Effective, permitted and inheritable, for each of two words of capabilities. */
@@ -107,12 +106,11 @@ static bool tasks_have_callers_capabilities(void) {
 }
 
 /* glibc repeats a change of identity on every thread, and aborts if it succeeds on some and fails
- * on others. So if the caller has changed its capabilities, our threads end, and start again as it.
- */
+ * on others. So if the caller's capabilities differ, our threads end, and start again as it. */
 #define CHANGES_IDENTITY(name, parameters, arguments)                                              \
     int sb_wrap_##name parameters {                                                                \
         const bool paused = sb_lifecycle_state() != SB_STATE_DORMANT &&                            \
-                            !tasks_have_callers_capabilities() && pause_all(0);                    \
+                            !tasks_have_callers_capabilities() && pause_for(SB_PAUSE_ALL, 0);      \
         return resume_after(paused, sb_libc()->name arguments);                                    \
     }
 

@@ -29,8 +29,11 @@ int sb_wrap_sigprocmask(int how, const sigset_t *set, sigset_t *previous) {
 int sb_wrap_sigaction(int number, const struct sigaction *action, struct sigaction *previous) {
     const int result = sb_signal_host_action(number, action, previous);
     if (result == 0 && previous) previous->sa_handler = sb_fatal_signal_hide(previous->sa_handler);
-    if (result == 0 && action) sb_fatal_signal_changed(number);
-    return result;
+    if (result != 0 || !action) return result;
+    sb_fatal_signal_changed(number);
+    sb_signal_stack_host_handles();
+    sb_perf_yield_signal(number);
+    return 0;
 }
 
 /* SIG_HOLD, which not every C library declares. */

@@ -21,9 +21,10 @@ static void inspect(sb_thread_id thread) {
     char name[SB_THREAD_NAME_SIZE] = "";
     sb_thread_name(thread, name);
     if (strcmp(name, search.name) != 0 || thread == sb_thread_self()) return;
-    const sb_helpers state =
-        is_poll(sb_thread_blocking_call(thread)) ? SB_HELPERS_AWAIT_NETWORK : SB_HELPERS_ARE_BUSY;
-    search.found = SB_MAX(search.found, state);
+    /* After a change of user the call cannot be read, and any sleep is taken for that wait. */
+    const int64_t call = sb_thread_blocking_call(thread);
+    const bool waits = call < 0 ? sb_proc_thread_state(thread) == 'S' : is_poll(call);
+    search.found = SB_MAX(search.found, waits ? SB_HELPERS_AWAIT_NETWORK : SB_HELPERS_ARE_BUSY);
 }
 
 sb_helpers sb_helpers_named(const char *name) {

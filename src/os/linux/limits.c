@@ -13,6 +13,7 @@ uint64_t sb_limit_on(sb_resource resource) {
               : resource == SB_PENDING_SIGNALS ? RLIMIT_SIGPENDING
                                                : RLIMIT_AS,
               &limit);
+    if (resource == SB_OPEN_FILES) return SB_MIN(soft(limit), SB_MOST_FILES);
     if (resource == SB_ADDRESS_SPACE) getrlimit(RLIMIT_DATA, &on_writable);
     return SB_MIN(soft(limit), soft(on_writable));
 }

@@ -2,7 +2,7 @@
 #include "os/parcel.h"
 
 #include "base/after_fork.h"
-#include "os/file.h"
+#include "os/limits.h"
 #include "os/linux/threads.h"
 
 #include <fcntl.h>
@@ -14,7 +14,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define MAX_FILES 1024
 #define FILES_PER_MESSAGE 253
 
 static struct {
@@ -23,7 +22,7 @@ static struct {
     struct sockaddr_un address;
     socklen_t address_size;
     size_t count; /* 0 until it is full */
-    int numbers[MAX_FILES];
+    int numbers[SB_MOST_FILES];
 } parcel = {.socket = SB_NO_FILE};
 
 typedef union control {
@@ -87,7 +86,7 @@ static bool send_files(int sender, const int *files, size_t count) {
 void sb_parcel_fill(void) {
     if (parcel.socket == SB_NO_FILE) return;
     size_t count = 0;
-    for (int number = 0; number < MAX_FILES; number++)
+    for (int number = 0; number < SB_MOST_FILES; number++)
         if (fcntl(number, F_GETFD) >= 0) parcel.numbers[count++] = number;
     const int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     bool is_sent = sender >= 0;

@@ -6,7 +6,7 @@
 
 /* 0 unless the address is aligned and readable. */
 SB_SIGNAL_SAFE static inline uintptr_t sb_word_if_mapped(uintptr_t address) {
-    const bool usable = address % sizeof address == 0 && sb_memory_is_readable(address);
+    const bool usable = address && address % sizeof address == 0 && sb_memory_is_readable(address);
     return usable ? sb_load_word(address) : 0;
 }
 

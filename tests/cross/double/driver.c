@@ -112,11 +112,13 @@ static void collect(void) {
         if (thread->state == SB_THREAD_ENDED) engine->forget(thread);
 }
 
+static uint64_t missed_before;
+
 void driver_start(void) {
     static const sb_config config = {.hz = 1000, .profiles = SB_KIND_BIT(SB_CPU)};
     driver_real_stack();
     memset(records, 0, sizeof records);
-    sb_counters_reset();
+    missed_before = stackbeat_counter(STACKBEAT_SAMPLES_MISSED);
     CHECK(sb_modules_init() && sb_recorder_start(SB_MIB, &wake));
     CHECK(engine->start(&config) == STACKBEAT_OK);
     engine->attach();
@@ -161,5 +163,5 @@ driver_totals driver_totals_of(sb_thread_id thread) {
 }
 
 uint64_t driver_missed(void) {
-    return stackbeat_counter(STACKBEAT_SAMPLES_MISSED);
+    return stackbeat_counter(STACKBEAT_SAMPLES_MISSED) - missed_before;
 }
