@@ -8,6 +8,7 @@
 #include "os/posix/pthread_handle.h"
 #include "os/posix/stack_bounds.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define LIST_PERIOD (50 * SB_MILLISECOND)
