@@ -50,7 +50,7 @@ endif()
 # What most systems' lists begin with.
 set(posix_sources os/posix/clock.c os/posix/directory.c os/posix/file.c host/posix/events.c
   os/posix/host_name.c os/posix/library.c os/posix/pages.c os/posix/signal_names.c
-  os/posix/spawn.c os/posix/stderr.c)
+  os/posix/read_clock.c os/posix/spawn.c os/posix/stderr.c)
 set(elf_sources os/elf/*.c host/elf/*.c symbol/elf/*.c object/elf/*.c)
 set(suspend_only_sources sample/listed/*.c engine/suspend/only_engine.c os/absent/container.c
   os/absent/helpers.c os/absent/limits.c os/absent/parcel.c

@@ -26,4 +26,6 @@ COPY --from=build /opt/stackbeat /usr/local
 COPY --from=build /src/build/examples/shop_service /usr/local/bin/
 RUN ldconfig
 USER 65534
+# Not a health check or a shell, should those come to inherit a preload.
+ENV STACKBEAT_PROGRAMS=shop_service
 CMD ["shop_service"]

@@ -37,6 +37,9 @@ spec:
           env:
             - name: LD_PRELOAD
               value: /stackbeat/lib/libstackbeat.so.1
+            # Your service's program. Probes and shells inherit the preload too, and stay dormant.
+            - name: STACKBEAT_PROGRAMS
+              value: shop
             - name: STACKBEAT_ENDPOINT
               value: http://pyroscope.observability:4040
             - name: STACKBEAT_SERVICE

@@ -10,6 +10,7 @@ services:
     init: true # A container's first process would ignore SIGTERM.
     cpus: 0.5
     environment:
+      STACKBEAT_PROGRAMS: shop_service
       STACKBEAT_PROTOCOL: otlp
       STACKBEAT_FLUSH_ON_SIGNAL: "on"
       OTEL_EXPORTER_OTLP_ENDPOINT: http://collector:4318
@@ -21,6 +22,7 @@ services:
     command: ["--feature-gates=service.profilesSupport", "--config=/etc/otelcol/config.yaml"]
     environment:
       LISTEN_ADDRESS: collector:4318
+      GRPC_LISTEN_ADDRESS: collector:4317
       BACKEND_URL: http://pyroscope:4040
     volumes:
       - ./config.yaml:/etc/otelcol/config.yaml:ro

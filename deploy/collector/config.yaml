@@ -3,6 +3,8 @@
 receivers:
   otlp:
     protocols:
+      grpc:
+        endpoint: ${env:GRPC_LISTEN_ADDRESS:-localhost:4317}
       http:
         endpoint: ${env:LISTEN_ADDRESS}
 exporters:

@@ -10,6 +10,7 @@ services:
     init: true # A container's first process would ignore SIGTERM.
     cpus: 0.5
     environment:
+      STACKBEAT_PROGRAMS: shop_service
       STACKBEAT_ENDPOINT: http://pyroscope:4040
       STACKBEAT_SERVICE: shop
       STACKBEAT_FLUSH_ON_SIGNAL: "on"

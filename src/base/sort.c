@@ -1,5 +1,7 @@
 #include "base/sort.h"
 
+#include <string.h>
+
 typedef struct heap {
     unsigned char *items;
     size_t size;
@@ -13,10 +15,12 @@ static unsigned char *item(const heap *all, size_t index) {
 static void swap(const heap *all, size_t first, size_t second) {
     unsigned char *a = item(all, first);
     unsigned char *b = item(all, second);
-    for (size_t i = 0; i < all->size; i++) {
-        const unsigned char held = a[i];
-        a[i] = b[i];
-        b[i] = held;
+    unsigned char held[64];
+    for (size_t at = 0; at < all->size; at += sizeof held) {
+        const size_t size = all->size - at < sizeof held ? all->size - at : sizeof held;
+        memcpy(held, a + at, size);
+        memcpy(a + at, b + at, size);
+        memcpy(b + at, held, size);
     }
 }
 

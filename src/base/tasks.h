@@ -5,6 +5,8 @@
 #include "os/thread.h"
 
 #define SB_MAX_TASKS 16
+/* Every profiled process has a thread of this name. */
+#define SB_KEEPER_NAME "stackbeat-log"
 
 typedef struct sb_task {
     sb_thread_start start;

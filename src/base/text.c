@@ -41,6 +41,19 @@ bool sb_slice_is(sb_slice text, const char *word) {
     return sb_slice_skip(&text, word) && text.length == 0;
 }
 
+bool sb_slices_match(sb_slice first, sb_slice second) {
+    if (first.length != second.length) return false;
+    for (size_t i = 0; i < first.length; i++)
+        if (sb_lower(first.start[i]) != sb_lower(second.start[i])) return false;
+    return true;
+}
+
+bool sb_slice_is_among(sb_slice text, const char *words) {
+    for (sb_slice rest = sb_slice_of(words); rest.length > 0;)
+        if (sb_slices_match(text, sb_slice_split(&rest, ' '))) return true;
+    return false;
+}
+
 bool sb_ends_with(const char *text, const char *suffix) {
     size_t length = strlen(text);
     size_t suffix_length = strlen(suffix);

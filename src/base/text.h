@@ -15,6 +15,8 @@ sb_slice sb_slice_trim(sb_slice text);
 sb_slice sb_slice_split(sb_slice *rest, char separator);
 bool sb_slice_is(sb_slice text, const char *word);      /* ignores ASCII case */
 bool sb_slice_skip(sb_slice *text, const char *prefix); /* likewise; removes the prefix if found */
+bool sb_slices_match(sb_slice first, sb_slice second);  /* likewise */
+bool sb_slice_is_among(sb_slice text, const char *words); /* likewise; spaces separate the words */
 
 static inline bool sb_is_digit(char c) {
     return c >= '0' && c <= '9';

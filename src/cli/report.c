@@ -1,15 +1,18 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/read/files.h"
+#include "cli/read/merge.h"
+#include "cli/system.h"
 #include "cli/terminal.h"
 #include "cli/view/save.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const char help[] =
     "Usage: stackbeat report [OPTION]... PROFILE...\n"
     "Merges profiles, in pprof or OTLP, or directories of them, and shows the result.\n"
+    "A PROFILE of -, or none, is standard input.\n"
     "\n"
     "  -o, --output FILE   Instead of standard output; .html and .folded choose the view\n"
     "  --top               A table of the hottest functions; the default\n"
@@ -17,6 +20,7 @@ static const char help[] =
     "  --folded            A line for each stack, for other flame graph tools\n"
     "  --type NAME         The sample type, such as cpu, wall, inuse_space or delay\n"
     "  --label KEY=VALUE   Only the samples with this label; may be repeated\n"
+    "  --pid NUMBER        Only this process\n"
     "  --limit NUMBER      Rows in the table, or 0 for all [20]\n"
     "\n"
     "Examples:\n"
@@ -31,6 +35,7 @@ typedef struct label {
 
 typedef struct request {
     sb_files files;
+    sb_merge merge;
     sb_buffer labels;
     const char *output;
     const char *type;
@@ -50,11 +55,15 @@ static bool take_label(request *self, const char *text) {
            sb_say_out_of_memory();
 }
 
-static bool take_limit(request *self, const char *text) {
+static bool take_number(sb_arguments *arguments, int64_t least, int64_t *out) {
+    const char *text = sb_flag_value(arguments);
+    if (!text) return false;
     char *end = NULL;
-    self->view.limit = strtoul(text, &end, 10);
-    const bool is_valid = sb_is_digit(text[0]) && !*end;
-    if (!is_valid) sb_say("error: --limit=\"%s\" is not valid: expected a whole number", text);
+    *out = strtoll(text, &end, 10);
+    const bool is_valid = sb_is_digit(text[0]) && !*end && *out >= least;
+    if (!is_valid)
+        sb_say("error: %.*s=\"%s\" is not valid: expected a whole number from %" PRId64,
+               (int)arguments->flag.length, arguments->flag.start, text, least);
     return is_valid;
 }
 
@@ -64,8 +73,8 @@ static bool take_flag(request *self, sb_arguments *arguments) {
     if (sb_flag_is(arguments, 0, "type")) return (self->type = sb_flag_value(arguments));
     if (sb_flag_is(arguments, 0, "label"))
         return (value = sb_flag_value(arguments)) && take_label(self, value);
-    if (sb_flag_is(arguments, 0, "limit"))
-        return (value = sb_flag_value(arguments)) && take_limit(self, value);
+    if (sb_flag_is(arguments, 0, "limit")) return take_number(arguments, 0, &self->view.limit);
+    if (sb_flag_is(arguments, 0, "pid")) return take_number(arguments, 1, &self->merge.only_pid);
     if (sb_switch_is(arguments, 'h', "help")) {
         self->wants_help = true;
     } else if (sb_switch_is(arguments, 0, "top")) {
@@ -100,11 +109,17 @@ static int parse(request *self, char **rest) {
         }
     }
     if (self->wants_help) return SB_EXIT_OK;
+    if (!self->view.title && sb_input_has_data()) {
+        self->view.title = "standard input";
+        sb_files_add(&self->files, "", SB_STANDARD_INPUT);
+    }
     if (!self->view.title) sb_say("error: no profile was named; see \"stackbeat report --help\"");
     if (self->output && strcmp(self->output, "-") == 0) self->output = NULL;
     if (!self->view.kind && self->output) self->view.kind = sb_view_kind_of(self->output);
     if (!self->view.kind) self->view.kind = SB_VIEW_TOP;
-    return self->view.title && spares_profiles(self->output) ? SB_EXIT_OK : SB_EXIT_USAGE;
+    return self->view.title && spares_profiles(self->output) && sb_view_suits_name(self->output)
+               ? SB_EXIT_OK
+               : SB_EXIT_USAGE;
 }
 
 static bool apply_labels(const request *self, sb_stacks *stacks) {
@@ -124,6 +139,13 @@ static bool choose_type(request *self, const sb_stacks *stacks) {
     self->view.type =
         self->type ? sb_stacks_find_type(stacks, self->type) : sb_stacks_main_type(stacks);
     if (self->view.type != SB_NONE) return true;
+    if (stacks->types.count == 0) {
+        if (self->merge.only_pid)
+            sb_say("error: no profile is of the process %" PRId64, self->merge.only_pid);
+        else
+            sb_say("error: none of the files is a profile");
+        return false;
+    }
     char known[512] = "";
     for (uint32_t id = 0; id < stacks->types.count; id++)
         sb_format(known + strlen(known), sizeof known - strlen(known), "%s%s", id > 0 ? ", " : "",
@@ -140,9 +162,12 @@ int sb_command_report(char **arguments) {
     if (self.wants_help) {
         fputs(help, stdout);
     } else if (status == SB_EXIT_OK) {
-        const bool is_done = sb_files_merge(&self.files, &stacks) && apply_labels(&self, &stacks) &&
-                             choose_type(&self, &stacks) &&
+        const bool is_done = sb_files_merge(&self.files, &self.merge, &stacks) &&
+                             apply_labels(&self, &stacks) && choose_type(&self, &stacks) &&
                              sb_view_save(&self.view, &stacks, self.output);
+        if (is_done)
+            sb_merge_say_caveat(&self.merge, &stacks,
+                                self.view.kind == SB_VIEW_PAGE ? SB_NONE : self.view.type);
         status = is_done ? SB_EXIT_OK : SB_EXIT_FAILED;
     }
     sb_stacks_free(&stacks);

@@ -21,12 +21,19 @@ typedef struct sb_stacks_sample {
     uint32_t labels;
 } sb_stacks_sample;
 
+/* A sample that is a state, such as memory in use, and adds up only with those of its time. */
+typedef struct sb_stacks_state {
+    sb_stacks_sample sample;
+    uint32_t source;
+} sb_stacks_state;
+
 typedef struct sb_stacks {
     sb_intern strings;
-    sb_intern types;      /* each one's value is its total */
+    sb_intern types;      /* each one's value bounds every sum of its samples */
     sb_intern stacks;     /* names, leaf first; never empty */
     sb_intern label_sets; /* arrays of sb_stacks_label */
-    sb_intern samples;    /* each one's value is positive */
+    sb_intern samples;    /* a value is negative only in a difference */
+    sb_intern states;     /* of sb_stacks_state, until sb_stacks_keep_states */
 } sb_stacks;
 
 static inline const char *sb_stacks_string(const sb_stacks *stacks, uint32_t id) {
@@ -43,9 +50,20 @@ static inline const sb_stacks_sample *sb_stacks_sample_at(const sb_stacks *stack
 }
 const uint32_t *sb_stacks_frames(const sb_stacks *stacks, uint32_t id, size_t *depth);
 
+bool sb_type_is_state(const char *name);
+
 /* Each gives SB_NONE if there is no such type. */
 uint32_t sb_stacks_find_type(const sb_stacks *stacks, const char *name);
 uint32_t sb_stacks_main_type(const sb_stacks *stacks);
+
+/* The sum of a type's samples, and of their sizes whatever the sign. */
+typedef struct sb_stacks_sum {
+    int64_t net, gross;
+} sb_stacks_sum;
+sb_stacks_sum sb_stacks_sum_of(const sb_stacks *stacks, uint32_t type);
+
+/* Makes samples of the states whose source is marked. False: no memory. */
+bool sb_stacks_keep_states(sb_stacks *stacks, const bool *is_kept);
 
 /* Keeps the samples that have this label, and returns how many. SB_NONE: no memory. */
 uint32_t sb_stacks_keep_labelled(sb_stacks *stacks, const char *key, const char *value);

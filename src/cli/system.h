@@ -8,8 +8,14 @@ bool sb_environment_set(const char *name, const char *value);
 
 /* ---- Files ---- */
 
+/* Whether standard input is a file or a pipe with something in it. May wait for the pipe. */
+bool sb_input_has_data(void);
+
 /* Makes a private temporary directory. Its path ends in a slash. */
 int sb_scratch_create(char out[SB_PATH_MAX]);
+#define SB_SCRATCH_FILE "profile.pb.gz"
+/* Whether this is the path of that file in such a directory. */
+bool sb_scratch_holds(const char *path);
 void sb_scratch_remove(const char *path);
 /* Whether files can be made in the directory, or the directory itself if it is missing. */
 int sb_directory_try_writing(const char *path);

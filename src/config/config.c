@@ -21,6 +21,12 @@ static bool apply_own(const sb_option *option, sb_slice value, const char *conse
     return sb_apply_setting(option, variable, value, SB_SECOND, consequence, config);
 }
 
+static void warn_of_surprises(const sb_option *option) {
+    char variable[64];
+    sb_format(variable, sizeof variable, SB_OPTION_PREFIX "%s", option->name);
+    sb_setting_warn_of_surprises(option, variable);
+}
+
 static void report_unknown(sb_log_level level, sb_slice name) {
     const sb_option *nearest = sb_option_nearest(name);
     sb_log(level, "%.*s is not a setting%s%s%s", (int)SB_MIN(name.length, 80), name.start,
@@ -103,13 +109,25 @@ static const char *first_variable(sb_config *config, const char *name, const cha
 }
 
 /* Read now, because libcurl would read them on our thread, racing with the host's setenv. */
-static void load_proxy(sb_config *config) {
-    const bool secure = strncmp(config->endpoint, "https", strlen("https")) == 0;
+static void load_proxy(sb_config *config, const sb_url *endpoint) {
+    config->proxy = config->no_proxy = "";
+    /* A proxy's loopback is not ours, and it would see the credentials. */
+    if (sb_url_is_loopback(endpoint)) return;
     /* Under CGI a client can set HTTP_PROXY by sending a Proxy header. */
     const bool under_cgi = sb_setting("", "REQUEST_METHOD").length > 0;
     const char *plain = under_cgi ? "all_proxy" : "http_proxy";
-    config->proxy = first_variable(config, secure ? "https_proxy" : plain, "all_proxy");
+    config->proxy =
+        first_variable(config, endpoint->is_secure ? "https_proxy" : plain, "all_proxy");
     config->no_proxy = first_variable(config, "no_proxy", "no_proxy");
+}
+
+static void consider_endpoint(sb_config *config) {
+    enum { PARCA_PORT = 7070 };
+    sb_url endpoint;
+    sb_url_parse(sb_slice_of(config->endpoint), &endpoint);
+    load_proxy(config, &endpoint);
+    if (config->protocol == SB_PROTOCOL_OTLP_GRPC && endpoint.port == PARCA_PORT)
+        sb_log(SB_LOG_WARN, "port 7070 is usually Parca's. " SB_PARCA_MISNAMES);
 }
 
 static bool is_given(const bool given[SB_OPTION_COUNT], const char *name) {
@@ -131,6 +149,7 @@ stackbeat_status sb_config_load(sb_config *config) {
             given[i] =
                 apply_own(option, value, guards ? SB_PUSH_IS_OFF : SB_DEFAULT_IS_USED, config);
             may_push = may_push && (given[i] || !guards);
+            if (given[i] && !overrides[i]) warn_of_surprises(option);
         }
         /* The level is first in the table, so that it governs the messages about the rest. */
         if (i == 0 && !config->memory.failed) sb_log_set_level((sb_log_level)config->log);
@@ -138,10 +157,11 @@ stackbeat_status sb_config_load(sb_config *config) {
     sb_mutex_unlock(&lock);
     if (is_given(given, "HZ") && !is_given(given, "BUDGET")) config->budget = 0;
     config->symbols_are_chosen = is_given(given, "SYMBOLS");
+    config->exit_timeout_is_chosen = is_given(given, "EXIT_TIMEOUT");
     warn_of_unknown_variables();
     if (!sb_otel_apply(config, given) || !may_push || !credentials_agree(config))
         config->endpoint = NULL;
-    if (config->endpoint) load_proxy(config);
+    if (config->endpoint) consider_endpoint(config);
     if (!config->service)
         config->service = sb_arena_format(&config->memory, "%s", sb_program_name());
     if (!config->memory.failed) return STACKBEAT_OK;

@@ -5,7 +5,13 @@
 #include "stackbeat.h"
 
 /* These follow the order of the option's choices. */
-enum { SB_PROTOCOL_PYROSCOPE, SB_PROTOCOL_OTLP, SB_PROTOCOL_PARCA };
+enum {
+    SB_PROTOCOL_PYROSCOPE,
+    SB_PROTOCOL_OTLP,
+    SB_PROTOCOL_PARCA,
+    SB_PROTOCOL_OTLP_GRPC,
+    SB_PROTOCOL_COUNT
+};
 enum { SB_FORMAT_PPROF, SB_FORMAT_OTLP };
 enum { SB_ENGINE_AUTO, SB_ENGINE_TIMER, SB_ENGINE_PERF, SB_ENGINE_SUSPEND };
 enum { SB_COMPRESSION_GZIP, SB_COMPRESSION_NONE };
@@ -40,7 +46,8 @@ typedef struct sb_config {
     int64_t spool_limit;
 
     const char *service;
-    sb_pairs labels;
+    sb_pairs labels; /* an empty value drops the automatic label of that name */
+    const char *programs;
 
     int64_t profiles; /* an SB_KIND_BIT for each */
     int64_t heap_rate;
@@ -58,8 +65,15 @@ typedef struct sb_config {
     int64_t log; /* an sb_log_level */
 
     bool endpoint_is_complete; /* nothing is to be appended to it */
-    bool symbols_are_chosen;
+    bool symbols_are_chosen, exit_timeout_is_chosen;
 } sb_config;
+
+static inline bool sb_config_speaks_otlp(const sb_config *config) {
+    return config->protocol == SB_PROTOCOL_OTLP || config->protocol == SB_PROTOCOL_OTLP_GRPC;
+}
+
+#define SB_PARCA_MISNAMES                                                                          \
+    "Parca 0.28 gives functions the wrong names over OTLP; use STACKBEAT_PROTOCOL=parca"
 
 /* Each of these logs what it refuses. */
 

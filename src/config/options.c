@@ -19,7 +19,7 @@ const sb_option sb_options[] = {
     {"OUTPUT_LIMIT", "Size of an output directory", SB_OPTION_SIZE, 0, AT(output_limit), "256MB",
      SIZE_RANGE, NULL},
     {"PROTOCOL", "What the backend speaks", SB_OPTION_CHOICE, GUARD, AT(protocol), "pyroscope",
-     .accepted = "pyroscope, otlp, parca"},
+     .accepted = "pyroscope, otlp, parca, otlp-grpc"},
     {"ENDPOINT", "The backend's base URL", SB_OPTION_URL, GUARD, AT(endpoint),
      .accepted = "an http:// or https:// URL, such as http://localhost:4040"},
     {"HEADERS", "More HTTP headers", SB_OPTION_HEADERS, SECRET | GUARD, AT(headers),
@@ -57,6 +57,8 @@ const sb_option sb_options[] = {
     {"SERVICE", "The service's name", SB_OPTION_TEXT, 0, AT(service), .accepted = "text"},
     {"LABELS", "Labels for the whole process", SB_OPTION_LABELS, 0, AT(labels),
      .accepted = "key=value pairs separated by commas"},
+    {"PROGRAMS", "Names of the programs to profile", SB_OPTION_TEXT, 0, AT(programs),
+     .accepted = "names separated by commas"},
     {"PROFILES", "What to profile", SB_OPTION_CHOICES, 0, AT(profiles), "cpu",
      .accepted = "cpu, wall, heap, lock"},
     {"HEAP_RATE", "Mean bytes between heap samples", SB_OPTION_SIZE, 0, AT(heap_rate), "512KB",
@@ -80,7 +82,7 @@ const sb_option sb_options[] = {
      .accepted = "full, names, none"},
     {"SYMBOL_MEMORY", "Memory for reading debug information", SB_OPTION_SIZE, 0, AT(symbol_memory),
      "64MB", SIZE_RANGE, NULL},
-    {"DEBUG_DIRS", "Where separate debug files are", SB_OPTION_TEXT, 0, AT(debug_directories),
+    {"DEBUG_DIRS", "Where separate debug files are", SB_OPTION_PATH_LIST, 0, AT(debug_directories),
      "/usr/lib/debug", .accepted = "directories separated by colons, or on Windows by semicolons"},
 };
 

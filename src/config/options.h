@@ -12,6 +12,7 @@ typedef enum sb_option_type {
     SB_OPTION_HEADER_TEXT, /* text without control characters */
     SB_OPTION_PATH,
     SB_OPTION_OUTPUT,
+    SB_OPTION_PATH_LIST,
     SB_OPTION_URL,
     SB_OPTION_CHOICE,
     SB_OPTION_CHOICES,
@@ -41,8 +42,13 @@ typedef struct sb_option {
     const char *otel_name; /* its twin after OTEL_EXPORTER_OTLP_, or NULL */
 } sb_option;
 
-#define SB_OPTION_COUNT 36
+#define SB_OPTION_COUNT 37
 extern const sb_option sb_options[SB_OPTION_COUNT];
+
+static inline bool sb_option_is_path(const sb_option *option) {
+    return option->type == SB_OPTION_PATH || option->type == SB_OPTION_OUTPUT ||
+           option->type == SB_OPTION_PATH_LIST;
+}
 
 /* Ignores case and the prefix, and takes - for _. */
 const sb_option *sb_option_find(sb_slice name);

@@ -15,5 +15,6 @@ typedef struct sb_pairs {
 } sb_pairs;
 
 const char *sb_pairs_get(const sb_pairs *pairs, const char *key); /* or NULL */
-/* Keeps the pointers. Does nothing if the key is there already. */
+/* Keeps the pointers. Does nothing if the key is there already, or the value is empty. */
 void sb_pairs_add(sb_pairs *pairs, sb_arena *memory, const char *key, const char *value);
+void sb_pairs_add_even_empty(sb_pairs *pairs, sb_arena *memory, const char *key, const char *value);

@@ -1,6 +1,6 @@
 #include "config/values.h"
 
-#include "os/file.h"
+#include "config/paths.h"
 #include "os/process.h"
 
 #include <string.h>
@@ -22,6 +22,14 @@ sb_slice sb_value_clean(sb_slice text) {
             text = (sb_slice){text.start + 1, text.length - 2};
     }
     return text;
+}
+
+#define SEPARATORS ",; \t"
+
+sb_slice sb_value_next_word(sb_slice *list) {
+    size_t length = 0;
+    while (length < list->length && !strchr(SEPARATORS, list->start[length])) length++;
+    return sb_value_clean(sb_slice_split(list, length < list->length ? list->start[length] : ','));
 }
 
 typedef struct unit {
@@ -69,12 +77,8 @@ static int64_t take_unit(sb_slice *text, const unit *units) {
     sb_slice word = {text->start, 0};
     while (word.length < text->length && !sb_is_digit(word.start[word.length])) word.length++;
     *text = (sb_slice){text->start + word.length, text->length - word.length};
-    char typed[16];
-    word = sb_slice_trim(word);
-    if (!sb_format(typed, sizeof typed, "%.*s", (int)word.length, word.start)) return 0;
     for (; units->names; units++)
-        for (sb_slice names = sb_slice_of(units->names); names.length > 0;)
-            if (sb_slice_is(sb_slice_split(&names, ' '), typed)) return units->scale;
+        if (sb_slice_is_among(sb_slice_trim(word), units->names)) return units->scale;
     return 0;
 }
 
@@ -98,19 +102,27 @@ static bool parse_quantity(const sb_option *option, sb_slice text, const unit *u
     return true;
 }
 
+#define WORDS_FOR_OFF "off false 0 no n none disabled"
+
 static bool parse_share(const sb_option *option, sb_slice text, int64_t *out) {
-    if (!sb_slice_is(text, "off")) return parse_quantity(option, text, share_units, PERCENT, out);
+    if (!sb_slice_is_among(text, WORDS_FOR_OFF))
+        return parse_quantity(option, text, share_units, PERCENT, out);
     *out = 0;
     return true;
 }
 
+static bool means(sb_slice text, sb_slice choice) {
+    static const char *const synonyms[] = {"on true 1 yes y enabled", WORDS_FOR_OFF, "warn warning",
+                                           "otlp-grpc otlp_grpc otlp/grpc grpc"};
+    for (size_t i = 0; i < SB_COUNT_OF(synonyms); i++)
+        if (sb_slice_is_among(choice, synonyms[i])) return sb_slice_is_among(text, synonyms[i]);
+    return sb_slices_match(text, choice);
+}
+
 static int choice_index(const sb_option *option, sb_slice text) {
-    char typed[16];
-    if (!sb_format(typed, sizeof typed, "%.*s", (int)text.length, text.start)) return -1;
-    if (sb_slice_is(text, "warning")) sb_format(typed, sizeof typed, "warn");
     int index = 0;
     for (sb_slice choices = sb_slice_of(option->accepted); choices.length > 0; index++)
-        if (sb_slice_is(sb_slice_trim(sb_slice_split(&choices, ',')), typed)) return index;
+        if (means(text, sb_slice_trim(sb_slice_split(&choices, ',')))) return index;
     return -1;
 }
 
@@ -123,7 +135,7 @@ static bool parse_choice(const sb_option *option, sb_slice text, int64_t *out) {
 static bool parse_choices(const sb_option *option, sb_slice text, int64_t *out) {
     int64_t chosen = 0;
     while (text.length > 0) {
-        const sb_slice item = sb_value_clean(sb_slice_split(&text, ','));
+        const sb_slice item = sb_value_next_word(&text);
         if (item.length == 0) continue;
         const int index = choice_index(option, item);
         if (index < 0) return false;
@@ -139,11 +151,41 @@ static bool has_control(const char *text) {
     return false;
 }
 
-bool sb_value_parse_pairs(sb_slice text, bool strict, sb_arena *memory, sb_pairs *pairs) {
+static bool begins_with_key(sb_slice text) {
+    size_t length = 0;
+    text = sb_slice_trim(text);
+    while (length < text.length &&
+           (sb_is_alnum(text.start[length]) || strchr("_.-/", text.start[length])))
+        length++;
+    return length > 0 && length < text.length && text.start[length] == '=';
+}
+
+/* Outside quotes, a label also ends at a space or semicolon that another follows. */
+static sb_slice next_label(sb_slice *list) {
+    const char *equals = memchr(list->start, '=', list->length);
+    char quote = 0;
+    for (size_t i = 0; i < list->length && list->start[i] != ','; i++) {
+        const char c = list->start[i];
+        const sb_slice before = {list->start, i};
+        const sb_slice after = {list->start + i + 1, list->length - i - 1};
+        if (!equals || list->start + i <= equals) continue;
+        if (c == quote || (list->start + i == equals + 1 && (c == '"' || c == '\'')))
+            quote = (char)(quote ? 0 : c);
+        if (quote || !strchr(SEPARATORS, c) ||
+            !(begins_with_key(after) || (c == ';' && after.length == 0)))
+            continue;
+        *list = after;
+        return before;
+    }
+    return sb_slice_split(list, ',');
+}
+
+bool sb_value_parse_pairs(sb_slice text, sb_pair_syntax syntax, sb_arena *memory, sb_pairs *pairs) {
     sb_pair found[MAX_PAIRS];
     size_t count = 0;
     while (text.length > 0) {
-        sb_slice rest = sb_value_clean(sb_slice_split(&text, ','));
+        sb_slice rest =
+            sb_value_clean(syntax == SB_AS_LABELS ? next_label(&text) : sb_slice_split(&text, ','));
         if (rest.length == 0) continue;
         if (count == MAX_PAIRS || !memchr(rest.start, '=', rest.length)) return false;
         const sb_slice key_text = sb_value_clean(sb_slice_split(&rest, '='));
@@ -152,17 +194,18 @@ bool sb_value_parse_pairs(sb_slice text, bool strict, sb_arena *memory, sb_pairs
         char *value = sb_arena_text(memory, rest.start, rest.length);
         if (!key || !value || !key[0]) return false;
         const bool well_formed = sb_percent_decode(value);
-        if (strict && !(well_formed && sb_percent_decode(key))) return false;
-        if (value[0]) found[count++] = (sb_pair){key, value};
+        if (syntax == SB_AS_ATTRIBUTES && !(well_formed && sb_percent_decode(key))) return false;
+        if (value[0] || syntax == SB_AS_LABELS) found[count++] = (sb_pair){key, value};
     }
     /* Of a repeated key the last one counts. */
-    while (count-- > 0) sb_pairs_add(pairs, memory, found[count].key, found[count].value);
+    while (count-- > 0)
+        sb_pairs_add_even_empty(pairs, memory, found[count].key, found[count].value);
     return true;
 }
 
 static bool parse_headers(sb_slice text, sb_arena *memory, sb_pairs *out) {
     sb_pairs headers = {0};
-    if (!sb_value_parse_pairs(text, false, memory, &headers)) return false;
+    if (!sb_value_parse_pairs(text, SB_AS_HEADERS, memory, &headers)) return false;
     for (size_t i = 0; i < headers.count; i++) {
         for (const char *c = headers.items[i].key; *c; c++)
             if (!sb_is_alnum(*c) && !strchr("-_.!#$%&'*+^`|~", *c)) return false;
@@ -172,58 +215,22 @@ static bool parse_headers(sb_slice text, sb_arena *memory, sb_pairs *out) {
     return true;
 }
 
-static bool is_host_and_port(sb_slice authority) {
-    for (size_t i = authority.length; i-- > 0;) {
-        if (authority.start[i] != '@') continue;
-        authority = (sb_slice){authority.start + i + 1, authority.length - i - 1};
-        break;
-    }
-    const bool bracketed = sb_slice_skip(&authority, "[");
-    if (sb_slice_split(&authority, bracketed ? ']' : ':').length == 0) return false;
-    if (bracketed) sb_slice_skip(&authority, ":");
-    double port = 0;
-    return authority.length == 0 ||
-           (take_number(&authority, &port) && authority.length == 0 && port >= 1 && port <= 65535);
-}
-
+/* A scheme is guessed only where a wrong guess could expose nothing. */
 static const char *parse_url(const char *text, sb_arena *memory) {
-    sb_slice rest = sb_slice_of(text);
-    const bool secure = sb_slice_skip(&rest, "https://");
-    if (!secure && !sb_slice_skip(&rest, "http://")) return NULL;
-    if (has_control(text) || strchr(text, ' ') ||
-        !is_host_and_port((sb_slice){rest.start, strcspn(rest.start, "/?#")}))
-        return NULL;
-    return sb_arena_format(memory, "%s://%.*s", secure ? "https" : "http",
-                           (int)strcspn(rest.start, "#"), rest.start);
-}
-
-/* A % that comes from the working directory or from a link is not the user's pattern. */
-static bool escape_percents(const char *typed, char path[SB_PATH_MAX]) {
-    size_t literal = strlen(path);
-    if (strchr(typed, '%')) literal = sb_ends_with(path, typed) ? literal - strlen(typed) : 0;
-    while (literal-- > 0) {
-        if (path[literal] != '%') continue;
-        if (strlen(path) + 1 >= SB_PATH_MAX) return false;
-        memmove(path + literal + 1, path + literal, strlen(path + literal) + 1);
-    }
-    return true;
-}
-
-static const char *parse_path(const char *text, bool is_output, sb_arena *memory) {
-    char path[SB_PATH_MAX];
-    /* A link to a secret is how Kubernetes rotates it, so only the output's is resolved. */
-    if (has_control(text) || !sb_path_absolute(text, is_output, path)) return NULL;
-    const sb_path_kind kind = is_output ? sb_path_kind_of(path) : SB_PATH_MISSING;
-    /* Replacing a device or a pipe with a file would do real damage. */
-    if (kind == SB_PATH_OTHER || (is_output && !escape_percents(text, path))) return NULL;
-    const bool add_slash = kind == SB_PATH_DIRECTORY && !sb_ends_with(path, "/");
-    return sb_arena_format(memory, "%s%s", path, add_slash ? "/" : "");
+    enum { HTTPS_PORT = 443 };
+    sb_url url;
+    if (!sb_url_parse(sb_slice_of(text), &url)) return NULL;
+    const bool is_secure = url.has_scheme ? url.is_secure : url.port == HTTPS_PORT;
+    if (!url.has_scheme && !is_secure && !sb_url_is_loopback(&url)) return NULL;
+    return sb_arena_format(memory, "%s://%.*s", is_secure ? "https" : "http", (int)url.rest.length,
+                           url.rest.start);
 }
 
 static bool parse_text(sb_option_type type, const char *text, sb_arena *memory, const char **out) {
     if (type == SB_OPTION_URL) text = parse_url(text, memory);
     if (type == SB_OPTION_PATH || type == SB_OPTION_OUTPUT)
-        text = parse_path(text, type == SB_OPTION_OUTPUT, memory);
+        text = sb_path_parse(text, type == SB_OPTION_OUTPUT, memory);
+    if (type == SB_OPTION_PATH_LIST) text = sb_path_list_parse(text, memory);
     if (!text || (type == SB_OPTION_HEADER_TEXT && has_control(text))) return false;
     *out = text;
     return true;
@@ -248,25 +255,10 @@ bool sb_value_parse(const sb_option *option, sb_slice text, int64_t bare_unit, s
     case SB_OPTION_SIZE: return parse_quantity(option, text, size_units, 1, field);
     case SB_OPTION_SHARE: return parse_share(option, text, field);
     case SB_OPTION_SIGNAL: return parse_signal(copy, field);
-    case SB_OPTION_LABELS: return sb_value_parse_pairs(text, false, memory, field);
+    case SB_OPTION_LABELS: return sb_value_parse_pairs(text, SB_AS_LABELS, memory, field);
     case SB_OPTION_HEADERS: return parse_headers(text, memory, field);
     default: return parse_text(option->type, copy, memory, field);
     }
-}
-
-void sb_url_show(sb_slice url, char *out, size_t capacity) {
-    size_t scheme = 0;
-    while (scheme < url.length && sb_is_alnum(url.start[scheme])) scheme++;
-    sb_slice rest = {url.start + scheme, url.length - scheme};
-    scheme = sb_slice_skip(&rest, "://") ? scheme + 3 : 0;
-    rest = (sb_slice){url.start + scheme, url.length - scheme};
-    /* Such a ? may be in a password, or the @ in a query. */
-    const char *query = memchr(rest.start, '?', rest.length);
-    if (query && memchr(query, '@', rest.length - (size_t)(query - rest.start)))
-        rest = sb_slice_of("(hidden)");
-    while (memchr(rest.start, '@', rest.length)) sb_slice_split(&rest, '@');
-    rest = sb_slice_split(&rest, '?');
-    sb_format(out, capacity, "%.*s%.*s", (int)scheme, url.start, (int)rest.length, rest.start);
 }
 
 void sb_value_show(const sb_option *option, sb_slice text, char *out, size_t capacity) {

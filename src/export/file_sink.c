@@ -17,6 +17,10 @@
 
 #define WHOLE_RUN_LIMIT (16 * SB_MIB)
 #define LONGEST_SERVICE 48
+/* A whole run is encoded afresh for each write. One larger than this in memory is written only as
+ * often as keeps to that many bytes a second, so the cost does not grow with it. */
+#define ALWAYS_WRITTEN (128 * SB_KIB)
+#define REWRITING_RATE (64 * SB_KIB)
 
 static struct {
     const sb_config *config;
@@ -25,6 +29,7 @@ static struct {
     bool is_directory;
     bool is_secondary; /* a helper or a child: it writes nothing until it has a sample */
     bool has_pid_suffix;
+    bool opens_late; /* a directory of its own, which must not be left empty */
     bool has_written[SB_KIND_COUNT];
     bool has_claimed;
     bool warned_of_overflow;
@@ -32,6 +37,7 @@ static struct {
     sb_directory directory;
     sb_retention retention;
     sb_profile whole_run[SB_KIND_COUNT];
+    int64_t written_duration[SB_KIND_COUNT]; /* of that, as its file has it */
 } sink;
 
 static bool ever_wrote; /* in this run or an earlier one of the same program */
@@ -41,7 +47,8 @@ static void name_after_service(void) {
               sink.config->service);
     for (char *at = sink.name + strlen("stackbeat."); at[1]; at++)
         if (!sb_is_alnum(*at) && *at != '-') *at = '_';
-    sink.retention = (sb_retention){sink.name, ".pb.gz", (uint64_t)sink.config->output_limit, 0};
+    sink.retention = (sb_retention){sink.name, ".pb.gz", (uint64_t)sink.config->output_limit,
+                                    .counts_blocks = true};
 }
 
 static bool init(const sb_sink_setup *setup) {
@@ -56,6 +63,9 @@ static bool init(const sb_sink_setup *setup) {
     sb_format(sink.name, sizeof sink.name, "%s", name);
     *name = '\0';
     sink.has_pid_suffix = setup->is_child && !has_pid;
+    char elsewhere[SB_PATH_MAX];
+    sb_output_directory(config->output, 0, elsewhere);
+    sink.opens_late = strcmp(elsewhere, sink.directory_path) != 0;
     if (sink.is_directory) name_after_service();
     return true;
 }
@@ -77,7 +87,8 @@ static bool was_written_in_our_lifetime(void) {
 }
 
 static void open_directory(void) {
-    report(sb_directory_open(&sink.directory, sink.directory_path, false));
+    sink.directory = (sb_directory){.path = sink.directory_path, .held = SB_NO_FILE};
+    if (!sink.opens_late) report(sb_directory_open(&sink.directory, sink.directory_path, false));
     if (sink.is_directory) return;
     /* Children claim the plain name too, so that it stays taken after their parent has gone. */
     const char *plain = sb_base_name(sink.config->output);
@@ -86,6 +97,12 @@ static void open_directory(void) {
     if (!is_alone && !sink.has_claimed && strcmp(plain, sink.name) == 0)
         sink.has_pid_suffix = sink.is_secondary = true;
     sink.has_claimed = true;
+}
+
+static void hold(void) {
+    if (!sink.opens_late) return;
+    sink.opens_late = false;
+    report(sb_directory_open(&sink.directory, sink.directory_path, false));
 }
 
 static void close_directory(void) {
@@ -101,8 +118,11 @@ static int write_profile(const char *name, const sb_profile *profile, const sb_i
     sb_buffer bytes = {0};
     const bool encoded =
         sink.config->format == SB_FORMAT_OTLP
-            ? sb_otlp_encode(profile, &identity->resource, true, &bytes)
-            : sb_pprof_encode(profile, (sb_pprof_style){.process_labels = &identity->user}, &bytes);
+            ? sb_otlp_encode(profile, (sb_otlp_style){&identity->resource, .gzip = true}, &bytes)
+            : sb_pprof_encode(profile,
+                              (sb_pprof_style){&identity->user, .process_id = sb_process_id()},
+                              &bytes);
+    hold();
     const int error = encoded ? sb_directory_write(&sink.directory, name, &bytes) : ENOMEM;
     if (error == 0 && sink.is_directory)
         sb_retention_enforce(&sink.retention, &sink.directory, bytes.size);
@@ -145,18 +165,27 @@ static sb_profile *add_to_whole_run(const sb_profile *profile) {
     return NULL;
 }
 
-static void take(const sb_profile *profile, const sb_identity *identity) {
+static bool can_wait(const sb_profile *total) {
+    const int64_t waited = total->duration - sink.written_duration[total->kind];
+    return sb_profile_memory(total) >
+           ALWAYS_WRITTEN + (uint64_t)(waited / SB_MILLISECOND) * REWRITING_RATE / 1000;
+}
+
+static void take(const sb_offer *offer) {
+    const sb_profile *profile = offer->profile;
+    const sb_identity *identity = offer->identity;
     const bool is_first = !sink.has_written[profile->kind];
-    const bool has_samples =
-        profile->samples.count + sink.whole_run[profile->kind].samples.count > 0;
-    if (is_first && sink.is_secondary && !has_samples) return;
+    if (offer->is_blank && sink.is_directory) return;
+    if (is_first && sink.is_secondary && profile->samples.count == 0) return;
     int error = ENOMEM;
     const sb_profile *total = NULL;
     if (sink.is_directory) {
         error = write_interval(profile, identity);
     } else if ((total = add_to_whole_run(profile))) {
+        if (!is_first && !offer->is_awaited && can_wait(total)) return;
         char name[SB_PATH_MAX];
         name_whole_run(profile->kind, name);
+        sink.written_duration[profile->kind] = total->duration;
         error = write_profile(name, total, identity);
     }
     ever_wrote = sink.has_written[profile->kind] = true;
@@ -164,5 +193,9 @@ static void take(const sb_profile *profile, const sb_identity *identity) {
     report(error);
 }
 
-const sb_sink sb_file_sink = {
-    .init = init, .open = open_directory, .close = close_directory, .finish = finish, .take = take};
+const sb_sink sb_file_sink = {.init = init,
+                              .open = open_directory,
+                              .close = close_directory,
+                              .finish = finish,
+                              .take = take,
+                              .hold = hold};

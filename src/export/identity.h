@@ -13,3 +13,6 @@ typedef struct sb_identity {
 /* Leaves `memory.failed` set if memory ran out. */
 void sb_identity_detect(sb_identity *identity, const sb_config *config);
 void sb_identity_free(sb_identity *identity);
+
+/* Whether the user has given this label an empty value. */
+bool sb_label_is_dropped(const sb_config *config, const char *key);

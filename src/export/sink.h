@@ -11,6 +11,13 @@ typedef struct sb_sink_setup {
     void (*at_exit)(void); /* stops the profiler; for a library that cleans up at exit */
 } sb_sink_setup;
 
+typedef struct sb_offer {
+    const sb_profile *profile;
+    const sb_identity *identity;
+    bool is_blank;   /* the process has had no sample yet, of any kind */
+    bool is_awaited; /* by a flush or a stop */
+} sb_offer;
+
 typedef struct sb_sink {
     /* On a host thread; false if the settings do not ask for this sink. Allocates nothing, and
      * frees nothing that it finds: in a forked child that is the parent's. */
@@ -23,8 +30,9 @@ typedef struct sb_sink {
     void (*pause)(void);  /* ends that thread, and keeps all its work for the next start */
     void (*finish)(void); /* delivers what it can by the deadline, closes, and frees all */
 
-    /* On the exporter. Never waits for the network. */
-    void (*take)(const sb_profile *profile, const sb_identity *identity);
+    /* On the exporter. Neither waits for the network. */
+    void (*take)(const sb_offer *offer);
+    void (*hold)(void); /* before a chroot: opens now what it would open on first need */
 
     /* On any thread. The first two even while the run ends or another begins. */
     bool (*settle)(int64_t deadline);  /* waits until what it has taken is delivered */

@@ -5,9 +5,11 @@
 #include "base/random.h"
 #include "base/tasks.h"
 #include "code/modules.h"
+#include "config/programs.h"
 #include "engine/engine.h"
 #include "host/hooks/hooks.h"
 #include "host/system.h"
+#include "kinds/books.h"
 #include "os/library.h"
 #include "os/process.h"
 #include "runtime/lifecycle.h"
@@ -56,10 +58,7 @@ static void fit_address_space(void) {
 static void check_hooks(const sb_config *config) {
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
         const char *hook = config->profiles & SB_KIND_BIT(kind) ? sb_kinds[kind].hook : NULL;
-        const char *problem = hook ? sb_hooks_problem(hook) : NULL;
-        if (problem)
-            sb_log(SB_LOG_WARN, "the %s profile cannot see %s: %s", sb_kinds[kind].name, hook,
-                   problem);
+        sb_books_lack_hooks(kind, hook ? sb_hooks_problem(hook) : NULL);
     }
 }
 
@@ -110,8 +109,9 @@ static stackbeat_status prepare(void *context, sb_config *config) {
 }
 
 stackbeat_status sb_host_start(sb_start how) {
-    if (!how.is_explicit && (ignores_load || !sb_config_is_mentioned() ||
-                             sb_library_is_shadowed() || sb_lifecycle_state() == SB_STATE_RUNNING))
+    if (!how.is_explicit &&
+        (ignores_load || !sb_config_is_mentioned() || sb_library_is_shadowed() ||
+         sb_lifecycle_state() == SB_STATE_RUNNING || !sb_program_is_wanted()))
         return STACKBEAT_OK;
     return sb_lifecycle_start(prepare, &how, how.may_wait);
 }

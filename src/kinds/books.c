@@ -1,5 +1,8 @@
 #include "kinds/books.h"
 
+#include "base/after_fork.h"
+#include "base/log.h"
+
 #define BOOK(constant, folder) [constant] = &sb_##folder##_book,
 static const sb_book *const book_of[SB_KIND_COUNT] = {SB_KINDS(BOOK)};
 
@@ -11,6 +14,23 @@ void sb_books_arm(const sb_config *config) {
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
         if (book_of[kind]->arm)
             book_of[kind]->arm(config && (config->profiles & SB_KIND_BIT(kind)) ? config : NULL);
+}
+
+static _Atomic(const char *) remedies[SB_KIND_COUNT];
+
+void sb_books_lack_hooks(sb_kind kind, const char *remedy) {
+    remedies[kind] = remedy;
+}
+
+static void warn_if_blind(const sb_tally *tally) {
+    const sb_kind_info *kind = &sb_kinds[tally->kind];
+    const char *remedy = atomic_exchange(&remedies[tally->kind], NULL);
+    if (remedy && !tally->has_reports)
+        sb_log(SB_LOG_WARN, "the %s profile cannot see %s: %s", kind->name, kind->hook, remedy);
+}
+
+SB_AFTER_FORK {
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) remedies[kind] = NULL;
 }
 
 void sb_books_open(sb_books *books, const sb_opening *opening) {
@@ -68,6 +88,7 @@ sb_tallies sb_books_close_interval(sb_books *books, bool is_last) {
     FOR_EACH_OPEN (kind, books) {
         closed.of[kind] = book_of[kind]->close(&closed, is_last);
         closed.of[kind].kind = kind;
+        warn_if_blind(&closed.of[kind]);
     }
     return closed;
 }

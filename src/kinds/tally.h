@@ -33,6 +33,7 @@ typedef struct sb_tally {
     int64_t period;
     uint64_t stacks_taken;
     bool overflowed;
+    bool has_reports; /* the program has made calls of ours for this kind, sampled or not */
 } sb_tally;
 
 typedef struct sb_tallies {

@@ -51,6 +51,7 @@ typedef struct sb_directory_entry {
     const char *name;
     uint64_t size;
     int64_t modified; /* Unix time */
+    uint64_t space;   /* on disk; 0 if unknown */
 } sb_directory_entry;
 
 /* Creates it, with its parents. The other calls may be made even if this one fails. */

@@ -17,6 +17,9 @@ void sb_host_name(char *out, size_t capacity);
 #define SB_CONTAINER_ID_SIZE 65
 void sb_container_id(char out[SB_CONTAINER_ID_SIZE]);
 
+/* Whether one of the first threads of the parent process has this name. */
+bool sb_parent_has_thread(const char *name);
+
 /* NAME=value strings, ending in NULL. Empty in a setuid or otherwise privileged program, whose
  * caller must not steer it. */
 const char *const *sb_environment(void);

@@ -8,6 +8,7 @@ static uint32_t copy_mapping(sb_copier *copier, uint32_t id) {
     sb_mapping mapping = *sb_profile_mapping(copier->from, id);
     mapping.path = copy_string(copier, mapping.path);
     mapping.build_id = copy_string(copier, mapping.build_id);
+    mapping.file_hash = copy_string(copier, mapping.file_hash);
     return sb_profile_add_mapping(copier->to, &mapping);
 }
 

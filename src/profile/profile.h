@@ -9,6 +9,8 @@
 #define SB_TRACE_ID_SIZE 16
 #define SB_SPAN_ID_SIZE 8
 
+typedef enum sb_build_id_kind { SB_GNU_BUILD_ID, SB_MACHO_UUID, SB_PDB_ID } sb_build_id_kind;
+
 /* In these, names and paths are string ids. */
 typedef struct sb_mapping {
     uint64_t start;
@@ -16,6 +18,8 @@ typedef struct sb_mapping {
     uint64_t file_offset;
     uint32_t path;
     uint32_t build_id;
+    uint32_t build_id_kind;
+    uint32_t file_hash;
     uint32_t has_functions;
     uint32_t has_lines;
 } sb_mapping;

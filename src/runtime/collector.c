@@ -44,13 +44,14 @@ static void end_interval(sb_collector *collector, unsigned ticket, bool is_last)
         tallies.of[kind].start = current->began_unix;
         tallies.of[kind].duration = now - current->began;
     }
+    const bool is_awaited = is_last || ticket != current->ticket;
     /* Keep to the beat, unless a flush or a busy exporter has broken it. */
     const bool on_time = now >= current->ends && now - current->ends < length / 2;
     *current =
         (sb_interval){now, sb_clock_unix(), (on_time ? current->ends : now) + length, ticket};
     sb_modules_next_interval();
     sb_modules_make_way();
-    sb_exporter_submit(&tallies, ticket);
+    sb_exporter_submit(&tallies, ticket, is_awaited);
     report_drops();
 }
 

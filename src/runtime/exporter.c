@@ -10,6 +10,7 @@
 
 /* libdw calls malloc, and so costs an arena for good. */
 #define ADDRESS_SPACE_FOR_LINES (UINT64_C(1) << 30)
+#define LEAST_UNSAMPLED_PERIODS 4
 
 static const sb_sink *const sinks[] = {&sb_push_sink, &sb_file_sink};
 static atomic_bool is_used[SB_COUNT_OF(sinks)];
@@ -27,11 +28,14 @@ static struct exporter {
     atomic_uint preparations_wanted;
     sb_progress prepared;
 
-    atomic_bool is_busy; /* while set, these three are the thread's */
+    atomic_bool is_busy; /* while set, these five are the thread's */
     sb_tallies tallies;
     sb_kind next_kind;
     unsigned ticket;
+    bool is_awaited;
+    bool has_had_samples;
 
+    sb_omissions omitted;
     bool has_identity;
     sb_identity identity;
     sb_symbolizer symbolizer;
@@ -57,13 +61,15 @@ static void export_tally(sb_tally *tally) {
                "; a shorter STACKBEAT_INTERVAL keeps them");
     }
     sb_profile profile;
-    sb_resolve_tally(tally, &exporter.symbolizer, &profile);
+    sb_resolve_tally(tally, &exporter.symbolizer, exporter.omitted, &profile);
     sb_tally_free(tally);
     if (profile.failed || !detect_identity()) {
         sb_count(STACKBEAT_PROFILES_FAILED);
         sb_count_shortage("an interval's profile was lost");
     } else {
-        FOR_EACH_SINK (sink) (*sink)->take(&profile, &exporter.identity);
+        const sb_offer offer = {&profile, &exporter.identity, !exporter.has_had_samples,
+                                exporter.is_awaited};
+        FOR_EACH_SINK (sink) (*sink)->take(&offer);
     }
     sb_profile_free(&profile);
 }
@@ -81,15 +87,21 @@ static void export_interval(void) {
     sb_event_notify(exporter.on_idle);
 }
 
+static void prepare_for_confinement(void) {
+    if (exporter.config->symbols == SB_SYMBOLS_FULL && !exporter.symbolizer.saves_lines_for_last)
+        sb_lookup_prepare();
+    FOR_EACH_SINK (sink) {
+        if ((*sink)->hold) (*sink)->hold();
+    }
+}
+
 static void run(void *unused) {
     (void)unused;
     detect_identity();
     while (!exporter.is_pausing) {
         const bool is_last = exporter.is_finishing;
         const unsigned wanted = exporter.preparations_wanted;
-        if (wanted != exporter.prepared.reached && exporter.config->symbols == SB_SYMBOLS_FULL &&
-            !exporter.symbolizer.saves_lines_for_last)
-            sb_lookup_prepare();
+        if (wanted != exporter.prepared.reached) prepare_for_confinement();
         sb_progress_set(&exporter.prepared, wanted);
         if (exporter.is_busy) export_interval();
         if (is_last) return;
@@ -105,6 +117,11 @@ void sb_exporter_init(const sb_sink_setup *setup) {
                        config->debug_directories);
     exporter.symbolizer.saves_lines_for_last =
         !config->symbols_are_chosen && sb_address_space_limit() < ADDRESS_SPACE_FOR_LINES;
+    exporter.symbolizer.hashes_files =
+        config->format == SB_FORMAT_OTLP || sb_config_speaks_otlp(config);
+    exporter.omitted = (sb_omissions){sb_label_is_dropped(config, SB_THREAD_NAME_LABEL),
+                                      sb_label_is_dropped(config, "state"),
+                                      sb_label_is_dropped(config, "span_id")};
     for (size_t i = 0; i < SB_COUNT_OF(sinks); i++) is_used[i] = sinks[i]->init(setup);
 }
 
@@ -154,7 +171,23 @@ bool sb_exporter_is_busy(void) {
     return exporter.is_busy;
 }
 
-void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket) {
+/* Time that no sample caught is worth showing too, once it is more than chance would leave. */
+static bool has_samples(const sb_tally *tally) {
+    if (tally->stacks_taken > 0 || !sb_kinds[tally->kind].is_timed) return tally->stacks_taken > 0;
+    int64_t unsampled = 0;
+    for (uint32_t id = 0; id < tally->samples.count; id++) {
+        size_t depth = 0;
+        if (sb_tally_frames(tally, sb_tally_key_of(tally, id)->stack, &depth)[0] !=
+            sb_frame_marker(SB_MARKER_PROFILER))
+            unsampled += sb_tally_values(tally, id)->of[SB_TIME];
+    }
+    return unsampled > LEAST_UNSAMPLED_PERIODS * tally->period;
+}
+
+void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awaited) {
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT && !exporter.has_had_samples; kind++)
+        exporter.has_had_samples = has_samples(&tallies->of[kind]);
+    exporter.is_awaited = is_awaited;
     exporter.tallies = *tallies;
     exporter.next_kind = 0;
     exporter.ticket = ticket;
@@ -171,7 +204,7 @@ void sb_exporter_set_deadline(int64_t deadline) {
     }
 }
 
-void sb_exporter_prepare_symbols(int64_t deadline) {
+void sb_exporter_prepare_for_confinement(int64_t deadline) {
     const unsigned wanted = ++exporter.preparations_wanted;
     sb_event_notify(&exporter.wake);
     sb_progress_wait(&exporter.prepared, wanted, deadline);

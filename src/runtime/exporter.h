@@ -17,12 +17,12 @@ void sb_exporter_finish(void);
 
 bool sb_exporter_is_busy(void);
 /* Only while it is not. `ticket` is the last flush that the tallies answer. */
-void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket);
+void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awaited);
 
 /* Bounds the work of stopping. */
 void sb_exporter_set_deadline(int64_t deadline);
-/* Loads now what reading debug information would load on first need. */
-void sb_exporter_prepare_symbols(int64_t deadline);
+/* Loads and opens now what reading debug information and writing would on first need. */
+void sb_exporter_prepare_for_confinement(int64_t deadline);
 
 /* The rest is for any thread, even while the run ends or another begins. */
 

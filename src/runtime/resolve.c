@@ -27,15 +27,15 @@ static uint32_t add_stack(const sb_tally *tally, uint32_t stack, const sb_symbol
     return sb_profile_add_stack(copier->to, locations, depth);
 }
 
-static uint32_t add_labels(const sb_tally_key *key, sb_profile *out) {
+static uint32_t add_labels(const sb_tally_key *key, sb_omissions omitted, sb_profile *out) {
     sb_label_text texts[SB_LABELS_PER_SET + 2];
     static const char *const states[] = {
         [SB_RUNNING] = "running", [SB_RUNNABLE] = "runnable", [SB_WAITING] = "waiting"};
     size_t count = 0;
-    if (key->activity)
+    if (key->activity && !omitted.state)
         texts[count++] = (sb_label_text){sb_slice_of("state"), sb_slice_of(states[key->activity])};
     count += sb_labels_read(key->labels, texts + count);
-    if (key->thread_name[0])
+    if (key->thread_name[0] && !omitted.thread_name)
         texts[count++] =
             (sb_label_text){sb_slice_of(SB_THREAD_NAME_LABEL), sb_slice_of(key->thread_name)};
     sb_label labels[SB_COUNT_OF(texts)];
@@ -53,7 +53,8 @@ static uint32_t add_labels(const sb_tally_key *key, sb_profile *out) {
     return sb_profile_add_labels(out, labels, kept);
 }
 
-void sb_resolve_tally(const sb_tally *tally, sb_symbolizer *symbolizer, sb_profile *out) {
+void sb_resolve_tally(const sb_tally *tally, sb_symbolizer *symbolizer, sb_omissions omitted,
+                      sb_profile *out) {
     sb_profile_init(out);
     out->kind = tally->kind;
     out->start = tally->start;
@@ -68,8 +69,8 @@ void sb_resolve_tally(const sb_tally *tally, sb_symbolizer *symbolizer, sb_profi
         const sb_tally_key *key = sb_tally_key_of(tally, id);
         if (!sb_values_any(sb_tally_values(tally, id))) continue;
         sb_sample sample = {.stack = add_stack(tally, key->stack, symbolizer, &copier)};
-        sample.labels = add_labels(key, out);
-        sample.span = sb_profile_add_span(out, &key->span);
+        sample.labels = add_labels(key, omitted, out);
+        if (!omitted.span) sample.span = sb_profile_add_span(out, &key->span);
         sb_profile_add_sample(out, sample, sb_tally_values(tally, id));
     }
     sb_copier_end(&copier);

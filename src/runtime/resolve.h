@@ -4,5 +4,11 @@
 #include "kinds/tally.h"
 #include "symbol/symbolizer.h"
 
+/* The automatic labels that samples go without. */
+typedef struct sb_omissions {
+    bool thread_name, state, span;
+} sb_omissions;
+
 /* Initialises `out`, which has `failed` set if memory ran out. */
-void sb_resolve_tally(const sb_tally *tally, sb_symbolizer *symbolizer, sb_profile *out);
+void sb_resolve_tally(const sb_tally *tally, sb_symbolizer *symbolizer, sb_omissions omitted,
+                      sb_profile *out);

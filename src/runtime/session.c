@@ -104,7 +104,7 @@ static void keep(void *unused) {
 static int start_keeper(void) {
     keeper_order = STAY;
     keeper_wake.state = 0;
-    keeper_task = (sb_task){.name = "stackbeat-log", .run = keep};
+    keeper_task = (sb_task){.name = SB_KEEPER_NAME, .run = keep};
     return sb_task_start(&keeper_task);
 }
 
@@ -273,6 +273,6 @@ void sb_session_prepare_for_confinement(void) {
     const int64_t deadline = sb_clock_now() + START_PATIENCE;
     sb_event_notify(&keeper_wake);
     sb_progress_wait(&collector.ready, 1, deadline);
-    sb_exporter_prepare_symbols(deadline);
+    sb_exporter_prepare_for_confinement(deadline);
     sb_session_prepare_sinks();
 }

@@ -4,6 +4,7 @@
 
 #include "code/modules.h"
 #include "profile/profile.h"
+#include "symbol/file_hash.h"
 
 /* Strings are ids in the batch's dictionary; names are the linker's. */
 typedef struct sb_source_frame {
@@ -48,6 +49,11 @@ typedef struct sb_lookup_options {
 } sb_lookup_options;
 
 void sb_lookup(const sb_module *module, const sb_lookup_options *options, sb_batch *batch);
+
+/* What this format's build ids are. */
+extern const sb_build_id_kind sb_lookup_build_id_kind;
+/* "" unless the module's own file can be read. */
+void sb_lookup_hash(const sb_module *module, char out[SB_FILE_HASH_SIZE]);
 
 /* Loads now what reading debug information would load later. */
 void sb_lookup_prepare(void);

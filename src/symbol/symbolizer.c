@@ -36,6 +36,19 @@ static int by_module_and_address(const void *left, const void *right) {
     return (a->frame > b->frame) - (a->frame < b->frame);
 }
 
+static uint32_t hash_of(sb_symbolizer *self, const sb_module *module) {
+    const uint32_t known = self->hashes.count;
+    const uint32_t id = sb_intern_add(&self->hashes, &module->serial, sizeof module->serial);
+    if (id == SB_NONE) return 0;
+    if (id == known) {
+        char hash[SB_FILE_HASH_SIZE];
+        sb_lookup_hash(module, hash);
+        *sb_intern_value(&self->hashes, id) =
+            sb_profile_add_string(&self->dictionary, sb_slice_of(hash));
+    }
+    return (uint32_t)*sb_intern_value(&self->hashes, id);
+}
+
 static uint32_t add_mapping(sb_symbolizer *self, const sb_module *module, uintptr_t address) {
     const sb_image *image = &module->image;
     const sb_segment *segment = image->segments;
@@ -43,7 +56,11 @@ static uint32_t add_mapping(sb_symbolizer *self, const sb_module *module, uintpt
         segment++;
     char build_id[2 * SB_BUILD_ID_MAX + 1];
     sb_hex_encode(image->build_id, image->build_id_size, build_id);
-    sb_mapping mapping = {segment->start, segment->end, segment->file_offset,
+    sb_mapping mapping = {segment->start,
+                          segment->end,
+                          segment->file_offset,
+                          .build_id_kind = sb_lookup_build_id_kind,
+                          .file_hash = self->hashes_files ? hash_of(self, module) : 0,
                           .has_functions = self->level != SB_SYMBOLS_NONE,
                           .has_lines = self->level == SB_SYMBOLS_FULL};
     mapping.path = sb_profile_add_string(&self->dictionary, sb_slice_of(sb_module_path(module)));
@@ -155,6 +172,7 @@ static uint32_t add_location_without_module(sb_profile *dictionary, sb_frame fra
 static void reset_cache(sb_symbolizer *self) {
     sb_profile_free(&self->dictionary);
     sb_intern_free(&self->known);
+    sb_intern_free(&self->hashes);
     sb_line_schedule_shorten(&self->schedule);
     sb_profile_init(&self->dictionary);
     /* Viewers take the first mapping for the program. */
@@ -217,5 +235,6 @@ void sb_symbolizer_init(sb_symbolizer *self, sb_symbol_level level, size_t memor
 void sb_symbolizer_free(sb_symbolizer *self) {
     sb_profile_free(&self->dictionary);
     sb_intern_free(&self->known);
+    sb_intern_free(&self->hashes);
     sb_line_schedule_free(&self->schedule);
 }

@@ -11,11 +11,13 @@ typedef enum sb_symbol_level { SB_SYMBOLS_FULL, SB_SYMBOLS_NAMES, SB_SYMBOLS_NON
 typedef struct sb_symbolizer {
     sb_symbol_level level;
     bool saves_lines_for_last;
+    bool hashes_files;
     sb_lookup_options options;
     _Atomic int64_t lines_until; /* any thread may set this, to hurry an exit or a pause */
     sb_profile dictionary;       /* holds the locations; has no samples */
     sb_line_schedule schedule;
-    sb_intern known; /* module and address, to location id */
+    sb_intern known;  /* module and address, to location id */
+    sb_intern hashes; /* module, to the string of its file's hash */
 } sb_symbolizer;
 
 void sb_symbolizer_init(sb_symbolizer *symbolizer, sb_symbol_level level, size_t memory_limit,

@@ -89,7 +89,7 @@ func TestCompose(t *testing.T) {
 		must(0, json.Unmarshal([]byte(text), &project))
 		shop := project.Services["shop"]
 		must(os.Stat(filepath.Join(shop.Build.Context, shop.Build.Dockerfile)))
-		pushes(t, shop.Environment, url, "STACKBEAT_SERVICE shop")
+		pushes(t, shop.Environment, url, "STACKBEAT_SERVICE shop", "STACKBEAT_PROGRAMS shop_service")
 		for _, service := range project.Services {
 			for _, volume := range service.Volumes {
 				mounted := must(os.ReadFile(volume.Source))
@@ -143,7 +143,7 @@ func TestKubernetes(t *testing.T) {
 		}
 		variables[variable.Name] = value
 	}
-	pushes(t, variables, "http://pyroscope.observability:4040"+pyroscopeRoute, "STACKBEAT_SERVICE shop",
+	pushes(t, variables, "http://pyroscope.observability:4040"+pyroscopeRoute, "STACKBEAT_SERVICE shop", "STACKBEAT_PROGRAMS shop",
 		"STACKBEAT_LABELS version=1.4.2,pod=shop-7d9,namespace=prod,node=node-1")
 
 	filled, used := pod.Spec.InitContainers[0].VolumeMounts[0], pod.Spec.Containers[0].VolumeMounts[0]
@@ -168,6 +168,8 @@ func TestSystemd(t *testing.T) {
 	for _, found := range regexp.MustCompile(`(?m)^\s*Environment: (\w+)=(.*)$`).FindAllSubmatch(must(cmd.CombinedOutput()), -1) {
 		variables[string(found[1])] = string(found[2])
 	}
-	pushes(t, variables, "http://localhost:4040"+pyroscopeRoute, "STACKBEAT_SERVICE shop", "STACKBEAT_FLUSH_ON_SIGNAL on")
+	// No proxy can stand in for the loopback address.
+	variables["STACKBEAT_ENDPOINT"] = strings.Replace(variables["STACKBEAT_ENDPOINT"], "localhost", "this.invalid", 1)
+	pushes(t, variables, "http://this.invalid:4040"+pyroscopeRoute, "STACKBEAT_SERVICE shop", "STACKBEAT_PROGRAMS shop*", "STACKBEAT_FLUSH_ON_SIGNAL on")
 	must(os.Stat(filepath.Join(root, "build", variables["LD_PRELOAD"])))
 }

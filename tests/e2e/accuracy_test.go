@@ -72,7 +72,7 @@ func TestAccuracyAboveTheTick(t *testing.T) {
 func TestAccuracyOfAThreadThatDodgesTheTick(t *testing.T) {
 	p := host(t, "threads", "polls_its_clock").with("STACKBEAT_ENGINE=timer").runQuietly()
 	// Up to four periods at a thread's end are entered without its name.
-	spent := p.fact("polling_work")
+	spent := p.fact("work") + p.fact("polling_work")
 	s := p.samples().labelled("thread_name", "poller")
 	judge(t, "the thread", s.total(), truth{spent - int64(4*time.Second/99), spent}, stretches(1, p.gap), s)
 	needPerf(t)

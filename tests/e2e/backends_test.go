@@ -87,6 +87,7 @@ func eachBackend(t *testing.T, test func(t *testing.T, b backend)) {
 	for _, b := range []backend{
 		{"TEST_PYROSCOPE_URL", "pyroscope", cpuType, queryPyroscope},
 		{"TEST_PYROSCOPE_URL", "otlp", cpuType, queryPyroscope},
+		{"TEST_PYROSCOPE_URL", "otlp-grpc", cpuType, queryPyroscope},
 		{"TEST_PARCA_URL", "parca", cpuType + ":delta", queryParca},
 	} {
 		t.Run(b.protocol, func(t *testing.T) {
@@ -98,6 +99,8 @@ func eachBackend(t *testing.T, test func(t *testing.T, b backend)) {
 		})
 	}
 }
+
+func (b backend) speaksOTLP() bool { return strings.HasPrefix(b.protocol, "otlp") }
 
 // run returns the selector of what the host pushed.
 func (b backend) run(p *process) string {
@@ -126,7 +129,7 @@ func (b backend) await(t *testing.T, selector string, want, rounding int64) (sto
 // push runs the host, and waits until the backend holds as much CPU time as the host's own files do.
 func (b backend) push(p *process) (selector string, stored samples) {
 	selector, rounding := b.run(p), int64(0)
-	if b.protocol == "otlp" {
+	if b.speaksOTLP() {
 		rounding = int64(4 * time.Second / 99) // up to a period in each of four profiles
 	}
 	return selector, b.await(p.t, selector, readSamples(p.t, p.glob("cpu.pb.gz*")...).total(), rounding)
@@ -138,7 +141,7 @@ func TestBackendFunctionsLabelsAndSpans(t *testing.T) {
 		selector, stored := b.push(p)
 		p.sees(stored, "checkout_work", "search_work", "moved_work", "work")
 		route := "http_route"
-		if b.protocol == "otlp" {
+		if b.speaksOTLP() {
 			route = `"http.route"`
 		}
 		checkout := b.query(b, selector+`,env="test",`+route+`="/checkout"`, "")
@@ -173,8 +176,8 @@ func TestBackendTakesALargeProfile(t *testing.T) {
 func TestBackendAndTooManyLabels(t *testing.T) {
 	eachBackend(t, func(t *testing.T, b backend) {
 		p := host(t, "api", "labels_and_spans").with("STACKBEAT_LABELS=" + numberedLabels(40))
-		if b.protocol == "otlp" {
-			p.pushingTo(b.url, "STACKBEAT_PROTOCOL=otlp").run().logsOnce("HTTP 400", "limit 30")
+		if b.speaksOTLP() {
+			p.pushingTo(b.url, "STACKBEAT_PROTOCOL="+b.protocol).run().logsOnce("1 profile dropped", "limit 30")
 		} else {
 			b.push(p)
 		}
@@ -190,7 +193,7 @@ func TestBackendHoldsEveryKind(t *testing.T) {
 			{"heap", "heap", "sizes", "inuse_space", "memory:inuse_space:bytes:space:bytes", "memory:inuse_space:bytes:memory:bytes"},
 		} {
 			b.profileType = kind.pprofType
-			if b.protocol == "otlp" {
+			if b.speaksOTLP() {
 				b.profileType = kind.otlpType
 			} else if b.protocol == "parca" && kind.column != "inuse_space" {
 				b.profileType += ":delta"
@@ -198,6 +201,31 @@ func TestBackendHoldsEveryKind(t *testing.T) {
 			p := host(t, kind.host, kind.scenario).withHooks(kind.name).with("STACKBEAT_INTERVAL=1h")
 			selector := b.run(p)
 			b.await(t, selector, column(t, p.path("cpu.pb.gz"), kind.column).total(), 0)
+		}
+	})
+}
+
+func TestBackendTakesALargeHeapProfile(t *testing.T) {
+	eachBackend(t, func(t *testing.T, b backend) {
+		p := manyBlocks(t).with("STACKBEAT_LABELS=service_name=other,process.pid=")
+		selector := b.run(p)
+		for _, name := range []string{"alloc_space", "inuse_space"} {
+			b.profileType = "memory:" + name + ":bytes:space:bytes"
+			if b.speaksOTLP() {
+				b.profileType = "memory:" + name + ":bytes:memory:bytes"
+			} else if b.protocol == "parca" && name == "alloc_space" {
+				b.profileType += ":delta"
+			}
+			b.await(t, selector, column(t, p.path("cpu.pb.gz"), name).total(), 0)
+		}
+	})
+}
+
+func TestBackendPassesCheck(t *testing.T) {
+	eachBackend(t, func(t *testing.T, b backend) {
+		command(t, "check", "--endpoint", b.url, "--protocol", b.protocol).runQuietly().prints("push ok")
+		if b.protocol == "parca" {
+			command(t, "check", "--endpoint", b.url, "--protocol", "otlp-grpc").run().prints("push ok", "this is Parca")
 		}
 	})
 }

@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"io"
-	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -18,7 +16,10 @@ func TestCheckShowsSettingsAndDelivers(t *testing.T) {
 			"STACKBEAT_AUTH_TOKEN=hunter2", "STACKBEAT_HEADERS=X-Key=hunter2", "STACKBEAT_HZ=50", "STACKBEAT_BUDGET=", "STACKBEAT_OUTPUT=new/cpu.pb.gz").runQuietly()
 		p.prints("STACKBEAT_INTERVAL 90s", "STACKBEAT_BUDGET off", "STACKBEAT_AUTH_TOKEN (hidden)", "X-Key=(hidden)",
 			"engine timer yes", "engine perf ", "engine suspend yes", "output ok", "push ok")
-		if strings.Contains(p.stdout.String(), "hunter2") || len(r.seen()) != 1 || len(r.samples().under("[stackbeat check]")) != 1 || len(p.glob("*")) > 0 {
+		if protocol == "otlp-grpc" {
+			p.prints("this is Parca") // since the receiver speaks its protocol too
+		}
+		if strings.Contains(p.stdout.String(), "hunter2") || len(r.stored()) != 1 || len(r.samples().under("[stackbeat check]")) != 1 || len(p.glob("*")) > 0 {
 			t.Errorf("%d requests and the files %v after:\n%s", len(r.seen()), p.glob("*"), p.stdout.String())
 		}
 	}
@@ -34,20 +35,6 @@ func onlyAt(route string) fault {
 	}
 }
 
-// grpcOnly greets every caller with an HTTP/2 frame.
-func grpcOnly(t *testing.T) string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for connection, err := listener.Accept(); err == nil; connection, err = listener.Accept() {
-			connection.Write([]byte{0, 0, 0, 4, 0, 0, 0, 0, 0})
-			io.Copy(io.Discard, connection)
-			connection.Close()
-		}
-	}()
-	return "http://" + listener.Addr().String()
-}
-
 func TestCheckExplainsFailures(t *testing.T) {
 	t.Parallel()
 	collector := newReceiver(t, onlyAt(otlpRoute)).URL
@@ -60,7 +47,7 @@ func TestCheckExplainsFailures(t *testing.T) {
 		"TLS: the handshake failed":                    strings.Replace(pyroscope, "http", "https", 1),
 		"The credentials are missing or wrong":         newReceiver(t, always(status(401, "who?"))).URL,
 		"Wrong path or server":                         newReceiver(t, onlyAt("/")).URL,
-		"speak only gRPC":                              grpcOnly(t),
+		"in neither HTTP nor gRPC":                     newReceiver(t, always(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })).URL,
 		"HTTP 400: too many labels":                    newReceiver(t, always(status(400, "too many labels"))).URL,
 
 		"Wrong path. The server takes STACKBEAT_ENDPOINT=" + pyroscope + " STACKBEAT_PROTOCOL=pyroscope": pyroscope + "/ingest",

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -71,6 +72,14 @@ func pushingToo(t *testing.T, url string, scenario ...string) *process {
 	return host(t, "api", scenario...).with("STACKBEAT_ENDPOINT="+url, "STACKBEAT_INTERVAL=50ms")
 }
 
+// runUntilStored keeps a host that lingers from exiting, which would end its retries.
+func (p *process) runUntilStored(r *receiver) *process {
+	p.t.Helper()
+	p.start()
+	eventually(p.t, "a delivery", func() bool { return len(r.stored()) > 0 })
+	return p.wait()
+}
+
 func TestPushesEveryIntervalAndAtExit(t *testing.T) {
 	for protocol, route := range map[string]string{"pyroscope": pyroscopeRoute, "parca": parcaRoute} {
 		t.Run(protocol, func(t *testing.T) {
@@ -96,20 +105,24 @@ func TestOutageLosesNothing(t *testing.T) {
 		misbehave http.HandlerFunc
 		logged    string
 	}{
-		"reset":      {resetMidBody, "will retry"},
-		"hung":       {hang, "timed out"},
-		"503":        {status(503, "rebooting\nsoon"), "HTTP 503: rebooting soon"},
-		"rubbish":    {rubbish, "will retry"},
-		"huge reply": {endlessReply(503), "HTTP 503: xxx"},
+		"reset":           {resetMidBody, "will retry"},
+		"hung":            {hang, "timed out"},
+		"500":             {status(500, "oops"), "HTTP 500: oops"},
+		"404":             {http.NotFound, "refuses this client"},
+		"web page":        {func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>") }, "web page"},
+		"endless success": {endlessReply(200), "too large"},
+		"503":             {status(503, "rebooting\nsoon"), "HTTP 503: rebooting soon"},
+		"rubbish":         {rubbish, "will retry"},
+		"huge reply":      {endlessReply(503), "HTTP 503: xxx"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newReceiver(t, first(1, outage.misbehave))
-			p := pushingToo(t, r.URL, "counts", "150")
+			p := pushingToo(t, r.URL, "lingers", "150")
 			if name == "hung" {
 				p.with("STACKBEAT_TIMEOUT=3s")
 			}
-			holdsEverySampleOnce(p.run().logsOnce(outage.logged).logsOnce("stackbeat"), r)
+			holdsEverySampleOnce(p.runUntilStored(r).logsOnce(outage.logged).logsOnce("stackbeat"), r)
 			if p.fact("retries") != 1 || p.fact("failed") != 0 {
 				t.Errorf("counters:\n%s", p.stdout.String())
 			}
@@ -140,8 +153,7 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 				w.Header().Set("Retry-After", value())
 				w.WriteHeader(429)
 			}))
-			// Exit could wait a minute for a second try, but not ten.
-			pushingToo(t, r.URL, "counts", "100").with("STACKBEAT_EXIT_TIMEOUT=1m").run().logsOnce("dropped", "not delivered")
+			pushingToo(t, r.URL, "counts", "300").with("STACKBEAT_EXIT_TIMEOUT=1s").run().logsOnce("dropped", "not delivered")
 			if len(r.seen()) != 1 {
 				t.Errorf("%d requests", len(r.seen()))
 			}
@@ -150,12 +162,15 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 }
 
 func TestFinalFailuresAreCountedAndNotRetried(t *testing.T) {
-	partialSuccess := func(w http.ResponseWriter, _ *http.Request) {
+	rejection := func(reason string) []byte {
 		response := pprofileotlp.NewExportResponse()
 		response.PartialSuccess().SetRejectedProfiles(1)
-		response.PartialSuccess().SetErrorMessage("too old")
+		response.PartialSuccess().SetErrorMessage(reason)
+		return must(response.MarshalProto())
+	}
+	partialSuccess := func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/x-protobuf")
-		w.Write(must(response.MarshalProto()))
+		w.Write(rejection("too old"))
 	}
 	for _, c := range []struct {
 		protocol  string
@@ -163,10 +178,12 @@ func TestFinalFailuresAreCountedAndNotRetried(t *testing.T) {
 		logged    string
 	}{
 		{"pyroscope", status(400, `{"message":"bad label"}`), `HTTP 400: {"message":"bad label"}`},
-		{"pyroscope", endlessReply(200), "too large"},
 		{"otlp", partialSuccess, "rejected the profile: too old"},
 		{"parca", func(w http.ResponseWriter, _ *http.Request) { writeGRPCStatus(w, 3, "bad%20profile") }, "gRPC status 3: bad profile"},
-		{"parca", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>") }, "web page"},
+		{"otlp-grpc", func(w http.ResponseWriter, _ *http.Request) { answerGRPC(w, rejection("too new"), "Grpc-Status", "0") }, "rejected the profile: too new"},
+		{"otlp-grpc", func(w http.ResponseWriter, _ *http.Request) {
+			answerGRPC(w, nil, "Grpc-Status", "3", "Grpc-Message", "no%20good")
+		}, "gRPC status 3: no good"},
 	} {
 		t.Run(c.logged, func(t *testing.T) {
 			t.Parallel()
@@ -205,6 +222,64 @@ func TestStressLargeProfileIsSplit(t *testing.T) {
 			const period = 100e3 // OTLP rounds each part to whole periods
 			if lost := p.samples().total() - r.samples().total(); max(lost, -lost) > period*int64(len(r.stored())) {
 				t.Errorf("the parts lack %d ns", lost)
+			}
+		})
+	}
+}
+
+func TestStressLargeHeapProfileKeepsItsTime(t *testing.T) {
+	for _, protocol := range protocols {
+		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
+			r := newReceiver(t, nil)
+			p := manyBlocks(t).with("STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_PROTOCOL="+protocol).runQuietly()
+			var live int64
+			series := map[string]bool{}
+			for _, one := range r.stored() {
+				last := one.types[len(one.types)-1]
+				if !strings.Contains(last, "inuse_space") {
+					continue
+				}
+				live += one.samples.total()
+				if part := one.series["profile_part"]; series[part] || one.start != r.stored()[0].start {
+					t.Errorf("the part %q is repeated, or has a time of its own", part)
+				}
+				series[one.series["profile_part"]] = true
+			}
+			if want := column(t, p.path("cpu.pb.gz"), "inuse_space"); live != want.total() || len(want) < 16000 || (len(series) == 1) != (protocol == "parca") {
+				t.Errorf("%d bytes in %d parts, of %d in %d stacks", live, len(series), want.total(), len(want))
+			}
+			if strings.HasPrefix(protocol, "otlp") && len(r.stored()) != len(r.seen()) {
+				t.Errorf("%d profiles in %d requests", len(r.stored()), len(r.seen()))
+			}
+		})
+	}
+}
+
+func manyBlocks(t *testing.T) *process {
+	return host(t, "api", "many_blocks").with("STACKBEAT_PROFILES=heap", "STACKBEAT_HEAP_RATE=1", "STACKBEAT_INTERVAL=1h")
+}
+
+func TestAutomaticLabelsCanBeDropped(t *testing.T) {
+	for _, protocol := range protocols {
+		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
+			r := newReceiver(t, nil)
+			host(t, "threads", "one_thread", "100").pushingTo(r.URL, "STACKBEAT_PROTOCOL="+protocol,
+				"STACKBEAT_LABELS=process.pid=,service_instance_id=,thread_name=,os.type=,service_name=shop,host_name=a").runQuietly()
+			count := map[string]int{}
+			for _, labels := range []map[string]string{r.stored()[0].series, r.samples().under("work")[0].labels} {
+				for name := range labels {
+					if name = strings.ReplaceAll(name, ".", "_"); strings.Contains("process_pid service_instance_id thread_name os_type", name) {
+						t.Errorf("%s is still there", name)
+					}
+				}
+			}
+			for name, value := range r.stored()[0].series {
+				count[strings.ReplaceAll(name, ".", "_")+"="+value]++
+			}
+			if count["service_name=shop"] != 1 || count["host_name=a"] != 1 {
+				t.Errorf("the labels are %v", r.stored()[0].series)
 			}
 		})
 	}

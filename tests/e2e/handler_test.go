@@ -17,8 +17,8 @@ var allowedInHandler = []string{
 	"raise", "sigaddset", "sigismember", "syscall",
 }
 
-// The one place that calls through pointers: to the host's own handler, and to sigaction and pthread_sigmask.
-const mayCallIndirectly = "sb_signal_pass_to_host"
+// These call through pointers: to the host's own handler, sigaction and pthread_sigmask, and to clock_gettime.
+var mayCallIndirectly = []string{"sb_signal_pass_to_host", "sb_read_clock"}
 
 var (
 	functionHeader = regexp.MustCompile(`^([0-9a-f]+) <(.+)>:$`)
@@ -68,7 +68,7 @@ func reachedImports(functions []function, root string) map[string]string {
 					next--
 				}
 				visit(next, path)
-			} else if !strings.Contains(path, mayCallIndirectly) {
+			} else if !slices.ContainsFunc(mayCallIndirectly, func(name string) bool { return strings.Contains(path, name) }) {
 				found[operand] = path
 			}
 		}

@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 )
@@ -12,6 +14,16 @@ func TestMissingHooksAreNamed(t *testing.T) {
 	t.Parallel()
 	p := host(t, "threads", "one_thread").with("STACKBEAT_PROFILES=cpu,heap,lock").run()
 	p.logsOnce("heap", "libstackbeat-hooks.so").logsOnce("lock profile", "libstackbeat-hooks.so").seesInOwnFile("work")
+}
+
+func TestHooksAreNotMissedWhereTheyAreNotNeededOrNotMissing(t *testing.T) {
+	t.Parallel()
+	manyBlocks(t).with("STACKBEAT_HEAP_RATE=1GB").runQuietly()
+	dir := scratch(t)
+	check(os.WriteFile(dir+"/fixed.c", []byte("#include <stdlib.h>\nvoid *(*volatile allocate)(size_t);\nint main(void) { allocate = malloc; return !allocate(1); }"), 0o644))
+	shell(t, dir, tool(t, "cc"), "-fno-pie", "-no-pie", "fixed.c")
+	program(t, dir+"/a.out").withHooks("heap").runQuietly()
+	program(t, dir+"/a.out").withHooks("heap").with("LD_PRELOAD=libjemalloc.so.2 "+filepath.Join(buildDir, "libstackbeat-hooks.so")).run().logsOnce("cannot see malloc", "must come first")
 }
 
 func TestEveryKindHasTheNameItsBackendExpects(t *testing.T) {

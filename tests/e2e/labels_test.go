@@ -48,9 +48,10 @@ func TestLabelsInEveryProtocol(t *testing.T) {
 			r := newReceiver(t, nil)
 			p := host(t, "api", "labels_and_spans").pushingTo(r.URL, "STACKBEAT_PROTOCOL="+protocol,
 				"STACKBEAT_SERVICE=shop\xff", "STACKBEAT_LABELS=9 lives=\"a\"%0Ab,__name__=x,a.b=1,a-b=2").runQuietly()
-			hasLabelsAndSpans(p, r.samples(), protocol)
+			format := strings.TrimSuffix(protocol, "-grpc")
+			hasLabelsAndSpans(p, r.samples(), format)
 			series, service, lives := r.stored()[0].series, "service_name", "_9_lives"
-			if protocol == "otlp" {
+			if format == "otlp" {
 				service, lives = "service.name", "9 lives"
 			}
 			if series[service] != "shop\uFFFD" || series[lives] != "\"a\"\nb" {

@@ -26,7 +26,8 @@ func decodeOTLPSample(t *testing.T, dictionary pprofile.ProfilesDictionary, from
 	for _, index := range dictionary.StackTable().At(int(from.StackIndex())).LocationIndices().All() {
 		location := dictionary.LocationTable().At(int(index))
 		mapping := dictionary.MappingTable().At(int(location.MappingIndex()))
-		buildID := attributes(dictionary, mapping.AttributeIndices())["process.executable.build_id.gnu"]
+		ids := attributes(dictionary, mapping.AttributeIndices())
+		buildID := ids["process.executable.build_id.gnu"] + ids["process.executable.build_id.htlhash"]
 		if location.MappingIndex() != 0 && (buildID == "" || location.Address()-mapping.MemoryStart() >= mapping.MemoryLimit()-mapping.MemoryStart()) {
 			t.Errorf("the location %#x has a bad mapping", location.Address())
 		}

@@ -3,21 +3,39 @@
 package e2e
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"go.opentelemetry.io/collector/pdata/pprofile/pprofileotlp"
 )
 
-// A real Collector stands between the host and the receiver, so what is checked is what it understood.
-func TestRealCollector(t *testing.T) {
+func buildCollector(t *testing.T) string {
 	binary := filepath.Join(scratch(t), "collector")
 	shell(t, ".", "go", "build", "-o", binary, "./collector")
+	return binary
+}
+
+// A real Collector stands between the host and the receiver, so what is checked is what it understood.
+func startCollector(t *testing.T, binary string, sink *receiver, httpAddress, grpcAddress, moreConfig string) *process {
+	collector := program(t, binary, "--feature-gates=service.profilesSupport", "--config", must(filepath.Abs("../../deploy/collector/config.yaml")), "--config", "more.yaml")
+	check(os.WriteFile(collector.path("more.yaml"), []byte(moreConfig), 0o644))
+	collector.unprofiled().with("LISTEN_ADDRESS="+httpAddress, "GRPC_LISTEN_ADDRESS="+grpcAddress, "BACKEND_URL="+sink.URL).start()
+	awaitListener(t, "tcp", httpAddress)
+	awaitListener(t, "tcp", grpcAddress)
+	return collector
+}
+
+func pidOf(p *process) string { return fmt.Sprint(p.cmd.Process.Pid) }
+
+func TestRealCollector(t *testing.T) {
 	sink, address := newReceiver(t, nil), reserveAddress(t)
-	collector := program(t, binary, "--feature-gates=service.profilesSupport", "--config", must(filepath.Abs("../../deploy/collector/config.yaml")))
-	collector.unprofiled().with("LISTEN_ADDRESS="+address, "BACKEND_URL="+sink.URL).start()
-	awaitListener(t, "tcp", address)
+	collector := startCollector(t, buildCollector(t), sink, address, reserveAddress(t), "{}")
 
 	p := host(t, "api", "labels_and_spans").with("STACKBEAT_OUTPUT=", "OTEL_SERVICE_NAME=shop",
 		"OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT=http://"+address+otlpRoute,
@@ -35,7 +53,7 @@ func TestRealCollector(t *testing.T) {
 	resource := sink.stored()[0].series
 	for key, want := range map[string]string{
 		"service.name": "shop", "deployment.environment.name": "prod eu", "host.name": must(os.Hostname()),
-		"process.pid": fmt.Sprint(p.cmd.Process.Pid), "telemetry.sdk.name": "stackbeat", "os.type": "linux",
+		"process.pid": pidOf(p), "telemetry.sdk.name": "stackbeat", "os.type": "linux",
 	} {
 		if resource[key] != want {
 			t.Errorf("%s is %q, want %q", key, resource[key], want)
@@ -47,6 +65,28 @@ func TestOTLPFile(t *testing.T) {
 	t.Parallel()
 	p := host(t, "api", "labels_and_spans").with("STACKBEAT_OUTPUT_FORMAT=otlp", "STACKBEAT_INTERVAL=300ms").runQuietly()
 	hasLabelsAndSpans(p, decodeOTLP(t, gunzip(must(os.ReadFile(p.path("cpu.pb.gz")))))[0].samples, "otlp")
+}
+
+func TestOTLPMappingsHaveTheHashOfTheirFile(t *testing.T) {
+	t.Parallel()
+	p := host(t, "threads", "one_thread").with("STACKBEAT_OUTPUT_FORMAT=otlp").runQuietly()
+	request := pprofileotlp.NewExportRequest()
+	check(request.UnmarshalProto(gunzip(must(os.ReadFile(p.path("cpu.pb.gz"))))))
+	dictionary, checked := request.Profiles().Dictionary(), 0
+	for _, mapping := range dictionary.MappingTable().All() {
+		file, err := os.ReadFile(dictionary.StringTable().At(int(mapping.FilenameStrindex())))
+		if err != nil {
+			continue
+		}
+		checked++
+		want := sha256.Sum256(binary.BigEndian.AppendUint64(slices.Concat(file[:4096], file[len(file)-4096:]), uint64(len(file))))
+		if got := attributes(dictionary, mapping.AttributeIndices())["process.executable.build_id.htlhash"]; got != fmt.Sprintf("%x", want[:16]) {
+			t.Errorf("got %q, want %x", got, want[:16])
+		}
+	}
+	if checked < 2 {
+		t.Errorf("only %d mappings", checked)
+	}
 }
 
 func TestOTELVariables(t *testing.T) {

@@ -22,9 +22,10 @@ const (
 	pyroscopeRoute = "/push.v1.PusherService/Push"
 	parcaRoute     = "/parca.profilestore.v1alpha1.ProfileStoreService/WriteRaw"
 	otlpRoute      = "/v1development/profiles"
+	otlpGRPCRoute  = "/opentelemetry.proto.collector.profiles.v1development.ProfilesService/Export"
 )
 
-var protocols = []string{"pyroscope", "otlp", "parca"}
+var protocols = []string{"pyroscope", "otlp", "parca", "otlp-grpc"}
 
 // A delivery is one profile as a backend would store it.
 type delivery struct {
@@ -37,7 +38,7 @@ type delivery struct {
 // A fault answers a request in place of the receiver, or returns false to let it through.
 type fault func(attempt int, w http.ResponseWriter, r *http.Request) bool
 
-// A receiver speaks all three protocols, and enforces the backends' default rules and limits.
+// A receiver speaks every protocol, and enforces the backends' default rules and limits.
 type receiver struct {
 	*httptest.Server
 	t          *testing.T
@@ -50,6 +51,10 @@ type receiver struct {
 func unstartedReceiver(t *testing.T, inject fault) *receiver {
 	r := &receiver{t: t, fault: inject}
 	r.Server = httptest.NewUnstartedServer(r)
+	r.Config.Protocols = new(http.Protocols)
+	r.Config.Protocols.SetHTTP1(true)
+	r.Config.Protocols.SetHTTP2(true)
+	r.Config.Protocols.SetUnencryptedHTTP2(true)
 	t.Cleanup(r.Close)
 	return r
 }
@@ -81,6 +86,12 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		got = r.decodePyroscope(body)
 	case contentType == "application/x-protobuf":
 		got = decodeOTLP(r.t, body)
+	case contentType == "application/grpc":
+		if request.ProtoMajor != 2 || request.Header.Get("Te") != "trailers" || !strings.HasSuffix(request.URL.Path, otlpGRPCRoute) {
+			r.t.Errorf("that is no gRPC: %v", request)
+		}
+		got = decodeOTLP(r.t, r.unframe(body))
+		defer answerGRPC(w, nil, "Grpc-Status", "0")
 	case contentType == "application/grpc-web+proto":
 		got = r.decodeParca(body)
 		defer writeGRPCStatus(w, 0, "")
@@ -90,6 +101,34 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.deliveries = append(r.deliveries, got...)
+}
+
+// answerGRPC sends a message, compressed as Go's servers would, and then the trailers.
+func answerGRPC(w http.ResponseWriter, message []byte, trailers ...string) {
+	w.Header().Set("Content-Type", "application/grpc")
+	packed := gzipped(message)
+	w.Write(append(binary.BigEndian.AppendUint32([]byte{1}, uint32(len(packed))), packed...))
+	for pair := range slices.Chunk(trailers, 2) {
+		w.Header().Set(http.TrailerPrefix+pair[0], pair[1])
+	}
+}
+
+func gzipped(data []byte) []byte {
+	var out bytes.Buffer
+	writer := gzip.NewWriter(&out)
+	must(writer.Write(data))
+	check(writer.Close())
+	return out.Bytes()
+}
+
+func (r *receiver) unframe(body []byte) []byte {
+	if body[0] > 1 || int(binary.BigEndian.Uint32(body[1:])) != len(body)-5 {
+		r.t.Error("bad gRPC frame")
+	}
+	if body[0] == 1 {
+		return gunzip(body[5:])
+	}
+	return body[5:]
 }
 
 func writeGRPCStatus(w http.ResponseWriter, code int, message string) {
@@ -118,7 +157,7 @@ func fields(message []byte, wanted protowire.Number) (out [][]byte) {
 
 var labelName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-func (r *receiver) decodeSeries(labels [][]byte, pprof []byte) delivery {
+func (r *receiver) decodeSeries(labels [][]byte, pprof []byte, isForPyroscope bool) delivery {
 	series := map[string]string{}
 	for _, label := range labels {
 		name := string(fields(label, 1)[0])
@@ -128,7 +167,7 @@ func (r *receiver) decodeSeries(labels [][]byte, pprof []byte) delivery {
 		series[name] = string(fields(label, 2)[0])
 	}
 	parsed := must(parsePprof(pprof))
-	if size := len(gunzip(pprof)); series["__name__"] == "" || size > 2<<20 || len(parsed.Sample) > 16000 {
+	if size := len(gunzip(pprof)); series["__name__"] == "" || isForPyroscope && (size > 2<<20 || len(parsed.Sample) > 16000) {
 		r.t.Errorf("refusing %v with %d bytes and %d samples", series, size, len(parsed.Sample))
 	}
 	for i, location := range parsed.Location {
@@ -156,17 +195,14 @@ func (r *receiver) decodeSeries(labels [][]byte, pprof []byte) delivery {
 
 func (r *receiver) decodePyroscope(body []byte) (out []delivery) {
 	for _, series := range fields(body, 1) {
-		out = append(out, r.decodeSeries(fields(series, 1), fields(fields(series, 2)[0], 1)[0]))
+		out = append(out, r.decodeSeries(fields(series, 1), fields(fields(series, 2)[0], 1)[0], true))
 	}
 	return out
 }
 
 func (r *receiver) decodeParca(body []byte) (out []delivery) {
-	if body[0] != 0 || int(binary.BigEndian.Uint32(body[1:])) != len(body)-5 {
-		r.t.Error("bad gRPC-Web frame")
-	}
-	for _, series := range fields(body[5:], 2) {
-		out = append(out, r.decodeSeries(fields(fields(series, 1)[0], 1), fields(fields(series, 2)[0], 1)[0]))
+	for _, series := range fields(r.unframe(body), 2) {
+		out = append(out, r.decodeSeries(fields(fields(series, 1)[0], 1), fields(fields(series, 2)[0], 1)[0], false))
 	}
 	return out
 }

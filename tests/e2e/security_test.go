@@ -155,7 +155,7 @@ func TestRotatedSecretIsReadAgain(t *testing.T) {
 		}
 		return given != "Bearer current-token"
 	})
-	p := pushingToo(t, r.URL, "counts", "300").with("STACKBEAT_AUTH_TOKEN_FILE="+dir+"/token", "STACKBEAT_LOG=debug").run()
+	p := pushingToo(t, r.URL, "lingers", "300").with("STACKBEAT_AUTH_TOKEN_FILE="+dir+"/token", "STACKBEAT_LOG=debug").runUntilStored(r)
 	holdsEverySampleOnce(p.logsOnce("HTTP 401: refused Bearer ****"), r)
 }
 
@@ -178,12 +178,18 @@ func TestSecretsStayOutOfLogsAndRedirects(t *testing.T) {
 func TestProxyVariables(t *testing.T) {
 	t.Parallel()
 	proxy, backend := newReceiver(t, nil), newReceiver(t, nil)
-	host(t, "threads", "one_thread", "60").pushingTo(backend.URL, "http_proxy="+proxy.URL).runQuietly()
-	if len(backend.seen()) != 0 || proxy.seen()[0].RequestURI != backend.URL+pyroscopeRoute {
+	push := func(url string, settings ...string) {
+		host(t, "threads", "one_thread", "60").pushingTo(url, settings...).with("http_proxy=" + proxy.URL).runQuietly()
+	}
+	// libcurl takes such a name for this machine without asking anyone.
+	named := strings.Replace(backend.URL, "127.0.0.1", "backend.localhost", 1)
+	if push(named); len(backend.seen()) != 0 || proxy.seen()[0].RequestURI != named+pyroscopeRoute {
 		t.Error("the request did not go through the proxy")
 	}
-	host(t, "threads", "one_thread", "60").pushingTo(backend.URL, "http_proxy="+proxy.URL, "NO_PROXY=127.0.0.1").runQuietly()
-	if len(backend.seen()) != 1 || len(proxy.seen()) != 1 {
-		t.Error("NO_PROXY was ignored")
+	push(named, "NO_PROXY=backend.localhost")
+	push(backend.URL)
+	push(strings.Replace(backend.URL, "http://127.0.0.1", "LocalHost", 1))
+	if len(backend.seen()) != 3 || len(proxy.seen()) != 1 {
+		t.Errorf("%d requests went through the proxy", len(proxy.seen()))
 	}
 }

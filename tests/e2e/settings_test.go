@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -33,6 +35,31 @@ func TestBadSettingsNeverStopTheHost(t *testing.T) {
 		t.Errorf("%d lines:\n%s", lines, p.stderr.String())
 	}
 	p.seesInOwnFile("work")
+}
+
+func TestSurprisingSettingsAreUnderstoodOrExplained(t *testing.T) {
+	t.Parallel()
+	p := host(t, "threads", "one_thread", "60")
+	p.with("HOME="+p.path("home"), "STACKBEAT_OUTPUT=~/cpu.pb.gz", "STACKBEAT_SPOOL=$STATE/spool", "STACKBEAT_ENDPOINT=pyroscope:4040",
+		"STACKBEAT_AUTH_USER=me", "STACKBEAT_AUTH_PASSWORD=hunter #2", "STACKBEAT_HEADERS='key=a #b' # quoted").run()
+	p.logsOnce("write STACKBEAT_ENDPOINT=http://pyroscope:4040").logsOnce("STACKBEAT_AUTH_PASSWORD has a #", "quotes").logsOnce(`"$STATE/spool" is used as it stands`)
+	if p.sees(readSamples(t, p.path("home/cpu.pb.gz")), "work"); strings.Count(p.stderr.String(), "\n") != 3 || strings.Contains(p.stderr.String(), "hunter") {
+		t.Error(p.stderr.String())
+	}
+}
+
+func TestAFakedClockChangesNoFigure(t *testing.T) {
+	t.Parallel()
+	found := must(filepath.Glob("/usr/lib/*/faketime/libfaketime.so.1"))
+	if len(found) == 0 {
+		skip(t, "libfaketime")
+	}
+	began := time.Now()
+	p := host(t, "api", "works_until_told").with("LD_PRELOAD="+library()+" "+found[0], "FAKETIME=+3d").runQuietly()
+	file := readPprof(t, p.path("cpu.pb.gz"))
+	if total, taken := time.Duration(p.samples().total()), time.Since(began); total > taken*time.Duration(runtime.NumCPU()) || file.TimeNanos > time.Now().UnixNano() {
+		t.Errorf("%v of CPU time in %v, from %v", total, taken, time.Unix(0, file.TimeNanos))
+	}
 }
 
 func TestUnusableOutput(t *testing.T) {

@@ -52,7 +52,7 @@ func TestSpoolSurvivesAKill(t *testing.T) {
 
 // These files were written by format version 1, and every later release must deliver them.
 func TestStoredSpoolIsDelivered(t *testing.T) {
-	for protocol, stored := range map[string]int64{"pyroscope": 599959590, "otlp": 606060600, "parca": 599959590} {
+	for protocol, stored := range map[string]int64{"pyroscope": 599959590, "otlp": 606060600, "otlp-grpc": 606060600, "parca": 599959590} {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
 			spool, r := scratch(t), newReceiver(t, nil)
@@ -62,5 +62,21 @@ func TestStoredSpoolIsDelivered(t *testing.T) {
 				t.Errorf("%d ns arrived:%v", got, r.samples())
 			}
 		})
+	}
+}
+
+func TestSpoolOutlastsAWrongTokenOrURL(t *testing.T) {
+	t.Parallel()
+	spool := scratch(t)
+	check(os.CopyFS(spool, os.DirFS("testdata/spool-v1")))
+	stored := must(filepath.Glob(spool + "/*"))
+	for _, code := range []int{302, 401, 403, 404} {
+		r := newReceiver(t, always(status(code, "no")))
+		p := spooling(t, r.URL, spool, "lingers", "60").start()
+		eventually(t, "many attempts", func() bool { return len(r.seen()) > 6 })
+		p.wait().logsOnce("keeping all profiles").logsOnce("stackbeat:")
+	}
+	for _, path := range stored {
+		must(os.Stat(path))
 	}
 }

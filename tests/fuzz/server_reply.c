@@ -6,7 +6,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const sb_credentials credentials = {"password", "token"};
-    sb_verdict (*const judges[])(sb_reply *) = {sb_judge_pyroscope, sb_judge_otlp, sb_judge_parca};
+    sb_verdict (*const judges[])(sb_reply *) = {sb_judge_http, sb_judge_otlp, sb_judge_grpc,
+                                                sb_judge_otlp_grpc};
     for (size_t i = 0; i < SB_COUNT_OF(judges); i++) {
         sb_slice rest = {(const char *)data, size};
         sb_reply reply = {0};

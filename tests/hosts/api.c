@@ -141,6 +141,28 @@ static void many_stacks(void) {
     fact("branch", used);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static NOINLINE void allocate_by_path(const char *block, unsigned path, int levels) {
+    if (levels == 0) {
+        stackbeat_heap_allocated(block, 1000);
+        __asm__ volatile("");
+    } else if (path & 1) {
+        allocate_by_path(block, path >> 1, levels - 1);
+        __asm__ volatile("nop");
+    } else {
+        allocate_by_path(block, path >> 1, levels - 1);
+        __asm__ volatile("nop; nop");
+    }
+}
+
+static void many_blocks(void) {
+    static char pool[20000][16];
+    for (unsigned path = 0; path < 20000; path++) {
+        allocate_by_path(pool[path], path, 15);
+        if (path % 200 == 0) sleep_undisturbed(10); /* or the buffer would overflow */
+    }
+}
+
 static void *restart_repeatedly(void *unused) {
     for (int i = 0; i < 20; i++) {
         const stackbeat_labels outer = stackbeat_label_set("round", i % 2 ? "odd" : "even");
@@ -212,6 +234,7 @@ const scenario scenarios[] = {SCENARIO(governed),
                               SCENARIO(linked),
                               SCENARIO(controls),
                               SCENARIO(captures),
+                              SCENARIO(many_blocks),
                               SCENARIO(labels_and_spans),
                               SCENARIO(endless_label_values),
                               SCENARIO(foreign_tracer),

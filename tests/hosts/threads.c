@@ -139,6 +139,8 @@ static NOINLINE void polling_work(void) {
 
 static void *poller(void *unused) {
     pthread_setname_np(pthread_self(), "poller");
+    work(
+        100); /* It takes ticks to move a thread to perf, and what it dodges before is unsampled. */
     polling_work();
     return unused;
 }

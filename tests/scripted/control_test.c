@@ -198,7 +198,8 @@ static void expect_no_growth(void) {
         held[i] = bytes_held();
     }
     for (size_t i = 2; i < SB_COUNT_OF(held); i++) EXPECT_EQ(held[i], held[1]);
-    EXPECT_BETWEEN(COUNTER(PROFILES_SENT), 2000, 2400);
+    /* Each of 300 intervals has four files and eight requests, and some of those are refused. */
+    EXPECT_BETWEEN(COUNTER(PROFILES_SENT), 3000, 3600);
     stackbeat_stop();
 }
 

@@ -97,7 +97,7 @@ int64_t size_of_files(const char *pattern) {
 }
 
 summary read_file(const char *pattern, size_t index) {
-    static uint8_t bytes[64 * SB_KIB];
+    static uint8_t bytes[SB_MIB];
     const glob_t *found = matching(pattern);
     EXPECT(index < found->gl_pathc);
     gzFile file = gzopen(found->gl_pathv[index], "r");

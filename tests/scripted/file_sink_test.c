@@ -24,7 +24,7 @@ static void claim_as_another_process(const char *name) {
 static void write_interval(sb_kind kind, int64_t total) {
     const sb_profile *profile = profile_of(kind, total);
     pass(SB_SECOND);
-    sb_file_sink.take(profile, identity());
+    sb_file_sink.take(&(sb_offer){.profile = profile, .identity = identity()});
 }
 
 Test(file_sink, a_file_holds_the_whole_run_so_far) {
@@ -62,12 +62,12 @@ Test(file_sink, a_directory_has_a_file_for_each_interval) {
 }
 
 Test(file_sink, a_directory_is_kept_within_its_limit_at_this_services_expense) {
-    set("output_limit", "1KB");
-    make_file("stackbeat.bank.20200101T000000.000000Z.1.cpu.pb.gz", 5000);
+    set("output_limit", "25KB");
+    make_file("stackbeat.bank.20200101T000000.000000Z.1.cpu.pb.gz", 50000);
     make_file("stackbeat.shop.20200101T000000.000000Z.1.cpu.pb.gz", 100);
     open_sink("./", PARENT);
     for (int64_t total = 1; total <= 20; total++) write_interval(SB_CPU, total);
-    EXPECT_BETWEEN(size_of_files("*.shop.*"), 512, 1024);
+    EXPECT_BETWEEN(count_files("*.shop.*"), 5, 6); /* each takes a block of the disk */
     EXPECT_EQ(count_files("*.bank.*"), 1);
     EXPECT_EQ(read_file("*.shop.*", 0).total, 21 - count_files("*.shop.*"));
 }
@@ -139,4 +139,48 @@ Test(file_sink, a_directory_that_is_removed_is_made_again) {
     EXPECT(rmdir("out") == 0);
     write_interval(SB_CPU, 1);
     EXPECT_EQ(count_files("out/*"), 1);
+}
+
+static void offer_blank(void) {
+    sb_file_sink.take(&(sb_offer){profile_of(SB_CPU, 1), identity(), .is_blank = true});
+}
+
+Test(file_sink, a_process_without_samples_writes_a_named_file_and_adds_nothing_to_a_directory) {
+    open_sink("out/", PARENT);
+    offer_blank();
+    open_sink("out/cpu.gz", PARENT);
+    offer_blank();
+    EXPECT_TEXT(files("out/*"), "out/cpu.gz");
+}
+
+Test(file_sink, a_directory_with_the_pid_is_made_only_for_a_file_or_before_a_chroot) {
+    open_sink("out/%p/", PARENT);
+    offer_blank();
+    EXPECT_EQ(count_files("out/*"), 0);
+    write_interval(SB_CPU, 1);
+    EXPECT_EQ(count_files("out/77/*"), 1);
+    open_sink("jailed/%p/", PARENT);
+    sb_file_sink.hold();
+    EXPECT_TEXT(files("jailed/*"), "jailed/77");
+}
+
+Test(file_sink, a_large_whole_run_is_written_less_often_but_always_when_awaited) {
+    sb_profile *large = (sb_profile *)profile_of(SB_CPU, 1);
+    for (int i = 0; i < 40; i++) {
+        char name[8000];
+        sb_format(name, sizeof name, "%7900d", i);
+        const uint32_t location = sb_profile_add_marker(large, name);
+        sb_profile_add_sample(large,
+                              (sb_sample){.stack = sb_profile_add_stack(large, &location, 1)},
+                              &(sb_values){{1}});
+    }
+    open_sink("cpu.gz", PARENT);
+    sb_file_sink.take(&(sb_offer){.profile = large, .identity = identity()});
+    /* 320 KB, of which 128 are free, at 64 a second. */
+    for (int64_t second = 1; second <= 10; second++) {
+        write_interval(SB_CPU, 1);
+        EXPECT_EQ(COUNTER(PROFILES_SENT), 1 + second / 3);
+    }
+    sb_file_sink.take(&(sb_offer){profile_of(SB_CPU, 1), identity(), .is_awaited = true});
+    EXPECT_EQ(read_file("cpu.gz", 0).total, 52);
 }

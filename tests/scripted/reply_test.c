@@ -24,14 +24,18 @@ static void expect_verdict(sb_verdict verdict, sb_fate fate, const char *reason)
 }
 
 Test(reply, every_status_in_every_protocol) {
-    judge *const protocols[] = {sb_judge_pyroscope, sb_judge_otlp, sb_judge_parca};
+    judge *const protocols[] = {sb_judge_http, sb_judge_otlp, sb_judge_grpc, sb_judge_otlp_grpc};
     for (size_t i = 0; i < SB_COUNT_OF(protocols); i++) {
         sb_fate fates[600];
         for (int status = 100; status < 600; status++)
-            fates[status] = status / 100 == 2 ? SB_DELIVERED : SB_REFUSED;
-        fates[429] = fates[502] = fates[503] = fates[504] = SB_RETRY;
-        if (protocols[i] == sb_judge_pyroscope) fates[408] = SB_RETRY;
-        if (protocols[i] == sb_judge_pyroscope) fates[500] = SB_RETRY_FEW_TIMES;
+            fates[status] = status / 100 == 2 ? SB_DELIVERED
+                            : status >= 500   ? SB_FAILED
+                                              : SB_CLIENT_REFUSED;
+        fates[413] = fates[422] = SB_REFUSED;
+        if (protocols[i] != sb_judge_otlp_grpc) fates[400] = SB_REFUSED;
+        fates[429] = fates[503] = SB_BUSY;
+        fates[408] = SB_FAILED;
+        fates[501] = fates[505] = SB_CLIENT_REFUSED;
         for (int status = 100; status < 600; status++) {
             const sb_verdict verdict = verdict_on(protocols[i], status, "Grpc-Status: 0", BODY(""));
             EXPECT_EQ(status * 10 + verdict.fate, status * 10 + fates[status]);
@@ -40,23 +44,32 @@ Test(reply, every_status_in_every_protocol) {
     }
 }
 
+Test(reply, a_port_that_wants_tls_refuses_the_client) {
+    EXPECT_EQ(
+        verdict_on(sb_judge_http, 400, "", BODY("Client sent an HTTP request to an HTTPS server."))
+            .fate,
+        SB_CLIENT_REFUSED);
+    EXPECT_EQ(verdict_on(sb_judge_http, 400, "Content-Type: text/html", BODY("")).fate,
+              SB_CLIENT_REFUSED);
+}
+
 Test(reply, every_grpc_status) {
-    /* Delivered, retried, tried a few times, or refused. */
-    static const char fates[] = "drfxrxxxfxrxxfrxx";
+    /* Delivered, refused, failed, busy, or the client refused. */
+    static const char fates[] = "dffrfcrcbcffcfbfc";
     for (int code = 0; fates[code]; code++) {
         char header[32];
         snprintf(header, sizeof header, "grpc-status: %d\r\n", code);
-        EXPECT_EQ("drfx"[verdict_on(sb_judge_parca, 200, header, BODY("")).fate], fates[code]);
+        EXPECT_EQ("drfbc"[verdict_on(sb_judge_grpc, 200, header, BODY("")).fate], fates[code]);
     }
 }
 
 Test(reply, parca_gives_its_status_in_a_closing_frame) {
     const sb_buffer frames =
         BODY("\0\0\0\0\0\x80\0\0\0\x27grpc-status:3\r\ngrpc-message:bad%20one\r\n");
-    expect_verdict(verdict_on(sb_judge_parca, 200, "", frames), SB_REFUSED,
+    expect_verdict(verdict_on(sb_judge_grpc, 200, "", frames), SB_REFUSED,
                    "gRPC status 3: bad one");
     const sb_buffer cut = {frames.data, frames.size - 1, 0};
-    expect_verdict(verdict_on(sb_judge_parca, 200, "", cut), SB_REFUSED,
+    expect_verdict(verdict_on(sb_judge_grpc, 200, "", cut), SB_CLIENT_REFUSED,
                    "the reply has no gRPC status; check the URL and STACKBEAT_PROTOCOL");
 }
 
@@ -66,24 +79,27 @@ Test(reply, otlp_gives_its_reasons_as_protobuf) {
                    SB_REFUSED, "the server rejected the profile: old");
     expect_verdict(verdict_on(sb_judge_otlp, 200, type, BODY("\x0a\x05\x12\x03old")), SB_DELIVERED,
                    "the server warns: old");
-    expect_verdict(verdict_on(sb_judge_otlp, 500, type, BODY("\x08\x0d\x12\x04torn")), SB_REFUSED,
+    expect_verdict(verdict_on(sb_judge_otlp, 500, type, BODY("\x08\x0d\x12\x04torn")), SB_FAILED,
                    "HTTP 500: torn");
 }
 
 Test(reply, a_web_page_a_flood_and_a_redirect_are_no_success) {
-    expect_verdict(verdict_on(sb_judge_pyroscope, 200, "content-type: text/html", BODY("")),
-                   SB_REFUSED, "the reply is a web page; check the URL and STACKBEAT_PROTOCOL");
-    expect_verdict(sb_judge_otlp(&(sb_reply){.status = 200, .is_oversized = true}), SB_REFUSED,
-                   "the reply is too large");
+    expect_verdict(verdict_on(sb_judge_http, 200, "content-type: text/html", BODY("")),
+                   SB_CLIENT_REFUSED,
+                   "the reply is a web page; check the URL and STACKBEAT_PROTOCOL");
+    expect_verdict(sb_judge_otlp(&(sb_reply){.status = 200, .is_oversized = true}),
+                   SB_CLIENT_REFUSED,
+                   "the reply is too large; check the URL and STACKBEAT_PROTOCOL");
     expect_verdict(
         verdict_on(sb_judge_otlp, 307, "Location: https://me:secret@a.invalid", BODY("")),
-        SB_REFUSED, "HTTP 307, and redirects are not followed; it points to https://a.invalid");
+        SB_CLIENT_REFUSED,
+        "HTTP 307, and redirects are not followed; it points to https://a.invalid");
 }
 
 Test(reply, a_long_reason_keeps_both_ends) {
     char body[1000];
     snprintf(body, sizeof body, "context %900s", "cause");
     const sb_verdict verdict =
-        verdict_on(sb_judge_pyroscope, 400, "", (sb_buffer){(uint8_t *)body, strlen(body), 0});
+        verdict_on(sb_judge_http, 400, "", (sb_buffer){(uint8_t *)body, strlen(body), 0});
     EXPECT(strstr(verdict.reason, "HTTP 400: context") && sb_ends_with(verdict.reason, "cause"));
 }

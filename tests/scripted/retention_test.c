@@ -8,7 +8,7 @@ SUITE(retention);
 
 #define LIMIT 3200
 
-static sb_retention retention = {"our.", ".gz", LIMIT, 0};
+static sb_retention retention = {"our.", ".gz", .limit = LIMIT};
 
 static unsigned write_file(const char *name, size_t size) {
     sb_directory directory;
@@ -60,6 +60,34 @@ static void write_numbered(int64_t number, size_t size) {
 Test(retention, the_directory_is_listed_once_for_each_32nd_of_the_limit) {
     for (int64_t i = 0; i < 110; i++) write_numbered(i, 10);
     EXPECT_EQ(disk.listings, 10);
+}
+
+static void fill_directory(void) {
+    retention.limit = 320000;
+    for (int64_t i = 0; i < 300; i++) write_numbered(i, 1000);
+}
+
+Test(retention, a_new_process_does_not_list_a_large_directory) {
+    fill_directory();
+    const int64_t before = disk.listings;
+    for (int64_t i = 300; i < 410; i++) {
+        retention.allowance = 0;
+        write_numbered(i, 1000);
+        EXPECT_BETWEEN(size_of_files("*"), 300000, 320000);
+    }
+    EXPECT_EQ(disk.listings - before, 11); /* one for each 32nd of the limit */
+}
+
+Test(retention, a_note_that_is_damaged_or_is_for_another_limit_is_not_believed) {
+    fill_directory();
+    const int64_t before = disk.listings;
+    make_file(".our.room", 20);
+    write_numbered(300, 1);
+    EXPECT_EQ(disk.listings - before, 1);
+    retention.limit = 100000;
+    write_numbered(301, 1);
+    EXPECT_BETWEEN(size_of_files("*"), 90000, 100000);
+    EXPECT_EQ(count_files(".our*"), 0);
 }
 
 Test(retention, one_writer_never_passes_the_limit_and_deletes_no_more_than_it_must) {

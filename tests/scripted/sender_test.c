@@ -10,17 +10,19 @@ SUITE(sender);
 
 #define MINUTE (60 * SB_SECOND)
 
+static bool is_child;
+
 static void start_sender(luck drawn) {
     delays = drawn;
     set("endpoint", "http://backend.invalid");
-    EXPECT(sb_push_sink.init(&(sb_sink_setup){.config = settings()}));
+    EXPECT(sb_push_sink.init(&(sb_sink_setup){.config = settings(), .is_child = is_child}));
     sb_push_sink.open();
     EXPECT_EQ(sb_push_sink.start(), 0);
 }
 
 /* A profile is known by its total. */
 static void submit(int64_t total) {
-    sb_push_sink.take(profile_of(SB_CPU, total), identity());
+    sb_push_sink.take(&(sb_offer){.profile = profile_of(SB_CPU, total), .identity = identity()});
     pass(0);
 }
 
@@ -93,7 +95,7 @@ Test(sender, an_outage_loses_nothing_and_a_success_ends_the_backoff) {
 }
 
 Test(sender, the_backoff_begins_after_retry_after) {
-    server.answers = (answer){SB_RETRY, 429, .retry_after = 30 * SB_SECOND};
+    server.answers = (answer){SB_BUSY, 429, .retry_after = 30 * SB_SECOND};
     start_sender(LONGEST);
     submit(1);
     pass(70 * SB_SECOND);
@@ -101,7 +103,7 @@ Test(sender, the_backoff_begins_after_retry_after) {
 }
 
 Test(sender, a_flush_skips_the_backoff_but_not_retry_after) {
-    server.answers = (answer){SB_RETRY, 429, .retry_after = 5 * SB_SECOND};
+    server.answers = (answer){SB_BUSY, 429, .retry_after = 5 * SB_SECOND};
     start_sender(LONGEST);
     submit(1);
     server.answers = ACCEPTS;
@@ -122,20 +124,100 @@ Test(sender, a_refused_profile_is_dropped_and_holds_up_no_other) {
     EXPECT_TEXT(gaps_from(0), "0 0");
     EXPECT_EQ(COUNTER(PROFILES_FAILED), 2);
     EXPECT_EQ(COUNTER(PUSH_RETRIES), 0);
-    EXPECT_EQ(logged("error: push to http://backend.invalid failed, profile dropped: HTTP 400"), 1);
+    EXPECT_EQ(logged("error: push to http://backend.invalid failed, 1 profile dropped: HTTP 400"),
+              1);
+    EXPECT_EQ(logged(""), 1);
+    submit(4);
+    EXPECT_EQ(logged("dropped 1 profile more"), 1);
 }
 
-Test(sender, each_doubtful_profile_is_tried_five_times) {
-    server.answers = DOUBTS;
+static void expect_all_kept_for_an_hour(answer how) {
+    server.answers = how;
+    start_sender(LONGEST);
+    for (int64_t total = 1; total <= 3; total++) submit(total);
+    pass(60 * MINUTE);
+    EXPECT_EQ(logged(""), 1);
+    EXPECT_BETWEEN(server.count, 90, 100);
+    server.answers = ACCEPTS;
+    pass(MINUTE);
+    EXPECT_EQ(COUNTER(PROFILES_SENT), 3);
+    EXPECT_EQ(COUNTER(PROFILES_FAILED), 0);
+}
+
+Test(sender, a_backend_that_fails_for_all_costs_no_profile) {
+    expect_all_kept_for_an_hour(FAILS);
+}
+
+Test(sender, a_refusal_of_the_client_costs_no_profile) {
+    set("spool", "spool");
+    expect_all_kept_for_an_hour(FORBIDS);
+    EXPECT_EQ(logged("refuses this client; keeping all profiles"), 1);
+}
+
+Test(sender, a_flush_does_not_wait_for_a_backend_that_refuses_the_client) {
+    server.answers = FORBIDS;
     start_sender(LONGEST);
     submit(1);
+    EXPECT(!sb_push_sink.settle(SB_NEVER));
+    EXPECT_EQ(elapsed(), 0);
+}
+
+static void start_with_poison(int64_t every, answer how) {
+    server.poison = every;
+    server.answers_poison = how;
+    start_sender(LONGEST);
+    submit(every);
+}
+
+static void expect_poison_passed_and_then_dropped(answer how) {
+    start_with_poison(100, how);
+    for (int64_t total = 1; total <= 6; total++) {
+        pass(10 * SB_SECOND);
+        EXPECT_EQ(COUNTER(PROFILES_FAILED), total == 6);
+        submit(total);
+    }
+    pass(10 * SB_SECOND);
+    EXPECT_TEXT(accepted(), "1 2 3 4 5 6");
+    EXPECT_EQ(logged("1 profile dropped"), 1);
+    EXPECT_EQ(count_files("spool/*"), 0);
+}
+
+Test(sender, a_request_that_fails_where_five_others_pass_is_dropped) {
+    expect_poison_passed_and_then_dropped((answer){SB_BUSY, .status = 429});
+}
+
+Test(sender, so_is_one_in_the_spool_even_if_the_backend_blames_the_client) {
+    set("spool", "spool");
+    expect_poison_passed_and_then_dropped(FORBIDS);
+}
+
+Test(sender, good_profiles_get_past_a_bad_one_in_every_interval) {
+    start_with_poison(2, FAILS);
+    for (int64_t total = 1; total < 400; total += 2) {
+        submit(total);
+        submit(total + 1);
+        pass(10 * SB_SECOND);
+    }
+    EXPECT_BETWEEN(COUNTER(PROFILES_SENT), 190, 200);
+}
+
+Test(sender, a_new_profile_gets_past_a_backlog_of_bad_ones) {
+    start_with_poison(2, FAILS);
+    for (int i = 0; i < 100; i++) submit(2);
+    submit(1);
+    pass(2 * MINUTE);
+    EXPECT_TEXT(accepted(), "1");
+}
+
+Test(sender, stopping_delivers_what_waits_behind_a_suspect) {
+    start_with_poison(100, UNAVAILABLE);
+    submit(1);
+    pass(20 * SB_SECOND);
     submit(2);
-    pass(MINUTE);
-    EXPECT_TEXT(gaps_from(0), "1000 2000 4000 8000 0 1000 2000 4000 8000");
-    EXPECT_EQ(server.attempts[5].profile.total, 2);
-    EXPECT_EQ(COUNTER(PROFILES_FAILED), 2);
-    EXPECT_EQ(logged("will retry: HTTP 500"), 1);
-    EXPECT_EQ(logged("profile dropped: HTTP 500"), 1);
+    submit(3);
+    EXPECT_EQ(stop_within(SB_SECOND), 0);
+    EXPECT_EQ(COUNTER(PROFILES_SENT), 3);
+    EXPECT_EQ(logged("dropped 1 profile not delivered"), 1);
 }
 
 static void fail_once(answer how) {
@@ -148,7 +230,7 @@ static void fail_once(answer how) {
 Test(sender, a_failure_is_logged_again_only_after_a_success_ten_minutes_later) {
     start_sender(LONGEST);
     fail_once(UNAVAILABLE);
-    fail_once(DOUBTS);
+    fail_once(FAILS);
     pass(10 * MINUTE - SB_SECOND);
     submit(1);
     fail_once(UNAVAILABLE); /* its own success is the first that is late enough */
@@ -178,10 +260,10 @@ static void expect_two_dropped(void) {
     EXPECT_EQ(logged("dropped 2 profiles not delivered"), 1);
 }
 
-Test(sender, stopping_retries_quickly_while_there_is_time) {
-    start_with_two_waiting(UNAVAILABLE);
-    EXPECT_EQ(stop_within(SB_SECOND), 900 * MS);
-    EXPECT_TEXT(gaps_from(0), "0 100 200 200 200 200");
+Test(sender, stopping_tries_three_times_after_a_fault) {
+    start_with_two_waiting(FAILS);
+    EXPECT_EQ(stop_within(MINUTE), 150 * MS);
+    EXPECT_TEXT(gaps_from(0), "0 50 100");
     expect_two_dropped();
 }
 
@@ -192,16 +274,19 @@ Test(sender, stopping_delivers_to_a_backend_that_is_back) {
     EXPECT_TEXT(accepted(), "1 2");
 }
 
-Test(sender, stopping_tries_once_where_nobody_listens) {
-    start_with_two_waiting((answer){SB_RETRY, 7, .nobody_listens = true});
-    EXPECT_EQ(stop_within(MINUTE), 0);
-    EXPECT_EQ(server.count, 2);
-    expect_two_dropped();
+Test(sender, stopping_tries_once_where_the_backend_refuses_is_busy_or_is_absent) {
+    const answer answers[] = {FORBIDS, UNAVAILABLE, {SB_UNREACHABLE, .status = 7}};
+    for (int64_t i = 0; i < 3; i++) {
+        start_with_two_waiting(answers[i]);
+        EXPECT_EQ(stop_within(MINUTE), 0);
+        EXPECT_EQ(server.count, 2 * (i + 1));
+    }
+    EXPECT_EQ(logged("dropped 2 profiles not delivered"), 3);
 }
 
-Test(sender, stopping_does_not_wait_for_a_retry_after_beyond_its_deadline) {
-    start_with_two_waiting((answer){SB_RETRY, 429, .retry_after = 2 * SB_SECOND});
-    EXPECT_EQ(stop_within(2 * SB_SECOND), 0);
+Test(sender, stopping_does_not_wait_for_a_retry_after) {
+    start_with_two_waiting((answer){SB_BUSY, 429, .retry_after = SB_SECOND});
+    EXPECT_EQ(stop_within(MINUTE), 0);
     EXPECT_EQ(server.count, 1);
     expect_two_dropped();
 }
@@ -212,6 +297,40 @@ Test(sender, stopping_cuts_short_a_request_that_hangs) {
     expect_two_dropped();
 }
 
+static int64_t wait_of_a_child(void) {
+    is_child = true;
+    start_with_two_waiting(HANGS);
+    return stop_within(2 * SB_SECOND);
+}
+
+Test(sender, a_helper_waits_150_ms) {
+    EXPECT_EQ(wait_of_a_child(), 150 * MS);
+    expect_two_dropped();
+}
+
+Test(sender, a_helper_with_a_spool_does_not_wait) {
+    set("spool", "spool");
+    EXPECT_BETWEEN(wait_of_a_child(), 0, MS);
+    EXPECT_EQ(count_files("spool/*"), 2);
+}
+
+Test(sender, a_helper_waits_as_long_as_it_is_told_to) {
+    set("exit_timeout", "2s");
+    EXPECT_EQ(wait_of_a_child(), 2 * SB_SECOND);
+}
+
+Test(sender, a_child_that_has_worked_for_a_second_is_no_helper) {
+    cpu_used.process = SB_SECOND;
+    EXPECT_EQ(wait_of_a_child(), 2 * SB_SECOND);
+}
+
+Test(sender, a_process_without_samples_pushes_nothing_of_its_own) {
+    start_sender(SEEDED);
+    sb_push_sink.take(&(sb_offer){profile_of(SB_CPU, 1), identity(), .is_blank = true});
+    stop_within(SB_SECOND);
+    EXPECT_EQ(server.count, 0);
+}
+
 static void overflow_the_queue(void) {
     server.answers = UNAVAILABLE;
     for (int64_t total = 1; total <= 30; total++) submit(total);
@@ -219,7 +338,7 @@ static void overflow_the_queue(void) {
     pass(MINUTE);
 }
 
-Test(sender, a_full_queue_drops_its_oldest_and_says_so_once_for_each_outage) {
+Test(sender, a_full_queue_drops_its_oldest_and_gives_the_count_each_minute) {
     set("queue_limit", "1KB");
     start_sender(LONGEST);
     overflow_the_queue();
@@ -229,8 +348,10 @@ Test(sender, a_full_queue_drops_its_oldest_and_says_so_once_for_each_outage) {
     for (int64_t i = 1; i < server.count; i++)
         EXPECT_EQ(server.attempts[i].profile.total, dropped + i);
     EXPECT_EQ(logged("STACKBEAT_QUEUE_LIMIT"), 1);
-    overflow_the_queue();
-    EXPECT_EQ(logged("STACKBEAT_QUEUE_LIMIT"), 2);
+    submit(31);
+    char rest[64];
+    sb_format(rest, sizeof rest, "dropped %d profiles for", (int)dropped - 1);
+    EXPECT_EQ(logged("dropped 1 profile for") + logged(rest), 2);
 }
 
 Test(sender, the_spool_keeps_a_profile_from_before_its_first_try_until_it_is_finished_with) {
@@ -263,7 +384,8 @@ static void expect_each_sent_once_or_counted(void) {
     start_sender(SEEDED);
     const int64_t submitted = 300;
     for (int64_t total = 1; total <= submitted; total++) {
-        const answer answers[] = {ACCEPTS, ACCEPTS, UNAVAILABLE, UNAVAILABLE, DOUBTS, REFUSES};
+        const answer answers[] = {ACCEPTS, ACCEPTS, UNAVAILABLE, UNAVAILABLE,
+                                  FAILS,   FORBIDS, REFUSES};
         server.answers = answers[draw_below(SB_COUNT_OF(answers))];
         server.answers.takes = draw_below(3) * MS;
         submit(total);
@@ -272,22 +394,22 @@ static void expect_each_sent_once_or_counted(void) {
     }
     stop_within(SB_SECOND);
     int64_t sent = 0;
-    int64_t finished = 0;
+    bool is_finished[301] = {false};
     for (const attempt *one = server.attempts; one < server.attempts + server.count; one++) {
-        EXPECT_BETWEEN(one->profile.total, finished + 1, submitted);
-        if (one->fate == SB_DELIVERED || one->fate == SB_REFUSED) finished = one->profile.total;
+        EXPECT(!is_finished[one->profile.total]);
+        is_finished[one->profile.total] = one->fate == SB_DELIVERED || one->fate == SB_REFUSED;
         sent += one->fate == SB_DELIVERED;
     }
     EXPECT_EQ(COUNTER(PROFILES_SENT), sent);
     EXPECT_EQ(sent + COUNTER(PROFILES_FAILED) + count_files("spool/*"), submitted);
 }
 
-Test(sender, each_profile_is_sent_once_and_in_order_or_counted) {
+Test(sender, each_profile_is_sent_once_or_counted) {
     set("queue_limit", "1KB");
     expect_each_sent_once_or_counted();
 }
 
-Test(sender, each_spooled_profile_is_sent_once_and_in_order_or_counted_or_kept) {
+Test(sender, each_spooled_profile_is_sent_once_or_counted_or_kept) {
     set("spool", "spool");
     expect_each_sent_once_or_counted();
 }

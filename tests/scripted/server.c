@@ -25,9 +25,10 @@ sb_verdict __wrap_sb_http_post(sb_http *http, const sb_request *request,
     static answer given;
     if (server.count == SB_COUNT_OF(server.attempts)) abort();
     if (!is_under_way) {
-        given = server.answers;
-        server.attempts[server.count++] =
-            (attempt){elapsed(), summarise(request->body.data, request->body.size), given.fate};
+        const summary profile = summarise(request->body.data, request->body.size);
+        given = server.poison && profile.total % server.poison == 0 ? server.answers_poison
+                                                                    : server.answers;
+        server.attempts[server.count++] = (attempt){elapsed(), profile, given.fate};
     }
     is_under_way = true;
     while (elapsed() - server.attempts[server.count - 1].at < given.takes &&
@@ -36,7 +37,7 @@ sb_verdict __wrap_sb_http_post(sb_http *http, const sb_request *request,
         pass(MS);
     }
     is_under_way = false;
-    sb_verdict verdict = {given.fate, given.status, given.nobody_listens, given.retry_after, ""};
+    sb_verdict verdict = {given.fate, given.status, given.retry_after, ""};
     sb_format(verdict.reason, sizeof verdict.reason, "HTTP %d", given.status);
     return verdict;
 }

@@ -9,14 +9,14 @@ typedef struct answer {
     int status; /* 0 for a plain success */
     int64_t retry_after;
     int64_t takes; /* or until the client's deadline */
-    bool nobody_listens;
 } answer;
 
 #define ACCEPTS ((answer){SB_DELIVERED, .status = 0})
-#define UNAVAILABLE ((answer){SB_RETRY, .status = 503})
-#define DOUBTS ((answer){SB_RETRY_FEW_TIMES, .status = 500})
+#define UNAVAILABLE ((answer){SB_BUSY, .status = 503})
+#define FAILS ((answer){SB_FAILED, .status = 500})
+#define FORBIDS ((answer){SB_CLIENT_REFUSED, .status = 403})
 #define REFUSES ((answer){SB_REFUSED, .status = 400})
-#define HANGS ((answer){SB_RETRY, .status = 1, .takes = SB_NEVER})
+#define HANGS ((answer){SB_FAILED, .status = 1, .takes = SB_NEVER})
 
 typedef struct attempt {
     int64_t at;
@@ -25,7 +25,9 @@ typedef struct attempt {
 } attempt;
 
 typedef struct server_script {
-    answer answers;    /* from now on */
+    answer answers; /* from now on */
+    int64_t poison; /* a profile with this total, or a multiple, gets `answers_poison` */
+    answer answers_poison;
     int64_t loaded_at; /* when the client was first prepared; 0 until then */
     int64_t count;
     attempt attempts[8192];

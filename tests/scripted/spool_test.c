@@ -15,20 +15,20 @@ static sb_spool spool, other;
 
 static void open_spool(sb_spool *which) {
     set("spool", "spool");
-    sb_spool_open(which, settings());
+    sb_spool_open(which, settings(), false);
 }
 
 /* A request is known by its size. Those of odd size claim to be compressed. */
 static bool store(size_t size) {
     static uint8_t bytes[1000];
     pass(SB_SECOND);
-    return sb_spool_store(&spool, &(sb_request){{bytes, size, 0}, size % 2});
+    return sb_spool_store(&spool, &(sb_request){{bytes, size, 0}, .is_gzipped = size % 2});
 }
 
 /* 0 if there is nothing to take. */
 static int64_t take(sb_spool *from) {
     sb_request request = {0};
-    if (!sb_spool_take(from, &request)) return 0;
+    if (!sb_spool_take(from, SB_OLDEST, &request)) return 0;
     const int64_t size = (int64_t)request.body.size;
     EXPECT_EQ(request.is_gzipped, size % 2);
     sb_buffer_free(&request.body);
@@ -94,6 +94,24 @@ Test(spool, a_file_is_for_its_tenant_service_and_protocol_at_any_url) {
     EXPECT_EQ(take_with("endpoint", "http://corrected.invalid", NULL), 1);
 }
 
+Test(spool, either_way_of_sending_otlp_takes_the_same_files) {
+    open_spool(&spool);
+    open_spool(&other);
+    store(1);
+    EXPECT_EQ(take_with("protocol", "otlp-grpc", "otlp"), 1);
+}
+
+Test(spool, a_helpers_file_is_for_any_service_with_its_url_and_account) {
+    set("endpoint", "http://backend.invalid");
+    open_spool(&other);
+    sb_spool_open(&spool, settings(), true);
+    store(1);
+    set("service", "bank");
+    EXPECT_EQ(take_with("auth_token", "another", NULL), 0);
+    EXPECT_EQ(take_with("endpoint", "http://other.invalid", "http://backend.invalid"), 0);
+    EXPECT_EQ(take_with("service", "bank", "bank"), 1);
+}
+
 static void overwrite(off_t offset, uint8_t flipped_bits) {
     const int file = open(files("spool/*"), O_RDWR);
     uint8_t byte = 0;
@@ -140,6 +158,8 @@ Test(spool, past_its_limit_the_oldest_are_dropped_and_counted) {
     EXPECT_EQ(COUNTER(PROFILES_FAILED), 7);
     EXPECT_EQ(logged("STACKBEAT_SPOOL_LIMIT"), 1);
     EXPECT_EQ(deliver(&spool), 307);
+    sb_spool_close(&spool);
+    EXPECT_EQ(logged("dropped 1 profile from") + logged("dropped 6 profiles from"), 2);
 }
 
 Test(spool, it_is_given_up_if_a_file_cannot_be_deleted) {

@@ -46,6 +46,16 @@ int64_t __wrap_sb_process_birth(void) {
     return FIRST_UNIX_TIME;
 }
 
+bool __wrap_sb_parent_has_thread(const char *name) {
+    (void)name;
+    return false;
+}
+
+/* Even under a sanitizer, since no child lives on. */
+bool __wrap_sb_host_child_may_start_threads(void) {
+    return true;
+}
+
 uint64_t __wrap_sb_process_entropy(void) {
     return randomness;
 }

@@ -2,7 +2,7 @@
 #include "../seeded.h"
 #include "export/encode/otlp.h"
 #include "export/encode/pprof.h"
-#include "export/push/split.h"
+#include "export/push/protocol.h"
 #include "otlp.pb-c.h"
 #include "pprof.pb-c.h"
 #include "profile/copy.h"
@@ -36,12 +36,17 @@ static void resolve(sb_tally *tally, sb_profile *out) {
     sb_symbolizer symbolizer;
     cr_assert(sb_modules_init());
     sb_symbolizer_init(&symbolizer, SB_SYMBOLS_NAMES, 0, "");
-    sb_resolve_tally(tally, &symbolizer, out);
+    sb_resolve_tally(tally, &symbolizer, (sb_omissions){0}, out);
     sb_symbolizer_free(&symbolizer);
     sb_tally_free(tally);
 }
 
-static void add_decoded_pprof(void *total, const sb_profile *profile) {
+static sb_part_limits limits_of(int64_t protocol) {
+    return sb_protocol_of(&(sb_config){.protocol = protocol})->limits;
+}
+
+static void add_decoded_pprof(void *total, const sb_part *part) {
+    const sb_profile *profile = part->profile;
     static uint8_t plain[2 * SB_MIB];
     sb_buffer bytes = {0};
     cr_assert(sb_pprof_encode(profile, (sb_pprof_style){.for_backend = true}, &bytes));
@@ -67,7 +72,7 @@ static void add_decoded_pprof(void *total, const sb_profile *profile) {
 
 static int64_t decoded_otlp_total(const sb_profile *profile) {
     sb_buffer bytes = {0};
-    cr_assert(sb_otlp_encode(profile, &(sb_pairs){0}, false, &bytes));
+    cr_assert(sb_otlp_encode(profile, (sb_otlp_style){.resource = &(sb_pairs){0}}, &bytes));
     Sb__Otlp__Request *request = sb__otlp__request__unpack(NULL, bytes.size, bytes.data);
     const Sb__Otlp__Profile *decoded = request->resource_groups[0]->scope_groups[0]->profiles[0];
     int64_t total = 0;
@@ -93,7 +98,7 @@ Test(conservation, through_merging_splitting_and_both_encoders) {
             sb_profile_free(&profile);
         }
         int64_t decoded = 0;
-        sb_profile_split(&whole, add_decoded_pprof, &decoded);
+        sb_profile_split(&whole, limits_of(SB_PROTOCOL_PYROSCOPE), add_decoded_pprof, &decoded);
         cr_expect_eq(decoded, expected, "round %u", round);
         cr_expect(llabs(decoded_otlp_total(&whole) - expected) <= PERIOD, "round %u", round);
         cr_expect(round % 2 == 0 || sb_profile_memory(&whole) < 200 * SB_KIB);
@@ -109,7 +114,7 @@ Test(conservation, when_the_tally_overflows) {
     sb_profile profile;
     resolve(&tally, &profile);
     int64_t decoded = 0;
-    sb_profile_split(&profile, add_decoded_pprof, &decoded);
+    sb_profile_split(&profile, limits_of(SB_PROTOCOL_PYROSCOPE), add_decoded_pprof, &decoded);
     cr_expect_eq(decoded, expected);
     sb_profile_free(&profile);
 }

@@ -1,6 +1,7 @@
 #include "cli/check/parts.h"
 #include "cli/terminal.h"
 #include "config/values.h"
+#include "export/push/grpc.h"
 #include "export/push/http.h"
 #include "os/clock.h"
 
@@ -20,22 +21,36 @@ static bool encode_test_profile(const sb_config *config, sb_request *out) {
                           &(sb_values){{profile.period}});
     sb_identity identity;
     sb_identity_detect(&identity, config);
-    const bool is_encoded = !profile.failed && !identity.memory.failed &&
-                            sb_protocol_of(config)->encode(&profile, &identity, config, out);
+    const bool is_encoded =
+        !profile.failed && !identity.memory.failed &&
+        sb_request_encode(&(sb_part){&profile, .number = 1}, &identity, config, out);
     sb_identity_free(&identity);
     sb_profile_free(&profile);
     return is_encoded;
 }
 
-static sb_verdict push(const sb_config *config) {
+static sb_verdict post(const sb_config *config, const sb_request *request) {
     static _Atomic int64_t deadline = SB_NEVER; /* STACKBEAT_TIMEOUT still applies */
+    sb_http http = {.config = config, .at_exit = nothing_to_stop};
+    const sb_verdict verdict = sb_http_post(&http, request, &deadline);
+    sb_http_close(&http);
+    return verdict;
+}
+
+static sb_verdict push(const sb_config *config) {
     sb_verdict verdict = {SB_REFUSED, SB_KIND_LOCAL, .reason = "out of memory"};
     sb_request request = {0};
-    sb_http http = {.config = config, .at_exit = nothing_to_stop};
-    if (encode_test_profile(config, &request)) verdict = sb_http_post(&http, &request, &deadline);
-    sb_http_close(&http);
+    if (encode_test_profile(config, &request)) verdict = post(config, &request);
     sb_buffer_free(&request.body);
     return verdict;
+}
+
+/* Asks it to store nothing, in its own protocol. */
+static bool is_parca(const sb_config *config) {
+    uint8_t empty[SB_GRPC_FRAME_HEADER] = {0};
+    sb_config other = *config;
+    other.protocol = SB_PROTOCOL_PARCA;
+    return post(&other, &(sb_request){.body = {empty, sizeof empty, 0}}).fate == SB_DELIVERED;
 }
 
 static const char *explain_transport(CURLcode code) {
@@ -47,6 +62,7 @@ static const char *explain_transport(CURLcode code) {
         return "The name look-up of the proxy failed. Check https_proxy, http_proxy and no_proxy.";
     case CURLE_COULDNT_CONNECT:
         return "Nothing takes the connection. Pyroscope's port is usually 4040, a Collector's 4318 "
+               "or 4317 "
                "and Parca's 7070. In a container, localhost is the container itself.";
     case CURLE_OPERATION_TIMEDOUT:
         return "No answer came within STACKBEAT_TIMEOUT. A firewall may be dropping the traffic.";
@@ -59,9 +75,7 @@ static const char *explain_transport(CURLcode code) {
         return "TLS: the client certificate and its key must be readable, unencrypted PEM files.";
     case CURLE_SSL_CONNECT_ERROR:
         return "TLS: the handshake failed. If the port speaks plain HTTP, use http://.";
-    default:
-        return "The server did not answer in HTTP. The port may want https:// or a client "
-               "certificate, or speak only gRPC, as a Collector's 4317 does; use its 4318.";
+    default: return NULL;
     }
 }
 
@@ -77,7 +91,7 @@ static const char *explain(const sb_verdict *verdict) {
                "STACKBEAT_AUTH_TOKEN, and STACKBEAT_TENANT.";
     if (kind == 407) return "The proxy wants credentials. Put them in its URL.";
     if (kind / 100 == 3) return "Set STACKBEAT_ENDPOINT to where the redirect points.";
-    if (kind == 429 || verdict->fate == SB_RETRY)
+    if (verdict->fate == SB_BUSY || kind == 502 || kind == 504)
         return "The server is overloaded or not ready. A profiled program would try again.";
     return NULL;
 }
@@ -88,7 +102,7 @@ static bool find_what_works(const sb_config *config, char *advice, size_t capaci
     const char *path = authority + strcspn(authority, "/?");
     char root[SB_PATH_MAX];
     sb_format(root, sizeof root, "%.*s", (int)(path - config->endpoint), config->endpoint);
-    const int64_t protocols = SB_PROTOCOL_PARCA + 1;
+    const int64_t protocols = SB_PROTOCOL_COUNT;
     const bool has_path = path[0] == '/' && path[1] && path[1] != '?';
     for (int64_t i = 1; i < (has_path || config->endpoint_is_complete ? 2 : 1) * protocols; i++) {
         sb_config other = *config;
@@ -109,6 +123,18 @@ static bool find_what_works(const sb_config *config, char *advice, size_t capaci
     return false;
 }
 
+static const char *explain_refusal(int kind) {
+    enum { UNIMPLEMENTED = 12 };
+    if (kind >= SB_KIND_TRANSPORT)
+        return "The server answers in neither HTTP nor gRPC. The port may want https:// or a "
+               "client certificate.";
+    if (kind == 404 || kind == 405 || kind == SB_KIND_REPLY + 1 ||
+        kind == SB_KIND_GRPC + UNIMPLEMENTED)
+        return "Wrong path or server: no protocol is served there. STACKBEAT_ENDPOINT is the "
+               "base URL. A Collector needs a profiles pipeline and its feature gate.";
+    return "The server refuses the profile, in every protocol. Its reason is above.";
+}
+
 bool sb_check_push(const sb_config *config) {
     const sb_verdict verdict = push(config);
     char text[1024];
@@ -116,17 +142,15 @@ bool sb_check_push(const sb_config *config) {
         sb_format(text, sizeof text, "ok: a test profile of the service %s was accepted%s%s",
                   config->service, verdict.kind ? "; " : "", verdict.reason);
         sb_print_row("push", text);
+        if (config->protocol == SB_PROTOCOL_OTLP_GRPC && is_parca(config))
+            sb_print_row("warning", "this is Parca. " SB_PARCA_MISNAMES);
         return true;
     }
     sb_format(text, sizeof text, "FAILED: %s", verdict.reason);
     sb_print_row("push", text);
     const char *advice = explain(&verdict);
     if (!advice && !find_what_works(config, text, sizeof text))
-        advice =
-            verdict.kind == 404 || verdict.kind == 405 || verdict.kind == SB_KIND_REPLY + 1
-                ? "Wrong path or server: no protocol is served there. STACKBEAT_ENDPOINT is the "
-                  "base URL. A Collector needs a profiles pipeline and its feature gate."
-                : "The server refuses the profile, in every protocol. Its reason is above.";
+        advice = explain_refusal(verdict.kind);
     sb_print_row("", advice ? advice : text);
     return false;
 }

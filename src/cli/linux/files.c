@@ -4,10 +4,26 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+bool sb_input_has_data(void) {
+    struct stat status;
+    if (fstat(STDIN_FILENO, &status) != 0 || S_ISCHR(status.st_mode)) return false;
+    int waiting = 0;
+    return poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1) == 1 &&
+           ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting != 0;
+}
+
+bool sb_scratch_holds(const char *path) {
+    return fnmatch("*/stackbeat-?????\?/" SB_SCRATCH_FILE, path, 0) == 0;
+}
 
 int sb_scratch_create(char out[SB_PATH_MAX]) {
     const char *parent = getenv("TMPDIR");

@@ -1,13 +1,59 @@
 #include "cli/read/builder.h"
 
 #include "base/text.h"
+#include "cli/read/units.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+static bool charge(sb_builder *builder, uint64_t bytes) {
+    if (!sb_builder_require(builder, bytes <= builder->allowance, SB_SWELLS)) return false;
+    builder->allowance -= bytes;
+    return true;
+}
+
+void *sb_builder_alloc(sb_builder *builder, size_t count, size_t size) {
+    if (!charge(builder, sb_align_up(count * size, sizeof(uint64_t)))) return NULL;
+    void *block = sb_arena_alloc(&builder->message, count, size);
+    sb_builder_require(builder, block != NULL, SB_TOO_LARGE);
+    return block;
+}
+
+static void *allocate(void *builder, size_t size) {
+    return sb_builder_alloc(builder, 1, size);
+}
+
+static void leave_to_the_arena(void *builder, void *block) {
+    (void)builder, (void)block;
+}
+
+void *sb_builder_unpack(sb_builder *builder, const ProtobufCMessageDescriptor *type,
+                        const sb_buffer *bytes) {
+    sb_arena_free(&builder->message);
+    if (builder->problem) return NULL;
+    const uint64_t before = builder->allowance;
+    void *message = protobuf_c_message_unpack(
+        type, &(ProtobufCAllocator){allocate, leave_to_the_arena, builder}, bytes->size,
+        bytes->data);
+    /* What the message took is bounded now. Its samples may take as much. */
+    builder->allowance = before;
+    return message;
+}
+
+void sb_builder_use_strings(sb_builder *builder, char *const *strings, size_t count) {
+    builder->strings = strings;
+    builder->string_ids = sb_builder_alloc(builder, count, sizeof(uint32_t));
+    builder->string_count = builder->string_ids ? count : 0;
+}
+
+static bool has_string(sb_builder *builder, int64_t index) {
+    return sb_builder_require(builder, index >= 0 && (uint64_t)index < builder->string_count,
+                              SB_DAMAGED);
+}
+
 const char *sb_builder_string(sb_builder *builder, int64_t index) {
-    const bool exists = index >= 0 && (uint64_t)index < builder->string_count;
-    return sb_builder_require(builder, exists, SB_DAMAGED) ? builder->strings[index] : "";
+    return has_string(builder, index) ? builder->strings[index] : "";
 }
 
 static uint32_t intern(sb_builder *builder, sb_intern *table, const void *key, size_t size) {
@@ -16,10 +62,11 @@ static uint32_t intern(sb_builder *builder, sb_intern *table, const void *key, s
     return id;
 }
 
-static uint32_t intern_text(sb_builder *builder, const char *text) {
+uint32_t sb_builder_text(sb_builder *builder, const char *text) {
+    if (builder->problem) return SB_NONE;
     const sb_slice raw = sb_slice_of(text);
     const uint32_t known = sb_intern_find(&builder->stacks->strings, raw.start, raw.length);
-    if (known != SB_NONE) return known;
+    if (!charge(builder, raw.length / 8) || known != SB_NONE) return known;
     const size_t capacity = 3 * raw.length + 1; /* if every byte becomes U+FFFD */
     if (!sb_builder_require(builder, sb_buffer_reserve(&builder->text, capacity), SB_TOO_LARGE))
         return SB_NONE;
@@ -27,15 +74,34 @@ static uint32_t intern_text(sb_builder *builder, const char *text) {
     return intern(builder, &builder->stacks->strings, clean, sb_utf8_clean(raw, clean, capacity));
 }
 
-uint32_t sb_builder_type(sb_builder *builder, const char *name, const char *unit,
-                         const char *period_name) {
-    if (builder->skips_state && strncmp(name, "inuse_", strlen("inuse_")) == 0) return SB_NONE;
+uint32_t sb_builder_name(sb_builder *builder, int64_t index) {
+    if (!has_string(builder, index)) return SB_NONE;
+    uint32_t *known = &builder->string_ids[index];
+    if (*known == 0) *known = sb_builder_text(builder, builder->strings[index]) + 1;
+    return *known - 1;
+}
+
+bool sb_builder_begin_profile(sb_builder *builder, int64_t pid, int64_t began, int64_t duration) {
+    sb_reading *reading = builder->reading;
+    if (pid != 0) reading->pid = pid;
+    if (reading->only_pid && reading->pid != reading->only_pid) return false;
+    if (began <= 0 || duration < 0 || duration > INT64_MAX - began) return true;
+    reading->began = reading->began ? SB_MIN(reading->began, began) : began;
+    reading->ended = SB_MAX(reading->ended, began + duration);
+    return true;
+}
+
+sb_column sb_builder_column(sb_builder *builder, const char *name, const char *unit,
+                            const char *period_name) {
+    sb_column column = {SB_NONE, 1, sb_type_is_state(name)};
+    if (column.is_state && builder->reading->skips_state) return column;
     /* CPU and wall profiles both have "samples", which must not be added up. */
     if (strcmp(name, "samples") == 0 && strcmp(period_name, "wall") == 0) name = "wall_samples";
     sb_stacks_type type;
-    type.name = intern_text(builder, name);
-    type.unit = intern_text(builder, unit);
-    return intern(builder, &builder->stacks->types, &type, sizeof type);
+    type.name = sb_builder_text(builder, name);
+    type.unit = sb_builder_text(builder, sb_unit_base(unit, &column.scale));
+    column.type = intern(builder, &builder->stacks->types, &type, sizeof type);
+    return column;
 }
 
 void sb_builder_begin_sample(sb_builder *builder) {
@@ -43,51 +109,63 @@ void sb_builder_begin_sample(sb_builder *builder) {
     builder->has_value = false;
 }
 
-void sb_builder_frame(sb_builder *builder, const char *name) {
-    const uint32_t id = intern_text(builder, name[0] ? name : "[unknown]");
-    sb_builder_require(builder, sb_buffer_append(&builder->frames, &id, sizeof id), SB_TOO_LARGE);
+static void append(sb_builder *builder, sb_buffer *list, const void *item, size_t size) {
+    if (charge(builder, size))
+        sb_builder_require(builder, sb_buffer_append(list, item, size), SB_TOO_LARGE);
+}
+
+static bool is_empty(const sb_builder *builder, uint32_t id) {
+    return id == SB_NONE || !sb_stacks_string(builder->stacks, id)[0];
+}
+
+void sb_builder_frame(sb_builder *builder, uint32_t name) {
+    if (is_empty(builder, name)) name = sb_builder_text(builder, "[unknown]");
+    append(builder, &builder->frames, &name, sizeof name);
 }
 
 void sb_builder_unnamed_frame(sb_builder *builder, const char *module, uint64_t offset) {
+    if (builder->problem || !charge(builder, strlen(module) / 8)) return;
     char name[320];
     sb_format(name, sizeof name, "%.256s%s0x%" PRIx64, sb_base_name(module), module[0] ? "+" : "",
               offset);
-    sb_builder_frame(builder, name);
+    sb_builder_frame(builder, sb_builder_text(builder, name));
 }
 
-void sb_builder_label(sb_builder *builder, const char *key, const char *value) {
-    if (!value[0]) return; /* a numeric label */
-    sb_stacks_label label;
-    label.key = intern_text(builder, key);
-    label.value = intern_text(builder, value);
-    sb_builder_require(builder, sb_buffer_append(&builder->labels, &label, sizeof label),
-                       SB_TOO_LARGE);
+void sb_builder_label(sb_builder *builder, uint32_t key, uint32_t value) {
+    const sb_stacks_label label = {key, value};
+    /* An empty one is numeric. */
+    if (charge(builder, 1) && !is_empty(builder, value))
+        append(builder, &builder->labels, &label, sizeof label);
 }
 
-void sb_builder_value(sb_builder *builder, uint32_t type, int64_t value) {
+void sb_builder_value(sb_builder *builder, sb_column column, int64_t value) {
     sb_stacks *stacks = builder->stacks;
-    sb_stacks_sample *sample = &builder->sample;
-    if (type == SB_NONE || value == 0 ||
-        !sb_builder_require(builder, value > 0, "has negative values, as a difference would"))
-        return;
+    if (column.type == SB_NONE || value == 0 || builder->problem) return;
     if (!builder->has_value) {
-        if (builder->frames.size == 0) sb_builder_frame(builder, "");
-        sample->stack =
+        if (builder->frames.size == 0) sb_builder_frame(builder, SB_NONE);
+        builder->sample.stack =
             intern(builder, &stacks->stacks, builder->frames.data, builder->frames.size);
-        sample->labels =
+        builder->sample.labels =
             intern(builder, &stacks->label_sets, builder->labels.data, builder->labels.size);
         builder->has_value = true;
     }
-    sample->type = type;
-    int64_t *total = sb_intern_value(&stacks->types, type);
-    sb_builder_require(builder, value <= INT64_MAX - *total, SB_OVERFLOWS);
-    const uint32_t id = intern(builder, &stacks->samples, sample, sizeof *sample);
+    builder->sample.type = column.type;
+    int64_t *bound = sb_intern_value(&stacks->types, column.type);
+    sb_builder_require(builder,
+                       value != INT64_MIN && llabs(value) <= (INT64_MAX - *bound) / column.scale,
+                       SB_OVERFLOWS);
+    const sb_stacks_state state = {builder->sample, builder->reading->source};
+    sb_intern *table = column.is_state ? &stacks->states : &stacks->samples;
+    const uint32_t id =
+        intern(builder, table, &state, column.is_state ? sizeof state : sizeof state.sample);
     if (id == SB_NONE) return;
-    *sb_intern_value(&stacks->samples, id) += value;
-    *total += value;
+    *sb_intern_value(table, id) += value * column.scale;
+    *bound += llabs(value) * column.scale;
+    builder->reading->has_state = builder->reading->has_state || column.is_state;
 }
 
 void sb_builder_free(sb_builder *builder) {
+    sb_arena_free(&builder->message);
     sb_buffer_free(&builder->frames);
     sb_buffer_free(&builder->labels);
     sb_buffer_free(&builder->text);

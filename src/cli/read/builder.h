@@ -2,14 +2,22 @@
  * Once there is a problem, every call does nothing, so a reader checks only at its end. */
 #pragma once
 
-#include "cli/stacks.h"
+#include "base/arena.h"
+#include "cli/read/decode.h"
+
+#include <protobuf-c/protobuf-c.h>
 
 typedef struct sb_builder {
     sb_stacks *stacks;
-    bool skips_state;     /* leaves out the types that are a state, such as inuse_space */
+    sb_reading *reading;
+    const char *problem; /* completes "FILE ..." */
+    uint64_t allowance;  /* of memory and work, in bytes, that the file has left */
+    sb_arena message;
+
     char *const *strings; /* the file's own table */
     size_t string_count;
-    const char *problem; /* completes "FILE ..." */
+    uint32_t *string_ids; /* for each, its id in the stacks plus one, or 0 */
+
     sb_buffer frames, labels, text;
     sb_stacks_sample sample; /* once it has a value */
     bool has_value;
@@ -18,6 +26,7 @@ typedef struct sb_builder {
 #define SB_DAMAGED "is damaged: it refers to entries that it does not have"
 #define SB_TOO_LARGE "does not fit in memory"
 #define SB_OVERFLOWS "has values too large to add up"
+#define SB_SWELLS "would take over 256 MB of memory, and far more than any profile of its size"
 
 /* Records the problem unless the condition holds. Returns whether all is well. */
 static inline bool sb_builder_require(sb_builder *builder, bool condition, const char *problem) {
@@ -25,19 +34,37 @@ static inline bool sb_builder_require(sb_builder *builder, bool condition, const
     return condition && !builder->problem;
 }
 
+/* NULL if the bytes are no such message. It lasts until the next call, or until free. */
+void *sb_builder_unpack(sb_builder *builder, const ProtobufCMessageDescriptor *type,
+                        const sb_buffer *bytes);
+/* Zeroed memory that lasts as long, or NULL. */
+void *sb_builder_alloc(sb_builder *builder, size_t count, size_t size);
+
+void sb_builder_use_strings(sb_builder *builder, char *const *strings, size_t count);
 /* From the file's table; "" if there is no such entry. */
 const char *sb_builder_string(sb_builder *builder, int64_t index);
-/* SB_NONE for one that is left out. */
-uint32_t sb_builder_type(sb_builder *builder, const char *name, const char *unit,
-                         const char *period_name);
+/* These two give an id in the stacks: for an entry of that table, and for any text. */
+uint32_t sb_builder_name(sb_builder *builder, int64_t index);
+uint32_t sb_builder_text(sb_builder *builder, const char *text);
+
+/* Notes whose profile follows, if `pid` is not 0, and its times. False if it is to be left out. */
+bool sb_builder_begin_profile(sb_builder *builder, int64_t pid, int64_t began, int64_t duration);
+
+typedef struct sb_column {
+    uint32_t type; /* SB_NONE for one that is left out */
+    int64_t scale;
+    bool is_state;
+} sb_column;
+sb_column sb_builder_column(sb_builder *builder, const char *name, const char *unit,
+                            const char *period_name);
 
 /* A sample is its frames from the leaf outward, its labels, and then its values. */
 void sb_builder_begin_sample(sb_builder *builder);
-void sb_builder_frame(sb_builder *builder, const char *name);
+void sb_builder_frame(sb_builder *builder, uint32_t name);
 /* `module` is "" if there is none, and the offset is then an address. */
 void sb_builder_unnamed_frame(sb_builder *builder, const char *module, uint64_t offset);
-void sb_builder_label(sb_builder *builder, const char *key, const char *value);
-void sb_builder_value(sb_builder *builder, uint32_t type, int64_t value);
+void sb_builder_label(sb_builder *builder, uint32_t key, uint32_t value);
+void sb_builder_value(sb_builder *builder, sb_column column, int64_t value);
 
 void sb_builder_free(sb_builder *builder);
 

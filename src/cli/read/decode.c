@@ -2,7 +2,14 @@
 
 #include "cli/read/builder.h"
 
+#include <string.h>
 #include <zlib.h>
+
+/* A file may take this much memory, and so many times its size more: as it is stored, and as it is
+ * once expanded. Real profiles need far less, and one that is built to swell is refused early. */
+#define LEAST_ALLOWANCE ((uint64_t)256 * SB_MIB)
+#define STORED_FACTOR 400
+#define EXPANDED_FACTOR 24
 
 static bool is_gzipped(const sb_buffer *bytes) {
     return bytes->size >= 2 && bytes->data[0] == 0x1F && bytes->data[1] == 0x8B;
@@ -11,6 +18,8 @@ static bool is_gzipped(const sb_buffer *bytes) {
 static const char *inflate_all(z_stream *stream, sb_buffer *out) {
     for (int status = Z_OK; status != Z_STREAM_END;) {
         if (out->size > SB_LARGEST_PROFILE) return "expands to over 1 GB";
+        if (out->size > LEAST_ALLOWANCE + (uint64_t)stream->total_in * STORED_FACTOR)
+            return SB_SWELLS;
         if (!sb_buffer_reserve(out, 64 * SB_KIB)) return SB_TOO_LARGE;
         stream->next_out = out->data + out->size;
         stream->avail_out = (uInt)SB_MIN(out->capacity - out->size, 16 * SB_MIB);
@@ -32,16 +41,38 @@ static const char *gunzip(const sb_buffer *bytes, sb_buffer *out) {
     return problem;
 }
 
-const char *sb_read_profile(sb_stacks *stacks, const sb_buffer *bytes, bool skips_state) {
+static bool begins_with(const sb_buffer *bytes, const char *start, size_t size) {
+    return bytes->size >= size && memcmp(bytes->data, start, size) == 0;
+}
+
+#define BEGINS_WITH(bytes, literal) begins_with(bytes, literal, sizeof(literal) - 1)
+#define CONVERT "; \"go tool pprof -proto PROGRAM FILE\" converts it"
+
+static const char *name_foreign_format(const sb_buffer *bytes) {
+    /* The words 0 and 3, of either size. */
+    if (BEGINS_WITH(bytes, "\0\0\0\0\0\0\0\0\3\0\0\0") || BEGINS_WITH(bytes, "\0\0\0\0\3\0\0\0"))
+        return "is a CPU profile in the legacy format of gperftools" CONVERT;
+    if (BEGINS_WITH(bytes, "heap profile:"))
+        return "is a heap profile in the legacy format of gperftools" CONVERT;
+    if (BEGINS_WITH(bytes, "--- ")) return "is a profile in a legacy format of gperftools" CONVERT;
+    if (BEGINS_WITH(bytes, "heap_v2/")) return "is a heap profile of jemalloc, which jeprof reads";
+    return "is not a pprof or OTLP profile, or is only part of one";
+}
+
+const char *sb_read_profile(sb_stacks *stacks, const sb_buffer *bytes, sb_reading *reading) {
     if (bytes->size == 0) return "is empty";
-    sb_builder builder = {.stacks = stacks, .skips_state = skips_state};
+    sb_builder builder = {.stacks = stacks, .reading = reading};
+    const uint64_t stored = bytes->size;
     sb_buffer expanded = {0};
     if (is_gzipped(bytes)) {
         builder.problem = gunzip(bytes, &expanded);
         bytes = &expanded;
     }
-    if (!builder.problem && !sb_read_pprof(&builder, bytes) && !sb_read_otlp(&builder, bytes))
-        builder.problem = "is not a pprof or OTLP profile, or is only part of one";
+    builder.allowance =
+        LEAST_ALLOWANCE + SB_MIN(stored * STORED_FACTOR, (uint64_t)bytes->size * EXPANDED_FACTOR);
+    reading->is_foreign = !builder.problem && !sb_read_pprof(&builder, bytes) &&
+                          !sb_read_otlp(&builder, bytes) && !builder.problem;
+    if (reading->is_foreign) builder.problem = name_foreign_format(bytes);
     sb_buffer_free(&expanded);
     sb_builder_free(&builder);
     return builder.problem;

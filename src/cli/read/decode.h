@@ -5,5 +5,17 @@
 
 #define SB_LARGEST_PROFILE (1024 * SB_MIB)
 
+typedef struct sb_reading {
+    uint32_t source;  /* to mark its states with */
+    bool skips_state; /* leaves out the types that are a state, such as inuse_space */
+    int64_t only_pid; /* leaves out every other process; 0 for none */
+
+    /* What it finds. Each is 0 if the file does not say. */
+    int64_t pid;          /* may be given, from the file's name */
+    int64_t began, ended; /* Unix times */
+    bool has_state;
+    bool is_foreign; /* it is in no format that we read, and nothing was added */
+} sb_reading;
+
 /* Returns NULL, or what completes "FILE ...". The stacks may then have part of the file. */
-const char *sb_read_profile(sb_stacks *stacks, const sb_buffer *bytes, bool skips_state);
+const char *sb_read_profile(sb_stacks *stacks, const sb_buffer *bytes, sb_reading *reading);

@@ -9,6 +9,7 @@ typedef struct reader {
     sb_builder *builder;
     const Sb__Otlp__Dictionary *dictionary;
     const Sb__Otlp__Resource *resource; /* may be NULL */
+    int64_t pid;
 } reader;
 
 static bool has(const reader *self, int32_t index, size_t count) {
@@ -21,9 +22,9 @@ static bool has(const reader *self, int32_t index, size_t count) {
 
 static void add_frames(const reader *self, const Sb__Otlp__Location *location) {
     sb_builder *builder = self->builder;
-    for (size_t i = 0; i < location->n_lines; i++) {
+    for (size_t i = 0; !builder->problem && i < location->n_lines; i++) {
         const Sb__Otlp__Function *function = ENTRY(self, functions, location->lines[i]->function);
-        if (function) sb_builder_frame(builder, sb_builder_string(builder, function->name_string));
+        if (function) sb_builder_frame(builder, sb_builder_name(builder, function->name_string));
     }
     const Sb__Otlp__Mapping *mapping =
         location->n_lines == 0 ? ENTRY(self, mappings, location->mapping) : NULL;
@@ -32,16 +33,20 @@ static void add_frames(const reader *self, const Sb__Otlp__Location *location) {
                                  location->address - mapping->start + mapping->file_offset);
 }
 
+static void add_text_label(const reader *self, const char *key, const char *value) {
+    const uint32_t name = sb_builder_text(self->builder, key);
+    sb_builder_label(self->builder, name, sb_builder_text(self->builder, value));
+}
+
 static void add_label(const reader *self, const char *key, const Sb__Otlp__Value *value) {
-    if (value && value->kind_case == SB__OTLP__VALUE__KIND_TEXT)
-        sb_builder_label(self->builder,
-                         strcmp(key, "thread.name") == 0 ? SB_THREAD_NAME_LABEL : key, value->text);
+    add_text_label(self, strcmp(key, "thread.name") == 0 ? SB_THREAD_NAME_LABEL : key,
+                   value && value->kind_case == SB__OTLP__VALUE__KIND_TEXT ? value->text : "");
 }
 
 static void add_id(const reader *self, const char *key, ProtobufCBinaryData id) {
     char hex[2 * SB_TRACE_ID_SIZE + 1];
     sb_hex_encode(id.data, SB_MIN(id.len, SB_TRACE_ID_SIZE), hex);
-    sb_builder_label(self->builder, key, hex);
+    add_text_label(self, key, hex);
 }
 
 static void describe_sample(const reader *self, const Sb__Otlp__Sample *sample) {
@@ -64,54 +69,72 @@ static void describe_sample(const reader *self, const Sb__Otlp__Sample *sample) 
         add_label(self, self->resource->attributes[i]->key, self->resource->attributes[i]->value);
 }
 
-static uint32_t type_of(const reader *self, const Sb__Otlp__Quantity *quantity,
-                        const char *period) {
+static sb_column column_of(const reader *self, const Sb__Otlp__Quantity *quantity,
+                           const char *period) {
     sb_builder *builder = self->builder;
-    return sb_builder_type(builder, sb_builder_string(builder, quantity->name_string),
-                           sb_builder_string(builder, quantity->unit_string), period);
+    return sb_builder_column(builder, sb_builder_string(builder, quantity->name_string),
+                             sb_builder_string(builder, quantity->unit_string), period);
+}
+
+static int64_t find_pid(const Sb__Otlp__Resource *resource) {
+    for (size_t i = 0; resource && i < resource->n_attributes; i++) {
+        const Sb__Otlp__Value *value = resource->attributes[i]->value;
+        if (value && value->kind_case == SB__OTLP__VALUE__KIND_NUMBER &&
+            strcmp(resource->attributes[i]->key, "process.pid") == 0)
+            return value->number;
+    }
+    return 0;
 }
 
 static void add_profile(const reader *self, const Sb__Otlp__Profile *profile) {
     sb_builder *builder = self->builder;
+    if (!sb_builder_begin_profile(builder, self->pid, (int64_t)profile->start_unix_ns,
+                                  (int64_t)profile->duration_ns))
+        return;
     if (!sb_builder_require(builder, profile->sample_type != NULL, "has no sample type")) return;
     const char *name = sb_builder_string(builder, profile->sample_type->name_string);
     const bool has_period = profile->period_type && profile->period > 0;
     const char *period =
         has_period ? sb_builder_string(builder, profile->period_type->name_string) : "";
-    const uint32_t type = type_of(self, profile->sample_type, period);
+    const sb_column column = column_of(self, profile->sample_type, period);
     /* A count of samples also gives their time. */
-    const bool is_timed = has_period && strcmp(name, "samples") == 0;
-    const uint32_t time = is_timed ? type_of(self, profile->period_type, period) : SB_NONE;
+    sb_column time = {.type = SB_NONE};
+    if (has_period && strcmp(name, "samples") == 0) {
+        time = column_of(self, profile->period_type, period);
+        if (sb_builder_require(builder, profile->period <= INT64_MAX / time.scale, SB_OVERFLOWS))
+            time.scale *= profile->period;
+    }
     for (size_t i = 0; !builder->problem && i < profile->n_samples; i++) {
         const Sb__Otlp__Sample *sample = profile->samples[i];
         describe_sample(self, sample);
-        sb_builder_require(builder, sample->n_values > 0, "has samples without values");
-        for (size_t j = 0; j < sample->n_values; j++) {
-            const int64_t value = sample->values[j];
-            sb_builder_value(builder, type, value);
-            if (is_timed &&
-                sb_builder_require(builder, value <= INT64_MAX / profile->period, SB_OVERFLOWS))
-                sb_builder_value(builder, time, value * profile->period);
+        sb_builder_require(builder, sample->n_values + sample->n_unix_times_ns > 0,
+                           "has samples with neither values nor timestamps");
+        for (size_t j = 0; j < SB_MAX(sample->n_values, 1); j++) {
+            /* Without values, each timestamp counts one. */
+            const int64_t value =
+                sample->n_values ? sample->values[j] : (int64_t)sample->n_unix_times_ns;
+            sb_builder_value(builder, column, value);
+            sb_builder_value(builder, time, value);
         }
     }
 }
 
 bool sb_read_otlp(sb_builder *builder, const sb_buffer *bytes) {
-    Sb__Otlp__Request *request = sb__otlp__request__unpack(NULL, bytes->size, bytes->data);
-    if (!request) return false;
-    reader self = {builder, request->dictionary, NULL};
+    const Sb__Otlp__Request *request =
+        sb_builder_unpack(builder, &sb__otlp__request__descriptor, bytes);
+    if (!request || !request->dictionary) return false;
+    reader self = {builder, request->dictionary, NULL, 0};
     bool is_otlp = false;
-    builder->strings = self.dictionary ? self.dictionary->strings : NULL;
-    builder->string_count = self.dictionary ? self.dictionary->n_strings : 0;
+    sb_builder_use_strings(builder, self.dictionary->strings, self.dictionary->n_strings);
     for (size_t i = 0; builder->string_count > 0 && i < request->n_resource_groups; i++) {
         const Sb__Otlp__ResourceGroup *group = request->resource_groups[i];
         self.resource = group->resource;
+        self.pid = find_pid(group->resource);
         for (size_t j = 0; j < group->n_scope_groups; j++)
             for (size_t k = 0; k < group->scope_groups[j]->n_profiles; k++) {
                 is_otlp = true;
                 add_profile(&self, group->scope_groups[j]->profiles[k]);
             }
     }
-    sb__otlp__request__free_unpacked(request, NULL);
     return is_otlp;
 }

@@ -1,8 +1,10 @@
 /* Reads any writer's pprof, in which ids are arbitrary. */
+#include "export/encode/pprof.h"
 #include "cli/read/builder.h"
 #include "pprof.pb-c.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct reader {
     sb_builder *builder;
@@ -23,10 +25,10 @@ static bool find(reader *self, const sb_intern *table, uint64_t id, uint32_t *po
 static void add_frames(reader *self, const Sb__Pprof__Location *location) {
     sb_builder *builder = self->builder;
     uint32_t at = 0;
-    for (size_t i = 0; i < location->n_lines; i++)
+    for (size_t i = 0; !builder->problem && i < location->n_lines; i++)
         if (find(self, &self->functions, location->lines[i]->function_id, &at))
             sb_builder_frame(builder,
-                             sb_builder_string(builder, self->profile->functions[at]->name_string));
+                             sb_builder_name(builder, self->profile->functions[at]->name_string));
     if (location->n_lines > 0) return;
     if (location->mapping_id == 0) {
         sb_builder_unnamed_frame(builder, "", location->address);
@@ -37,7 +39,7 @@ static void add_frames(reader *self, const Sb__Pprof__Location *location) {
     }
 }
 
-static void add_sample(reader *self, const Sb__Pprof__Sample *sample, const uint32_t *types) {
+static void add_sample(reader *self, const Sb__Pprof__Sample *sample, const sb_column *columns) {
     sb_builder *builder = self->builder;
     sb_builder_begin_sample(builder);
     uint32_t at = 0;
@@ -45,19 +47,32 @@ static void add_sample(reader *self, const Sb__Pprof__Sample *sample, const uint
         if (find(self, &self->locations, sample->location_ids[i], &at))
             add_frames(self, self->profile->locations[at]);
     for (size_t i = 0; i < sample->n_labels; i++)
-        sb_builder_label(builder, sb_builder_string(builder, sample->labels[i]->key_string),
-                         sb_builder_string(builder, sample->labels[i]->value_string));
+        sb_builder_label(builder, sb_builder_name(builder, sample->labels[i]->key_string),
+                         sb_builder_name(builder, sample->labels[i]->value_string));
     sb_builder_require(builder, sample->n_values == self->profile->n_sample_types,
                        "is damaged: a sample has the wrong number of values");
     for (size_t i = 0; !builder->problem && i < sample->n_values; i++)
-        sb_builder_value(builder, types[i], sample->values[i]);
+        sb_builder_value(builder, columns[i], sample->values[i]);
 }
 
-static void add_profile(reader *self, uint32_t *types) {
+static int64_t find_pid(const reader *self) {
+    for (size_t i = 0; i < self->profile->n_comment_strings; i++) {
+        const uint64_t index = (uint64_t)self->profile->comment_strings[i];
+        const char *comment = index < self->profile->n_strings ? self->profile->strings[index] : "";
+        if (strncmp(comment, SB_PROCESS_COMMENT, strlen(SB_PROCESS_COMMENT)) == 0)
+            return strtoll(comment + strlen(SB_PROCESS_COMMENT), NULL, 10);
+    }
+    return 0;
+}
+
+static void add_profile(reader *self) {
     sb_builder *builder = self->builder;
     const Sb__Pprof__Profile *profile = self->profile;
-    builder->strings = profile->strings;
-    builder->string_count = profile->n_strings;
+    sb_builder_use_strings(builder, profile->strings, profile->n_strings);
+    sb_column *columns = sb_builder_alloc(builder, profile->n_sample_types, sizeof *columns);
+    if (!columns || !sb_builder_begin_profile(builder, find_pid(self), profile->start_unix_ns,
+                                              profile->duration_ns))
+        return;
     for (size_t i = 0; i < profile->n_mappings; i++)
         remember(self, &self->mappings, profile->mappings[i]->id, i);
     for (size_t i = 0; i < profile->n_locations; i++)
@@ -68,26 +83,23 @@ static void add_profile(reader *self, uint32_t *types) {
         sb_builder_string(builder, profile->period_type ? profile->period_type->name_string : 0);
     for (size_t i = 0; i < profile->n_sample_types; i++) {
         const Sb__Pprof__Quantity *type = profile->sample_types[i];
-        types[i] = sb_builder_type(builder, sb_builder_string(builder, type->name_string),
-                                   sb_builder_string(builder, type->unit_string), period);
+        columns[i] = sb_builder_column(builder, sb_builder_string(builder, type->name_string),
+                                       sb_builder_string(builder, type->unit_string), period);
     }
     for (size_t i = 0; !builder->problem && i < profile->n_samples; i++)
-        add_sample(self, profile->samples[i], types);
+        add_sample(self, profile->samples[i], columns);
 }
 
 bool sb_read_pprof(sb_builder *builder, const sb_buffer *bytes) {
-    Sb__Pprof__Profile *profile = sb__pprof__profile__unpack(NULL, bytes->size, bytes->data);
+    Sb__Pprof__Profile *profile =
+        sb_builder_unpack(builder, &sb__pprof__profile__descriptor, bytes);
     if (!profile) return false;
     const bool is_pprof =
         profile->n_sample_types > 0 && profile->n_strings > 0 && !profile->strings[0][0];
-    uint32_t *types = is_pprof ? calloc(profile->n_sample_types, sizeof *types) : NULL;
     reader self = {.builder = builder, .profile = profile};
-    if (is_pprof && sb_builder_require(builder, types != NULL, SB_TOO_LARGE))
-        add_profile(&self, types);
-    free(types);
+    if (is_pprof) add_profile(&self);
     sb_intern_free(&self.mappings);
     sb_intern_free(&self.locations);
     sb_intern_free(&self.functions);
-    sb__pprof__profile__free_unpacked(profile, NULL);
     return is_pprof;
 }

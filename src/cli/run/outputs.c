@@ -10,7 +10,7 @@
 
 /* A process claims the name only a moment after its fork. */
 #define CLAIM_DELAY (50 * SB_MILLISECOND)
-#define STRAGGLER_PATIENCE (2 * SB_SECOND)
+#define CHILDREN_PATIENCE (2 * SB_SECOND)
 
 typedef struct search {
     sb_outputs *outputs;
@@ -58,7 +58,7 @@ void sb_outputs_remember(sb_outputs *outputs, const char *pattern) {
 bool sb_outputs_await(const sb_outputs *outputs) {
     char directory[SB_PATH_MAX];
     sb_output_directory(outputs->pattern, 0, directory);
-    const int64_t deadline = sb_clock_now() + STRAGGLER_PATIENCE;
+    const int64_t deadline = sb_clock_now() + CHILDREN_PATIENCE;
     sb_sleep(CLAIM_DELAY);
     while (sb_directory_name_is_used(directory, sb_base_name(outputs->pattern))) {
         if (sb_clock_now() >= deadline) return false;

@@ -1,6 +1,7 @@
 /* outputs.h: finds the files that a run has written, given its STACKBEAT_OUTPUT. */
 #pragma once
 
+#include "base/intern.h"
 #include "cli/read/files.h"
 
 typedef struct sb_outputs {

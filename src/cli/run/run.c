@@ -54,7 +54,7 @@ static bool choose_output(sb_run *run) {
     sb_config *config = &run->config;
     const char *output = config->output;
     if (!output && !config->endpoint) output = DEFAULT_PAGE;
-    if (output && !is_writable(output)) return false;
+    if (output && !(sb_view_suits_name(output) && is_writable(output))) return false;
     if (output && sb_view_kind_of(output)) run->view_path = output;
     if (run->view_path || (!output && !run->is_quiet)) {
         const int error = sb_scratch_create(run->scratch);
@@ -62,7 +62,7 @@ static bool choose_output(sb_run *run) {
             sb_say("%s: cannot make a directory in TMPDIR, and so no report: %s",
                    run->view_path ? "error" : "warning", sb_error_text(error));
         if (error != 0) return !run->view_path;
-        output = sb_arena_format(&config->memory, "%sprofile.pb.gz", run->scratch);
+        output = sb_arena_format(&config->memory, "%s" SB_SCRATCH_FILE, run->scratch);
         if (!output) return sb_say_out_of_memory();
     }
     if (output) sb_outputs_remember(&run->outputs, output);
@@ -105,9 +105,18 @@ static int supervise(sb_run *run) {
     return run->child.status;
 }
 
+/* The scratch directory of a run that has started this one is no choice of the user's. */
+static bool forget_outer_run(void) {
+    const sb_slice inherited = sb_setting(SB_OPTION_PREFIX, "OUTPUT");
+    char path[SB_PATH_MAX];
+    sb_format(path, sizeof path, "%.*s", (int)inherited.length, inherited.start);
+    return !sb_scratch_holds(path) || sb_settings_export("OUTPUT", "");
+}
+
 int sb_command_run(char **arguments) {
     sb_run run = {0};
     sb_arguments parser = {.rest = arguments};
+    if (!forget_outer_run()) return SB_EXIT_FAILED;
     while (sb_arguments_next_flag(&parser)) {
         if (sb_switch_is(&parser, 'h', "help")) return sb_settings_print_help(help);
         if (sb_switch_is(&parser, 'q', "quiet"))

@@ -1,5 +1,6 @@
 #include "cli/run/summary.h"
 
+#include "cli/read/merge.h"
 #include "cli/terminal.h"
 #include "cli/view/save.h"
 #include "cli/view/view.h"
@@ -21,12 +22,14 @@ static void name_files(const sb_files *files) {
 /* Returns false if a view was wanted and could not be written. */
 static bool show(const sb_run *run, sb_files *files) {
     sb_stacks stacks = {0};
-    const bool is_read = sb_files_merge(files, &stacks) && stacks.types.count > 0;
+    sb_merge merge = {0};
+    const bool is_read = sb_files_merge(files, &merge, &stacks) && stacks.types.count > 0;
     bool is_saved = !run->view_path;
     const uint32_t type = sb_stacks_main_type(&stacks);
     if (is_read && !run->is_quiet) {
         fputs("stackbeat: ", stderr);
         sb_view_top(stderr, &stacks, type, ROWS);
+        sb_merge_say_caveat(&merge, &stacks, run->view_path ? SB_NONE : type);
     }
     if (is_read && run->view_path) {
         const sb_view view = {sb_view_kind_of(run->view_path), type, 0,
@@ -41,10 +44,15 @@ static bool show(const sb_run *run, sb_files *files) {
 }
 
 static void explain_absence(const sb_run *run) {
-    sb_say("warning: no profile was written%s",
-           run->child.signal ? "; with a shorter --interval, one is written before the end"
-                             : ". If the program changes its user, give it a directory with -o; if "
-                               "it ends by a bare system call, a shorter --interval");
+    const char *advice = ". If the program changes its user, give it a directory with -o; if it "
+                         "ends by a bare system call, a shorter --interval";
+    if (run->config.output && sb_ends_with(run->config.output, "/"))
+        advice =
+            ". A directory gets none from a process that ends before its first sample, changes "
+            "to a user who cannot write there, or ends by a bare system call in its first interval";
+    if (run->child.signal) advice = "; with a shorter --interval, one is written before the end";
+    if (run->config.programs) advice = "; does STACKBEAT_PROGRAMS name a program that ran?";
+    sb_say("warning: no profile was written%s", advice);
 }
 
 void sb_run_summarise(sb_run *run) {

@@ -21,13 +21,15 @@ static void print_string(FILE *out, const char *text) {
     fputc('"', out);
 }
 
-/* Each key of these tables is an array of ids. With `has_values`, its value comes last. */
+/* Each key of these tables is an array of ids. With `has_values`, its value comes last, and
+ * must be positive to be shown. */
 static void print_table(FILE *out, const char *name, const sb_intern *table, bool has_values) {
     fprintf(out, ",\n\"%s\":[", name);
-    for (uint32_t id = 0; id < table->count; id++) {
+    for (uint32_t id = 0, printed = 0; id < table->count; id++) {
+        if (has_values && *sb_intern_value(table, id) <= 0) continue;
         size_t size = 0;
         const uint32_t *ids = sb_intern_key(table, id, &size);
-        fputs(id > 0 ? ",[" : "[", out);
+        fputs(printed++ > 0 ? ",[" : "[", out);
         for (size_t i = 0; i < size / sizeof *ids; i++)
             fprintf(out, "%s%" PRIu32, i > 0 ? "," : "", ids[i]);
         if (has_values) fprintf(out, ",%" PRId64, *sb_intern_value(table, id));

@@ -15,9 +15,30 @@ sb_view_kind sb_view_kind_of(const char *path) {
     return sb_slice_is(ending, ".folded") ? SB_VIEW_FOLDED : SB_VIEW_NONE;
 }
 
+bool sb_view_suits_name(const char *path) {
+    const char *ending = path ? strrchr(path, '.') : NULL;
+    if (!sb_slice_is_among(sb_slice_of(ending), ".svg .png .jpg .jpeg .gif .webp .pdf .ps"))
+        return true;
+    sb_say(
+        "error: cannot write %s, since stackbeat draws no pictures; %.*s.html gives a flame graph "
+        "for a browser, and .folded the input of other tools",
+        path, (int)(ending - path), path);
+    return false;
+}
+
+static void warn_of_negatives(const sb_stacks *stacks) {
+    size_t count = 0;
+    for (uint32_t id = 0; id < stacks->samples.count; id++)
+        count += *sb_intern_value(&stacks->samples, id) < 0;
+    if (count > 0)
+        sb_say("warning: the page leaves out %zu negative values, which --top and --folded show",
+               count);
+}
+
 static bool print(const sb_view *view, const sb_stacks *stacks, FILE *out) {
-    if (view->kind == SB_VIEW_TOP) return sb_view_top(out, stacks, view->type, view->limit);
+    if (view->kind == SB_VIEW_TOP) return sb_view_top(out, stacks, view->type, (size_t)view->limit);
     if (view->kind == SB_VIEW_FOLDED) return sb_view_folded(out, stacks, view->type);
+    warn_of_negatives(stacks);
     sb_view_page(out, stacks, view->type, view->title);
     return true;
 }

@@ -23,7 +23,7 @@ static void format_value(int64_t value, const char *unit, char out[VALUE_SIZE]) 
     } scales[] = {{"nanoseconds", 1e9, "s"}, {"nanoseconds", 1e6, "ms"}, {"nanoseconds", 1e3, "us"},
                   {"bytes", 1 << 30, "GB"},  {"bytes", 1 << 20, "MB"},   {"bytes", 1 << 10, "KB"}};
     for (size_t i = 0; i < SB_COUNT_OF(scales); i++) {
-        if (strcmp(unit, scales[i].unit) != 0 || (double)value < scales[i].size) continue;
+        if (strcmp(unit, scales[i].unit) != 0 || (double)llabs(value) < scales[i].size) continue;
         sb_format(out, VALUE_SIZE, "%.2f %s", (double)value / scales[i].size, scales[i].symbol);
         return;
     }
@@ -36,8 +36,10 @@ static void format_value(int64_t value, const char *unit, char out[VALUE_SIZE]) 
 static int compare_rows(const void *left, const void *right) {
     const row *first = left;
     const row *second = right;
-    if (first->self != second->self) return first->self > second->self ? -1 : 1;
-    if (first->total != second->total) return first->total > second->total ? -1 : 1;
+    if (llabs(first->self) != llabs(second->self))
+        return llabs(first->self) > llabs(second->self) ? -1 : 1;
+    if (llabs(first->total) != llabs(second->total))
+        return llabs(first->total) > llabs(second->total) ? -1 : 1;
     return strcmp(first->name, second->name);
 }
 
@@ -58,7 +60,7 @@ static size_t fill_rows(const sb_stacks *stacks, uint32_t type, row *rows) {
     size_t count = 0;
     for (uint32_t id = 0; id < stacks->strings.count; id++) {
         rows[id].name = sb_stacks_string(stacks, id);
-        if (rows[id].total > 0) rows[count++] = rows[id];
+        if (rows[id].total != 0 || rows[id].self != 0) rows[count++] = rows[id];
     }
     qsort(rows, count, sizeof *rows, compare_rows);
     return count;
@@ -70,10 +72,10 @@ bool sb_view_top(FILE *out, const sb_stacks *stacks, uint32_t type, size_t limit
     const size_t count = fill_rows(stacks, type, rows);
     const size_t shown = limit > 0 ? SB_MIN(limit, count) : count;
     const char *unit = sb_stacks_string(stacks, sb_stacks_type_at(stacks, type)->unit);
-    const int64_t whole = *sb_intern_value(&stacks->types, type);
+    const sb_stacks_sum whole = sb_stacks_sum_of(stacks, type);
     char self[VALUE_SIZE];
     char total[VALUE_SIZE];
-    format_value(whole, unit, total);
+    format_value(whole.net, unit, total);
     sb_print_plain(out, sb_stacks_type_name(stacks, type));
     if (count == 0)
         fputs(": no samples\n", out);
@@ -84,8 +86,8 @@ bool sb_view_top(FILE *out, const sb_stacks *stacks, uint32_t type, size_t limit
         format_value(rows[i].self, unit, self);
         format_value(rows[i].total, unit, total);
         fprintf(out, "%11s %5.1f%% %11s %5.1f%%  ", self,
-                100 * (double)rows[i].self / (double)whole, total,
-                100 * (double)rows[i].total / (double)whole);
+                100 * (double)rows[i].self / (double)whole.gross, total,
+                100 * (double)rows[i].total / (double)whole.gross);
         sb_print_plain(out, rows[i].name);
         fputc('\n', out);
     }

@@ -38,8 +38,9 @@ static void free_for_zlib(void *unused, void *block) {
     sb_free(block);
 }
 
+enum { LARGEST_WINDOW = 15, GZIP_WRAPPER = 16, DEFAULT_MEMORY = 8 };
+
 bool sb_gzip(const sb_buffer *data, sb_buffer *out) {
-    enum { LARGEST_WINDOW = 15, GZIP_WRAPPER = 16, DEFAULT_MEMORY = 8 };
     z_stream stream = {.zalloc = allocate_for_zlib, .zfree = free_for_zlib};
     if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, LARGEST_WINDOW + GZIP_WRAPPER,
                      DEFAULT_MEMORY, Z_DEFAULT_STRATEGY) != Z_OK)
@@ -56,4 +57,17 @@ bool sb_gzip(const sb_buffer *data, sb_buffer *out) {
     }
     deflateEnd(&stream);
     return done;
+}
+
+size_t sb_gunzip_briefly(sb_slice data, uint8_t *out, size_t capacity) {
+    z_stream stream = {.next_in = sb_unconst(data.start),
+                       .avail_in = (uInt)data.length,
+                       .avail_out = (uInt)capacity,
+                       .zalloc = allocate_for_zlib,
+                       .zfree = free_for_zlib};
+    stream.next_out = out;
+    if (inflateInit2(&stream, LARGEST_WINDOW + GZIP_WRAPPER) != Z_OK) return 0;
+    const size_t size = inflate(&stream, Z_FINISH) == Z_STREAM_END ? stream.total_out : 0;
+    inflateEnd(&stream);
+    return size;
 }

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/text.h"
 
 #include <protobuf-c/protobuf-c.h>
 
@@ -19,3 +20,5 @@ bool sb_gzip(const sb_buffer *data, sb_buffer *out);
 static inline void *sb_unconst(const void *pointer) {
     return (void *)(uintptr_t)pointer;
 }
+/* Returns the size, or 0 if the data is not gzip or does not fit. */
+size_t sb_gunzip_briefly(sb_slice data, uint8_t *out, size_t capacity);

@@ -63,15 +63,22 @@ static void add_attributes(encoder *self) {
 }
 
 static void describe_mapping(encoder *self, const sb_mapping *from, Sb__Otlp__Mapping *to) {
+    /* The conventions have a name only for the first. */
+    static const char *const build_ids[] = {[SB_GNU_BUILD_ID] = "process.executable.build_id.gnu",
+                                            [SB_MACHO_UUID] = "stackbeat.build_id.macho",
+                                            [SB_PDB_ID] = "stackbeat.build_id.pdb"};
     static const char *const with_lines[] = {"pprof.mapping.has_filenames",
                                              "pprof.mapping.has_line_numbers",
                                              "pprof.mapping.has_inline_frames"};
-    to->attributes = sb_arena_alloc(self->arena, 2 + SB_COUNT_OF(with_lines), sizeof(int32_t));
+    to->attributes = sb_arena_alloc(self->arena, 3 + SB_COUNT_OF(with_lines), sizeof(int32_t));
     if (!to->attributes) return;
-    if (from->build_id)
+    if (from->file_hash)
         to->attributes[to->n_attributes++] =
-            attribute_index(self, "process.executable.build_id.gnu",
-                            sb_profile_string(self->profile, from->build_id));
+            attribute_index(self, "process.executable.build_id.htlhash",
+                            sb_profile_string(self->profile, from->file_hash));
+    if (from->build_id)
+        to->attributes[to->n_attributes++] = attribute_index(
+            self, build_ids[from->build_id_kind], sb_profile_string(self->profile, from->build_id));
     if (from->has_functions)
         to->attributes[to->n_attributes++] =
             attribute_index(self, "pprof.mapping.has_functions", NULL);
@@ -200,12 +207,12 @@ static void fill_profile(encoder *self, size_t column, Sb__Otlp__Profile *out) {
 
 /* An OTLP profile has one column. Of a timed kind only one is sent, or backends would count the
  * time twice. */
-static void fill_profiles(encoder *self, Sb__Otlp__ScopeGroup *out) {
+static void fill_profiles(encoder *self, unsigned omitted_columns, Sb__Otlp__ScopeGroup *out) {
     const sb_kind_info *kind = &sb_kinds[self->profile->kind];
-    out->n_profiles = kind->is_timed ? 1 : kind->column_count;
-    out->profiles = sb_message_list(self->arena, &sb__otlp__profile__descriptor, out->n_profiles);
-    for (size_t i = 0; out->profiles && i < out->n_profiles; i++)
-        fill_profile(self, kind->otlp_column + i, out->profiles[i]);
+    out->profiles = sb_message_list(self->arena, &sb__otlp__profile__descriptor, SB_MAX_VALUES);
+    for (size_t column = 0; out->profiles && column < kind->column_count; column++)
+        if ((!kind->is_timed || column == kind->otlp_column) && !(omitted_columns >> column & 1))
+            fill_profile(self, column, out->profiles[out->n_profiles++]);
 }
 
 static void fill_resource(encoder *self, const sb_pairs *attributes, Sb__Otlp__Resource *out) {
@@ -224,8 +231,7 @@ static void fill_resource(encoder *self, const sb_pairs *attributes, Sb__Otlp__R
     }
 }
 
-bool sb_otlp_encode(const sb_profile *profile, const sb_pairs *resource, bool gzip,
-                    sb_buffer *out) {
+bool sb_otlp_encode(const sb_profile *profile, sb_otlp_style style, sb_buffer *out) {
     if (profile->failed) return false;
     Sb__Otlp__Dictionary dictionary = SB__OTLP__DICTIONARY__INIT;
     Sb__Otlp__Resource only_resource = SB__OTLP__RESOURCE__INIT;
@@ -245,8 +251,8 @@ bool sb_otlp_encode(const sb_profile *profile, const sb_pairs *resource, bool gz
 
     sb_arena arena = {0};
     encoder self = {profile, &arena, {.profile = profile, .arena = &arena}, .out = &dictionary};
-    fill_resource(&self, resource, &only_resource);
-    fill_profiles(&self, &scope_group);
+    fill_resource(&self, style.resource, &only_resource);
+    fill_profiles(&self, style.omitted_columns, &scope_group);
     add_mappings(&self);
     add_functions(&self);
     add_locations(&self);
@@ -255,8 +261,8 @@ bool sb_otlp_encode(const sb_profile *profile, const sb_pairs *resource, bool gz
     dictionary.strings = sb_string_list(&self.strings, &dictionary.n_strings);
 
     sb_buffer packed = {0};
-    const bool done =
-        sb_message_pack(&arena, &request, gzip ? &packed : out) && (!gzip || sb_gzip(&packed, out));
+    const bool done = sb_message_pack(&arena, &request, style.gzip ? &packed : out) &&
+                      (!style.gzip || sb_gzip(&packed, out));
     sb_buffer_free(&packed);
     sb_intern_free(&self.strings.added);
     sb_intern_free(&self.attributes);

@@ -146,8 +146,8 @@ static void add_header(encoder *self) {
     out->sample_types =
         sb_message_list(self->arena, &sb__pprof__quantity__descriptor, SB_MAX_VALUES);
     out->period_type = sb_message_new(self->arena, &sb__pprof__quantity__descriptor);
-    out->n_comment_strings = self->style.for_backend ? 0 : 1;
-    out->comment_strings = sb_arena_alloc(self->arena, 1, sizeof(int64_t));
+    out->n_comment_strings = self->style.for_backend ? 0 : 2;
+    out->comment_strings = sb_arena_alloc(self->arena, 2, sizeof(int64_t));
     if (self->arena->failed) return;
     for (size_t i = 0; i < SB_MAX_VALUES; i++)
         if (has_column(self, i))
@@ -161,6 +161,8 @@ static void add_header(encoder *self) {
     sb_format(comment, sizeof comment, "stackbeat %s: %" PRIu64 " stacks captured", SB_VERSION,
               self->profile->stacks_taken);
     out->comment_strings[0] = sb_string_index(&self->strings, comment);
+    sb_format(comment, sizeof comment, SB_PROCESS_COMMENT "%" PRId64, self->style.process_id);
+    out->comment_strings[1] = sb_string_index(&self->strings, comment);
 }
 
 bool sb_pprof_encode(const sb_profile *profile, sb_pprof_style style, sb_buffer *out) {

@@ -9,7 +9,10 @@ typedef struct sb_pprof_style {
     bool for_backend;               /* label names are cleaned, and trace ids are left out */
     unsigned omitted_columns;       /* a bit for each */
     bool is_instant;                /* has no duration */
+    int64_t process_id;             /* for a file's comment */
 } sb_pprof_style;
+
+#define SB_PROCESS_COMMENT "stackbeat process "
 
 /* Appends to `out`; false if memory ran out. */
 bool sb_pprof_encode(const sb_profile *profile, sb_pprof_style style, sb_buffer *out);

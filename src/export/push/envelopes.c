@@ -5,7 +5,7 @@
 #include "export/encode/label_names.h"
 #include "export/encode/message.h"
 #include "export/encode/pprof.h"
-#include "export/push/reply.h"
+#include "export/push/grpc.h"
 #include "profile/copy.h"
 #include "push.pb-c.h"
 
@@ -155,8 +155,6 @@ bool sb_parca_encode(const sb_profile *profile, const sb_pairs *labels, sb_buffe
     const bool done = sb_buffer_extend(out, SB_GRPC_FRAME_HEADER) &&
                       append_label_sets(profile, labels, of_sums, out) &&
                       (!states || append_label_sets(profile, labels, of_states, out));
-    const size_t length = out->size - start - SB_GRPC_FRAME_HEADER;
-    for (size_t i = 1; done && i < SB_GRPC_FRAME_HEADER; i++)
-        out->data[start + i] = (uint8_t)(length >> 8 * (SB_GRPC_FRAME_HEADER - 1 - i));
+    if (done) sb_grpc_write_header(out->data + start, 0, out->size - start - SB_GRPC_FRAME_HEADER);
     return done;
 }

@@ -4,6 +4,7 @@
 #include "base/fork_gate.h"
 #include "base/version.h"
 #include "export/push/credentials.h"
+#include "export/push/grpc.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/helpers.h"
@@ -12,7 +13,6 @@
 
 #define KEPT_REPLY (64 * SB_KIB)
 #define LARGEST_REPLY (4 * SB_MIB)
-#define LONGEST_RETRY_AFTER 3600
 /* How often a wait looks at the deadline. The host cannot wake us through a descriptor. */
 #define POLL_MILLISECONDS 25
 /* Do not wait for a name look-up that hangs. Headers have these from 7.87 and from 8.20. */
@@ -27,7 +27,7 @@ typedef struct sb_transfer {
     sb_credentials credentials;
     sb_arena memory;
     struct curl_slist *headers;
-    bool is_looking_up;
+    bool is_looking_up, lacks_http2;
     char error[CURL_ERROR_SIZE];
 } transfer;
 
@@ -98,7 +98,8 @@ static void add_headers(const sb_http *http, transfer *self, const sb_request *r
     sb_slice token = sb_slice_of(self->credentials.token);
     sb_slice_skip(&token, "Bearer ");
     add_own_header(http, self, "Content-Type", "", protocol->content_type);
-    add_own_header(http, self, "Content-Encoding", "", request->is_gzipped ? "gzip" : NULL);
+    add_own_header(http, self, protocol->is_grpc ? "grpc-encoding" : "Content-Encoding", "",
+                   request->is_gzipped ? "gzip" : NULL);
     add_own_header(http, self, "User-Agent", "stackbeat-c/", SB_VERSION);
     add_own_header(http, self, "X-Scope-OrgID", "", config->tenant);
     add_own_header(http, self, "Authorization", "Bearer ", token.start);
@@ -114,6 +115,37 @@ static void add_headers(const sb_http *http, transfer *self, const sb_request *r
 static void set_text(const sb_http *http, transfer *self, CURLoption option, const char *text) {
     if (text && http->curl->curl_easy_setopt(http->easy, option, text) == CURLE_OUT_OF_MEMORY)
         self->memory.failed = true;
+}
+
+static long timeout_of(const sb_http *http) {
+    return (long)((http->config->timeout + SB_MILLISECOND - 1) / SB_MILLISECOND);
+}
+
+static void set_body(const sb_http *http, const uint8_t *body, size_t size) {
+    http->curl->curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+    http->curl->curl_easy_setopt(http->easy, CURLOPT_POSTFIELDS, body);
+}
+
+/* The frame is added only now, so that what is in the spool suits either way of sending OTLP. */
+static void set_grpc_options(const sb_http *http, transfer *self, const sb_request *request) {
+    __typeof__(http->curl->curl_easy_setopt) set = http->curl->curl_easy_setopt;
+    const size_t size = SB_GRPC_FRAME_HEADER + request->body.size;
+    uint8_t *framed = sb_arena_alloc(&self->memory, size, 1);
+    if (!framed) return;
+    sb_grpc_write_header(framed, request->is_gzipped ? SB_GRPC_COMPRESSED : 0, request->body.size);
+    if (request->body.size > 0)
+        memcpy(framed + SB_GRPC_FRAME_HEADER, request->body.data, request->body.size);
+    set_body(http, framed, size);
+    if (http->config->timeout > 0)
+        add_own_header(http, self, "grpc-timeout", "",
+                       sb_arena_format(&self->memory, "%ldm", timeout_of(http)));
+    self->lacks_http2 = set(http->easy, CURLOPT_HTTP_VERSION,
+                            (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE) != CURLE_OK;
+    set(http->easy, CURLOPT_HTTPPROXYTUNNEL, 1L);
+    set(http->easy, CURLOPT_IGNORE_CONTENT_LENGTH, 1L); /* or it may end before the trailers */
+    /* Before 8.0, a second request on such a connection fails. */
+    if (http->curl->curl_version_info(CURLVERSION_FIRST)->version_num < 0x080000)
+        set(http->easy, CURLOPT_FORBID_REUSE, 1L);
 }
 
 /* Redirects stay off, as libcurl has them by default, so no secret can follow one. */
@@ -135,10 +167,12 @@ static void set_options(sb_http *http, const sb_request *request) {
     /* Without one, OpenSSL would ask the host's terminal for an encrypted key's password. */
     set_text(http, self, CURLOPT_KEYPASSWD, config->client_certificate ? "" : NULL);
     if (config->ca_file) set(easy, CURLOPT_CAPATH, NULL);
+    if (sb_protocol_of(config)->is_grpc)
+        set_grpc_options(http, self, request);
+    else
+        set_body(http, request->body.data, request->body.size);
     set(easy, CURLOPT_HTTPHEADER, self->headers);
-    set(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
-    set(easy, CURLOPT_POSTFIELDS, request->body.data);
-    set(easy, CURLOPT_TIMEOUT_MS, (long)((config->timeout + SB_MILLISECOND - 1) / SB_MILLISECOND));
+    set(easy, CURLOPT_TIMEOUT_MS, timeout_of(http));
     set(easy, CURLOPT_NOSIGNAL, 1L);
     set(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     set(easy, OPTION_QUICK_EXIT, 1L);
@@ -175,7 +209,9 @@ static CURLcode perform(const sb_http *http, const _Atomic int64_t *deadline) {
         const bool leaves = !stays_for_look_up(http);
         if (leaves) sb_fork_gate_leave();
         int ready = 0;
-        curl->curl_multi_wait(http->multi, NULL, 0, POLL_MILLISECONDS, &ready);
+        const int64_t left = (*deadline - sb_clock_now()) / SB_MILLISECOND;
+        curl->curl_multi_wait(http->multi, NULL, 0, (int)SB_MAX(SB_MIN(left, POLL_MILLISECONDS), 0),
+                              &ready);
         if (ready == 0) sb_sleep(SB_MILLISECOND); /* it returns at once if it has no socket */
         if (leaves) sb_fork_gate_enter();
     }
@@ -189,14 +225,18 @@ static sb_verdict judge(const sb_http *http, transfer *self, CURLcode result) {
     http->curl->curl_easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &retry_after);
     self->reply.status = (int)status;
     if (retry_after > 0)
-        self->reply.retry_after = SB_MIN(retry_after, LONGEST_RETRY_AFTER) * SB_SECOND;
-    /* Once there is a status the server has the request, even if the rest of its reply is lost. */
-    if (result == CURLE_OK || status >= 200)
-        return sb_protocol_of(http->config)->judge(&self->reply);
-    sb_verdict verdict = {SB_RETRY, SB_KIND_TRANSPORT + (int)result,
-                          .nobody_listens = result == CURLE_COULDNT_CONNECT ||
-                                            result == CURLE_COULDNT_RESOLVE_HOST ||
-                                            result == CURLE_PEER_FAILED_VERIFICATION};
+        self->reply.retry_after = SB_MIN(retry_after, SB_LONGEST_RETRY_AFTER) * SB_SECOND;
+    /* Once there is a status the server has the request, even if the rest of its reply is lost.
+     * Over gRPC the status that counts comes last. */
+    const bool has_status = sb_protocol_of(http->config)->is_grpc && status == 200
+                                ? self->reply.grpc_status[0] != '\0'
+                                : status >= 200;
+    if (result == CURLE_OK || has_status) return sb_protocol_of(http->config)->judge(&self->reply);
+    const bool is_unreachable = result == CURLE_COULDNT_CONNECT ||
+                                result == CURLE_COULDNT_RESOLVE_HOST ||
+                                result == CURLE_PEER_FAILED_VERIFICATION;
+    sb_verdict verdict = {is_unreachable ? SB_UNREACHABLE : SB_FAILED,
+                          .kind = SB_KIND_TRANSPORT + (int)result};
     sb_format(verdict.reason, sizeof verdict.reason, "%s",
               self->error[0] ? self->error : http->curl->curl_easy_strerror(result));
     return verdict;
@@ -223,6 +263,7 @@ static bool add_transfer(sb_http *http, const sb_request *request) {
     if (!http->easy) http->easy = http->curl->curl_easy_init();
     if (http->multi && http->easy) set_options(http, request);
     const bool is_added = http->multi && http->easy && !http->transfer->memory.failed &&
+                          !http->transfer->lacks_http2 &&
                           http->curl->curl_multi_add_handle(http->multi, http->easy) == CURLM_OK;
     sb_fork_gate_leave();
     return is_added;
@@ -230,7 +271,7 @@ static bool add_transfer(sb_http *http, const sb_request *request) {
 
 /* Leaves the reason in `failure` if it returns false. */
 static bool begin_transfer(sb_http *http, const sb_request *request, sb_verdict *failure) {
-    *failure = (sb_verdict){SB_RETRY, SB_KIND_LOCAL + 1, .nobody_listens = true};
+    *failure = (sb_verdict){SB_UNREACHABLE, .kind = SB_KIND_LOCAL + 1};
     const char *problem = NULL;
     http->curl = sb_libcurl_load(http->at_exit, &problem);
     if (!http->curl) {
@@ -241,8 +282,11 @@ static bool begin_transfer(sb_http *http, const sb_request *request, sb_verdict 
     http->transfer = sb_alloc(1, sizeof *http->transfer);
     if (!http->transfer || sb_credentials_read(http->config, &http->transfer->credentials,
                                                failure->reason, sizeof failure->reason)) {
-        *failure = (sb_verdict){SB_RETRY, SB_KIND_LOCAL, .reason = "out of memory"};
+        *failure = (sb_verdict){SB_FAILED, SB_KIND_LOCAL, .reason = "out of memory"};
         if (http->transfer && add_transfer(http, request)) return true;
+        if (http->transfer && http->transfer->lacks_http2)
+            *failure = (sb_verdict){SB_UNREACHABLE, SB_KIND_LOCAL + 3,
+                                    .reason = "this libcurl has no HTTP/2, which gRPC needs"};
     }
     end_transfer(http);
     return false;
@@ -265,9 +309,6 @@ sb_verdict sb_http_post(sb_http *http, const sb_request *request, const _Atomic 
     sb_fork_gate_leave();
     if (verdict.fate == SB_UNFINISHED) return verdict;
 
-    /* The secret may be in the middle of its rotation. */
-    if (self->reply.status == 401 && (config->token_file || config->password_file))
-        verdict.fate = SB_RETRY_FEW_TIMES;
     sb_credentials_redact(config, &self->credentials, verdict.reason);
     end_transfer(http);
     if (!sb_files_are_private()) sb_http_close(http);

@@ -2,50 +2,57 @@
 
 #include <string.h>
 
-static bool take_locked(sb_queue *queue, sb_request *out) {
-    sb_buffer *requests = &queue->requests;
-    if (requests->size == 0) return false;
-    *out = SB_ITEMS(requests, sb_request)[0];
-    requests->size -= sizeof *out;
-    memmove(requests->data, requests->data + sizeof *out, requests->size);
+static bool take_locked(sb_queue *queue, sb_choice choice, sb_request *out) {
+    sb_request *requests = SB_ITEMS(&queue->requests, sb_request);
+    const size_t count = SB_ITEM_COUNT(&queue->requests, sb_request);
+    size_t place = count;
+    for (size_t i = 0; i < count && place == count; i++) {
+        const size_t at = choice.is_newest ? count - 1 - i : i;
+        if (sb_choice_allows(choice, requests[at].id)) place = at;
+    }
+    if (place == count) return false;
+    *out = requests[place];
+    queue->requests.size -= sizeof *out;
+    memmove(requests + place, requests + place + 1, (count - place - 1) * sizeof *out);
     queue->bytes -= out->body.capacity;
     return true;
 }
 
-unsigned sb_queue_add(sb_queue *queue, sb_request request, bool is_oldest) {
+unsigned sb_queue_add(sb_queue *queue, sb_request request) {
     sb_buffer *requests = &queue->requests;
     sb_buffer_shrink(&request.body);
     sb_mutex_lock(&queue->lock);
+    if (request.id == 0) request.id = ++queue->last_id;
     unsigned dropped = 0;
-    if (sb_buffer_append(requests, &request, sizeof request)) {
+    size_t place = SB_ITEM_COUNT(requests, sb_request);
+    if (sb_buffer_extend(requests, sizeof request)) {
+        sb_request *all = SB_ITEMS(requests, sb_request);
+        for (; place > 0 && all[place - 1].id > request.id; place--) all[place] = all[place - 1];
+        all[place] = request;
         queue->bytes += request.body.capacity;
-        if (is_oldest) {
-            memmove(requests->data + sizeof request, requests->data,
-                    requests->size - sizeof request);
-            SB_ITEMS(requests, sb_request)[0] = request;
-        }
     } else {
         sb_buffer_free(&request.body);
         dropped++;
     }
     for (; queue->bytes > queue->limit && requests->size > sizeof request; dropped++) {
-        take_locked(queue, &request);
+        take_locked(queue, SB_OLDEST, &request);
         sb_buffer_free(&request.body);
     }
     sb_mutex_unlock(&queue->lock);
     return dropped;
 }
 
-bool sb_queue_take(sb_queue *queue, sb_request *out) {
+bool sb_queue_take(sb_queue *queue, sb_choice choice, sb_request *out) {
     sb_mutex_lock(&queue->lock);
-    const bool found = take_locked(queue, out);
+    const bool found = take_locked(queue, choice, out);
     sb_mutex_unlock(&queue->lock);
     return found;
 }
 
 unsigned sb_queue_clear(sb_queue *queue) {
     unsigned count = 0;
-    for (sb_request request; sb_queue_take(queue, &request); count++) sb_buffer_free(&request.body);
+    for (sb_request request; sb_queue_take(queue, SB_OLDEST, &request); count++)
+        sb_buffer_free(&request.body);
     sb_buffer_free(&queue->requests);
     return count;
 }

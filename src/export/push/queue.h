@@ -10,10 +10,11 @@ typedef struct sb_queue {
     sb_mutex lock;
     sb_buffer requests; /* oldest first */
     size_t bytes;
+    uint64_t last_id;
 } sb_queue;
 
 /* Takes over the request's body, and drops the oldest past the limit; the newest always stays.
- * Returns how many requests were dropped. `is_oldest` puts back one that was taken. */
-unsigned sb_queue_add(sb_queue *queue, sb_request request, bool is_oldest);
-bool sb_queue_take(sb_queue *queue, sb_request *out);
+ * Returns how many requests were dropped. One that was taken goes back to its place. */
+unsigned sb_queue_add(sb_queue *queue, sb_request request);
+bool sb_queue_take(sb_queue *queue, sb_choice choice, sb_request *out);
 unsigned sb_queue_clear(sb_queue *queue); /* returns how many it held */

@@ -1,13 +1,14 @@
 #include "export/push/reply.h"
 
 #include "base/text.h"
-#include "config/values.h"
+#include "config/urls.h"
+#include "export/encode/message.h"
+#include "export/push/grpc.h"
 #include "otlp.pb-c.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define TRAILER_FLAG 0x80
 #define REASON_END ((size_t)140)
 
 static void take_header(sb_slice line, const char *name, char *out, size_t capacity) {
@@ -21,6 +22,7 @@ void sb_reply_add_header(sb_reply *reply, const char *line, size_t length) {
     take_header(text, "location", reply->location, sizeof reply->location);
     take_header(text, "grpc-status", reply->grpc_status, sizeof reply->grpc_status);
     take_header(text, "grpc-message", reply->grpc_message, sizeof reply->grpc_message);
+    take_header(text, "grpc-status-details-bin", reply->grpc_details, sizeof reply->grpc_details);
 }
 
 /* Of a long reason both ends are kept: servers put the context first and the cause last. */
@@ -71,31 +73,44 @@ static sb_verdict judge_failure(const sb_reply *reply, sb_fate fate) {
     return verdict;
 }
 
-/* What the three protocols agree on. */
-static sb_verdict judge_http(const sb_reply *reply) {
+static bool is_web_page(const sb_reply *reply) {
+    return strstr(reply->content_type, "html") != NULL;
+}
+
+/* A port that wants TLS or a client's certificate answers 400 too, and without looking. */
+static bool is_about_tls(const sb_reply *reply) {
+    char text[128];
+    sb_utf8_clean(body_text(reply), text, sizeof text);
+    return is_web_page(reply) || strstr(text, "HTTPS server");
+}
+
+static sb_fate fate_of_failure(const sb_reply *reply) {
     const int status = reply->status;
-    if (status == 429 || (status >= 502 && status <= 504)) return judge_failure(reply, SB_RETRY);
-    if (!is_success(reply)) return judge_failure(reply, SB_REFUSED);
-    if (reply->is_oversized)
-        return verdict_of(SB_REFUSED, SB_KIND_REPLY, "the reply is too large", sb_slice_of(""));
-    if (strstr(reply->content_type, "html"))
-        return verdict_of(SB_REFUSED, SB_KIND_REPLY + 1,
-                          "the reply is a web page; check the URL and STACKBEAT_PROTOCOL",
-                          sb_slice_of(""));
+    if ((status == 400 && !is_about_tls(reply)) || status == 413 || status == 422)
+        return SB_REFUSED;
+    if (status == 429 || status == 503) return SB_BUSY;
+    const bool may_pass = status == 408 || (status >= 500 && status != 501 && status != 505);
+    return may_pass ? SB_FAILED : SB_CLIENT_REFUSED;
+}
+
+static sb_verdict wrong_server(int kind, const char *finding) {
+    char summary[128];
+    sb_format(summary, sizeof summary, "the reply %s; check the URL and STACKBEAT_PROTOCOL",
+              finding);
+    return verdict_of(SB_CLIENT_REFUSED, SB_KIND_REPLY + kind, summary, sb_slice_of(""));
+}
+
+sb_verdict sb_judge_http(sb_reply *reply) {
+    if (!is_success(reply)) return judge_failure(reply, fate_of_failure(reply));
+    if (reply->is_oversized) return wrong_server(0, "is too large");
+    if (is_web_page(reply)) return wrong_server(1, "is a web page");
     return (sb_verdict){.fate = SB_DELIVERED};
 }
 
-sb_verdict sb_judge_pyroscope(sb_reply *reply) {
-    if (reply->status == 408) return judge_failure(reply, SB_RETRY);
-    if (reply->status == 500) return judge_failure(reply, SB_RETRY_FEW_TIMES);
-    return judge_http(reply);
-}
-
-sb_verdict sb_judge_otlp(sb_reply *reply) {
-    sb_verdict verdict = judge_http(reply);
-    if (verdict.fate != SB_DELIVERED || !is_protobuf(reply)) return verdict;
+static sb_verdict judge_otlp_response(sb_slice message) {
+    sb_verdict verdict = {.fate = SB_DELIVERED};
     Sb__Otlp__Response *response =
-        sb__otlp__response__unpack(NULL, reply->body.size, reply->body.data);
+        sb__otlp__response__unpack(NULL, message.length, (const uint8_t *)message.start);
     const Sb__Otlp__PartialSuccess *partial = response ? response->partial_success : NULL;
     if (partial && partial->rejected_profiles > 0)
         verdict = verdict_of(SB_REFUSED, SB_KIND_REPLY + 2, "the server rejected the profile",
@@ -107,51 +122,77 @@ sb_verdict sb_judge_otlp(sb_reply *reply) {
     return verdict;
 }
 
-static void read_trailers(sb_reply *reply) {
-    for (sb_slice rest = body_text(reply); rest.length >= SB_GRPC_FRAME_HEADER;) {
-        const uint8_t *header = (const uint8_t *)rest.start;
-        size_t length = 0;
-        for (size_t i = 1; i < SB_GRPC_FRAME_HEADER; i++) length = length << 8 | header[i];
-        if (length > rest.length - SB_GRPC_FRAME_HEADER) return;
-        sb_slice frame = {rest.start + SB_GRPC_FRAME_HEADER, length};
-        rest = (sb_slice){frame.start + length, rest.length - SB_GRPC_FRAME_HEADER - length};
-        while ((header[0] & TRAILER_FLAG) && frame.length > 0) {
+sb_verdict sb_judge_otlp(sb_reply *reply) {
+    const sb_verdict verdict = sb_judge_http(reply);
+    return verdict.fate == SB_DELIVERED && is_protobuf(reply)
+               ? judge_otlp_response(body_text(reply))
+               : verdict;
+}
+
+static sb_fate grpc_fate(long code, const char *message) {
+    enum {
+        UNKNOWN = 2,
+        INVALID = 3,
+        NOT_FOUND = 5,
+        EXISTS = 6,
+        DENIED = 7,
+        EXHAUSTED = 8,
+        UNFIT = 9,
+        UNIMPLEMENTED = 12,
+        UNAVAILABLE = 14,
+        UNAUTHENTICATED = 16
+    };
+    switch (code) {
+    case INVALID:
+    case EXISTS: return SB_REFUSED;
+    case EXHAUSTED:
+    case UNAVAILABLE: return SB_BUSY;
+    case NOT_FOUND:
+    case DENIED:
+    case UNFIT:
+    case UNIMPLEMENTED:
+    case UNAUTHENTICATED: return SB_CLIENT_REFUSED;
+    /* Pyroscope gives the true status only in its text. */
+    case UNKNOWN: return strstr(message, "invalid_argument") ? SB_REFUSED : SB_FAILED;
+    default: return SB_FAILED;
+    }
+}
+
+/* The HTTP status is 200 even for a failure. gRPC-Web has its trailers in the body. */
+sb_verdict sb_judge_grpc(sb_reply *reply) {
+    sb_verdict verdict = sb_judge_http(reply);
+    if (verdict.fate != SB_DELIVERED) return verdict;
+    uint8_t flags = 0;
+    for (sb_slice rest = body_text(reply), frame; sb_grpc_next_frame(&rest, &flags, &frame);) {
+        while ((flags & SB_GRPC_TRAILERS) && frame.length > 0) {
             const sb_slice line = sb_slice_split(&frame, '\n');
             sb_reply_add_header(reply, line.start, line.length);
         }
     }
-}
-
-static sb_fate grpc_fate(long code) {
-    enum {
-        CANCELLED = 1,
-        UNKNOWN = 2,
-        DEADLINE = 4,
-        EXHAUSTED = 8,
-        ABORTED = 10,
-        INTERNAL = 13,
-        UNAVAILABLE = 14
-    };
-    if (code == CANCELLED || code == DEADLINE || code == ABORTED || code == UNAVAILABLE)
-        return SB_RETRY;
-    return code == UNKNOWN || code == EXHAUSTED || code == INTERNAL ? SB_RETRY_FEW_TIMES
-                                                                    : SB_REFUSED;
-}
-
-/* gRPC-Web answers 200 even to a failure; the real status is in a header or in a closing frame. */
-sb_verdict sb_judge_parca(sb_reply *reply) {
-    const sb_verdict verdict = judge_http(reply);
-    if (verdict.fate != SB_DELIVERED) return verdict;
-    read_trailers(reply);
-    if (!sb_is_digit(reply->grpc_status[0]))
-        return verdict_of(SB_REFUSED, SB_KIND_REPLY + 4,
-                          "the reply has no gRPC status; check the URL and STACKBEAT_PROTOCOL",
-                          sb_slice_of(""));
+    if (!sb_is_digit(reply->grpc_status[0])) return wrong_server(4, "has no gRPC status");
     const long code = strtol(reply->grpc_status, NULL, 10);
     if (code == 0) return verdict;
     char summary[32];
     sb_format(summary, sizeof summary, "gRPC status %ld", code);
     sb_percent_decode(reply->grpc_message);
-    return verdict_of(grpc_fate(code), SB_KIND_GRPC + (int)(code % 100), summary,
-                      sb_slice_of(reply->grpc_message));
+    verdict = verdict_of(grpc_fate(code, reply->grpc_message), SB_KIND_GRPC + (int)(code % 100),
+                         summary, sb_slice_of(reply->grpc_message));
+    verdict.retry_after = sb_grpc_retry_delay(reply->grpc_details, SB_LONGEST_RETRY_AFTER);
+    return verdict;
+}
+
+sb_verdict sb_judge_otlp_grpc(sb_reply *reply) {
+    sb_verdict verdict = sb_judge_grpc(reply);
+    /* No gRPC server answers so, whatever the profile. */
+    if (verdict.fate == SB_REFUSED && reply->status == 400) verdict.fate = SB_CLIENT_REFUSED;
+    uint8_t flags = 0;
+    sb_slice rest = body_text(reply);
+    sb_slice message;
+    if (verdict.fate != SB_DELIVERED || !sb_grpc_next_frame(&rest, &flags, &message))
+        return verdict;
+    if (!(flags & SB_GRPC_COMPRESSED)) return judge_otlp_response(message);
+    /* Go's servers answer in the request's encoding, whatever the client accepts. */
+    uint8_t plain[4 * SB_KIB];
+    return judge_otlp_response(
+        (sb_slice){(const char *)plain, sb_gunzip_briefly(message, plain, sizeof plain)});
 }

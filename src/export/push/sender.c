@@ -1,25 +1,26 @@
 /* The thread that delivers profiles to the endpoint, and retries until they arrive. */
 #include "base/counters.h"
 #include "base/log.h"
-#include "base/random.h"
 #include "base/tasks.h"
-#include "config/values.h"
+#include "config/urls.h"
 #include "export/push/http.h"
 #include "export/push/queue.h"
-#include "export/push/split.h"
+#include "export/push/retries.h"
 #include "export/push/spool.h"
 #include "export/sink.h"
 #include "os/clock.h"
 #include "os/helpers.h"
+#include "os/process.h"
 
 /* libcurl reads the environment as it starts, and programs change theirs as they start. */
 #define LOAD_DELAY (250 * SB_MILLISECOND)
-#define FEW_TIMES 5
-#define LONGEST_BACKOFF (60 * SB_SECOND)
-#define BACKOFF_WHEN_STOPPING (50 * SB_MILLISECOND)
+/* A helper is a program that a profiled process has started, and that has done little. Scripts run
+ * them by the dozen, and wait for each. */
+#define HELPER_CPU SB_SECOND
+#define HELPER_PATIENCE (150 * SB_MILLISECOND)
 /* A backend that comes and goes is reported at most this often for each kind of failure. */
 #define QUIET_TIME (600 * SB_SECOND)
-#define HELPER_LOOK (2 * SB_MILLISECOND)
+#define RESOLVER_LOOK (2 * SB_MILLISECOND)
 
 static struct sender {
     const sb_config *config;
@@ -31,15 +32,13 @@ static struct sender {
 
     _Atomic int64_t deadline; /* for everything, once stopping */
     atomic_bool is_closed;    /* nothing more will be submitted */
-    atomic_bool is_dropping;  /* the queue's overflow has been reported */
+    atomic_bool has_profiled_parent;
+    sb_drops overflowed, refused;
 
     /* The thread's own. */
     enum { NO_REQUEST, FROM_QUEUE, FROM_SPOOL } origin;
     sb_request request;
-    int64_t retry_at;
-    int64_t not_before; /* as the server asked */
-    unsigned failures;  /* in a row */
-    unsigned doubtful_attempts;
+    sb_retries retries;
     int reported_kinds[16];
     size_t reported_count;
     int64_t reported_at;
@@ -50,26 +49,29 @@ static sb_event wake;
 static atomic_bool is_hurried; /* someone is waiting: skip the current backoff */
 static atomic_uint submissions;
 static sb_progress settled; /* `submissions`, as of when there was last nothing left to send */
+static atomic_bool is_turned_away; /* or as of when the backend refused this client */
 static sb_progress prepared;
 
-static void count_dropped(unsigned count) {
-    if (count > 0 && !atomic_exchange(&sender.is_dropping, true))
-        sb_log(SB_LOG_ERROR,
-               "the profiles waiting for %s exceed STACKBEAT_QUEUE_LIMIT or the available memory, "
-               "so the oldest are being dropped",
-               sender.shown_endpoint);
-    while (count-- > 0) sb_count(STACKBEAT_PROFILES_FAILED);
+static void tell_drops(bool is_last) {
+    sb_drops_tell(&sender.overflowed, is_last,
+                  "for %s, the oldest, since those waiting exceed STACKBEAT_QUEUE_LIMIT or the "
+                  "available memory",
+                  sender.shown_endpoint);
+    sb_drops_tell(&sender.refused, is_last, "more that %s would not take", sender.shown_endpoint);
 }
 
-static void submit_part(void *context, const sb_profile *part) {
+static void enqueue(sb_request request) {
+    sb_drops_add(&sender.overflowed, sb_queue_add(&sender.queue, request));
+    tell_drops(false);
+}
+
+static void submit_part(void *context, const sb_part *part) {
     sb_request request = {0};
-    if (part->failed ||
-        !sb_protocol_of(sender.config)
-             ->encode(part, *(const sb_identity **)context, sender.config, &request)) {
-        sb_count(STACKBEAT_PROFILES_FAILED);
+    if (!sb_request_encode(part, *(const sb_identity **)context, sender.config, &request)) {
+        sb_drops_add(&sender.overflowed, 1);
         sb_count_shortage("a profile was not pushed");
     } else if (!sender.config->spool || !sb_spool_store(&sender.spool, &request)) {
-        count_dropped(sb_queue_add(&sender.queue, request, false));
+        enqueue(request);
         request = (sb_request){0};
     }
     sb_buffer_free(&request.body);
@@ -77,8 +79,15 @@ static void submit_part(void *context, const sb_profile *part) {
     sb_event_notify(&wake);
 }
 
-static void take(const sb_profile *profile, const sb_identity *identity) {
-    if (profile->samples.count > 0) sb_profile_split(profile, submit_part, &identity);
+static void take(const sb_offer *offer) {
+    const sb_identity *identity = offer->identity;
+    if (!offer->is_blank)
+        sb_profile_split(offer->profile, sb_protocol_of(sender.config)->limits, submit_part,
+                         (void *)&identity);
+    tell_drops(false);
+    if (!sender.config->spool) return;
+    sb_spool_tell_drops(&sender.spool, false);
+    sb_event_notify(&wake); /* others may have left something there */
 }
 
 static bool is_news(int kind) {
@@ -90,66 +99,59 @@ static bool is_news(int kind) {
     return true;
 }
 
-static void report(const sb_verdict *verdict) {
+static void report(const sb_verdict *verdict, sb_fate fate) {
     if (verdict->kind == 0) {
-        if (sender.failures > 0) sb_log(SB_LOG_INFO, "pushing to %s again", sender.shown_endpoint);
         if (sb_clock_now() - sender.reported_at > QUIET_TIME) sender.reported_count = 0;
         return;
     }
-    const bool delivered = verdict->fate == SB_DELIVERED;
-    const sb_log_level level = delivered ? SB_LOG_WARN : SB_LOG_ERROR;
     /* A retry that ends in giving up is news again. */
-    const int kind = verdict->fate == SB_REFUSED ? -verdict->kind : verdict->kind;
-    sb_log(is_news(kind) ? level : SB_LOG_DEBUG, "push to %s %s: %s", sender.shown_endpoint,
-           delivered                     ? "succeeded"
-           : verdict->fate == SB_REFUSED ? "failed, profile dropped"
-                                         : "failed, will retry",
+    const bool is_told = is_news(fate == SB_REFUSED ? -verdict->kind : verdict->kind);
+    sb_log(!is_told               ? SB_LOG_DEBUG
+           : fate == SB_DELIVERED ? SB_LOG_WARN
+                                  : SB_LOG_ERROR,
+           "push to %s %s: %s", sender.shown_endpoint,
+           fate == SB_DELIVERED ? "succeeded"
+           : fate == SB_REFUSED ? "failed, 1 profile dropped"
+           : fate == SB_CLIENT_REFUSED
+               ? "failed, since it refuses this client; keeping all profiles, will retry"
+               : "failed, will retry",
            verdict->reason);
-}
-
-static void back_off(const sb_verdict *verdict) {
-    const bool stopping = sender.deadline != SB_NEVER;
-    const int64_t interval = sender.config->interval;
-    const int64_t longest =
-        stopping ? 4 * BACKOFF_WHEN_STOPPING : SB_MIN(4 * interval, LONGEST_BACKOFF);
-    int64_t delay = stopping ? BACKOFF_WHEN_STOPPING : SB_MIN(interval, SB_SECOND);
-    for (unsigned i = 0; i < sender.failures && delay < longest; i++) delay *= 2;
-    delay = SB_MIN(delay, longest);
-    sender.failures++;
-    sender.not_before = sb_clock_now() + verdict->retry_after;
-    sender.retry_at = sender.not_before + delay / 2 + sb_random_up_to(delay / 2);
-    /* Do not hold up an exit for a backend that is simply not there. */
-    if (stopping && verdict->nobody_listens) sender.not_before = sender.retry_at = SB_NEVER;
+    if (fate == SB_REFUSED && is_told) sb_drops_add_told(&sender.refused);
+    if (fate == SB_REFUSED && !is_told) sb_drops_add(&sender.refused, 1);
+    tell_drops(false);
 }
 
 /* Returns whether the request is finished with. */
-static bool conclude(sb_verdict verdict) {
-    if (verdict.fate == SB_RETRY_FEW_TIMES && ++sender.doubtful_attempts >= FEW_TIMES)
-        verdict.fate = SB_REFUSED;
-    report(&verdict);
-    if (verdict.fate == SB_RETRY || verdict.fate == SB_RETRY_FEW_TIMES) {
-        sb_count(STACKBEAT_PUSH_RETRIES);
-        back_off(&verdict);
-        return false;
-    }
-    sb_count(verdict.fate == SB_DELIVERED ? STACKBEAT_PROFILES_SENT : STACKBEAT_PROFILES_FAILED);
-    sender.failures = sender.doubtful_attempts = 0;
-    return true;
+static bool conclude(const sb_verdict *verdict) {
+    if (verdict->fate == SB_DELIVERED && sender.retries.failures > 0)
+        sb_log(SB_LOG_INFO, "pushing to %s again", sender.shown_endpoint);
+    const sb_fate fate = sb_retries_note(&sender.retries, sender.request.id, verdict);
+    report(verdict, fate);
+    is_turned_away = fate == SB_CLIENT_REFUSED;
+    if (fate != SB_REFUSED)
+        sb_count(fate == SB_DELIVERED ? STACKBEAT_PROFILES_SENT : STACKBEAT_PUSH_RETRIES);
+    return fate == SB_DELIVERED || fate == SB_REFUSED;
 }
 
-static bool pick_up(void) {
-    if (sender.origin != NO_REQUEST) return true;
-    if (sb_queue_take(&sender.queue, &sender.request))
-        sender.origin = FROM_QUEUE;
-    else if (sender.config->spool && sb_spool_take(&sender.spool, &sender.request))
-        sender.origin = FROM_SPOOL;
-    return sender.origin != NO_REQUEST;
+/* When stopping, a suspect comes last, since its failure would end all attempts. */
+static bool pick_up(bool is_closed) {
+    while (sender.origin == NO_REQUEST) {
+        const sb_choice choice = sender.retries.choice;
+        if (sb_queue_take(&sender.queue, choice, &sender.request))
+            sender.origin = FROM_QUEUE;
+        else if (sender.config->spool && sb_spool_take(&sender.spool, choice, &sender.request))
+            sender.origin = FROM_SPOOL;
+        else if ((sender.retries.is_stopping && !is_closed) ||
+                 !sb_retries_fall_back(&sender.retries))
+            return false;
+    }
+    return true;
 }
 
 static void put_down(bool is_done) {
     if (sender.origin == FROM_SPOOL) sb_spool_release(&sender.spool, is_done);
     if (sender.origin == FROM_QUEUE && !is_done)
-        count_dropped(sb_queue_add(&sender.queue, sender.request, true));
+        enqueue(sender.request);
     else if (sender.origin != NO_REQUEST)
         sb_buffer_free(&sender.request.body);
     sender.origin = NO_REQUEST;
@@ -162,26 +164,31 @@ static void load_client(void) {
     sb_progress_set(&prepared, 1);
 }
 
+static void attempt(unsigned submitted) {
+    const sb_verdict verdict = sb_http_post(&sender.http, &sender.request, &sender.deadline);
+    if (verdict.fate == SB_UNFINISHED) return;
+    put_down(conclude(&verdict));
+    if (is_turned_away) sb_progress_set(&settled, submitted); /* no wait would help */
+}
+
 static void run(void *unused) {
     (void)unused;
+    sb_retries *retries = &sender.retries;
     if (!prepared.reached) load_client();
-    for (int64_t known_deadline = SB_NEVER; !sender.http.is_interrupted;) {
+    while (!sender.http.is_interrupted) {
         const bool is_closed = sender.is_closed;
         const unsigned submitted = submissions;
         const int64_t deadline = sender.deadline;
-        if (atomic_exchange(&is_hurried, false) || deadline != known_deadline)
-            sender.retry_at = sender.not_before;
-        known_deadline = deadline;
+        if (atomic_exchange(&is_hurried, false)) sb_retries_hurry(retries);
+        if (deadline != SB_NEVER) sb_retries_stop(retries);
         const int64_t now = sb_clock_now();
-        if (SB_MAX(now, sender.retry_at) >= deadline) break;
-        if (now < sender.retry_at) {
-            sb_event_wait(&wake, sender.retry_at);
-        } else if (pick_up()) {
-            const sb_verdict verdict =
-                sb_http_post(&sender.http, &sender.request, &sender.deadline);
-            if (verdict.fate != SB_UNFINISHED) put_down(conclude(verdict));
+        if (SB_MAX(now, retries->due) >= deadline) break;
+        if (now < retries->due) {
+            sb_event_wait(&wake, retries->due);
+        } else if (pick_up(is_closed)) {
+            attempt(submitted);
         } else {
-            sender.is_dropping = false;
+            is_turned_away = retries->choice.avoided != NULL;
             sb_progress_set(&settled, submitted);
             if (is_closed) break;
             sb_event_wait(&wake, deadline);
@@ -196,7 +203,10 @@ static bool init(const sb_sink_setup *setup) {
                              .task = {.name = SB_HTTP_THREAD, .run = run},
                              .queue.limit = (size_t)SB_MIN((uint64_t)config->queue_limit, SIZE_MAX),
                              .http = {.config = config, .at_exit = setup->at_exit},
-                             .deadline = SB_NEVER};
+                             .deadline = SB_NEVER,
+                             .has_profiled_parent = setup->is_child,
+                             .retries.interval = config->interval};
+    is_turned_away = false;
     wake.state = prepared.reached = 0;
     return true;
 }
@@ -204,7 +214,10 @@ static bool init(const sb_sink_setup *setup) {
 static void open_files(void) {
     sb_url_show(sb_slice_of(sender.config->endpoint), sender.shown_endpoint,
                 sizeof sender.shown_endpoint);
-    if (sender.config->spool) sb_spool_open(&sender.spool, sender.config);
+    if (!sender.has_profiled_parent)
+        sender.has_profiled_parent = sb_parent_has_thread(SB_KEEPER_NAME);
+    if (sender.config->spool)
+        sb_spool_open(&sender.spool, sender.config, sender.has_profiled_parent);
 }
 
 static void close_files(void) {
@@ -223,26 +236,33 @@ static void pause_sending(void) {
     if (sender.task.handle) sb_event_notify(&wake);
     sb_task_join(&sender.task);
     while (sender.http.looked_up_at && sb_helpers_named(SB_HTTP_THREAD) != SB_NO_HELPERS)
-        sb_sleep(HELPER_LOOK);
+        sb_sleep(RESOLVER_LOOK);
+}
+
+static bool is_helper(void) {
+    return sender.has_profiled_parent && !sender.config->exit_timeout_is_chosen &&
+           sb_clock_process_cpu() < HELPER_CPU;
 }
 
 static void finish(void) {
+    const int64_t soon = sb_clock_now() + HELPER_PATIENCE;
+    if (is_helper() && soon < sender.deadline) sender.deadline = soon;
     sender.is_closed = true;
     sb_event_notify(&wake);
     sb_task_join(&sender.task);
     close_files();
-    const unsigned left = sb_queue_clear(&sender.queue);
-    for (unsigned i = 0; i < left; i++) sb_count(STACKBEAT_PROFILES_FAILED);
-    if (left > 0)
-        sb_log(SB_LOG_ERROR,
-               "dropped %u profile%s not delivered to %s; STACKBEAT_SPOOL would keep them", left,
-               left == 1 ? "" : "s", sender.shown_endpoint);
+    sb_retries_free(&sender.retries);
+    tell_drops(true);
+    sb_drops left = {0};
+    sb_drops_add(&left, sb_queue_clear(&sender.queue));
+    sb_drops_tell(&left, true, "not delivered to %s; STACKBEAT_SPOOL would keep them",
+                  sender.shown_endpoint);
 }
 
 static bool settle(int64_t deadline) {
     is_hurried = true;
     sb_event_notify(&wake);
-    return sb_progress_wait(&settled, submissions, deadline);
+    return sb_progress_wait(&settled, submissions, deadline) && !is_turned_away;
 }
 
 static void prepare(int64_t deadline) {
@@ -252,7 +272,9 @@ static void prepare(int64_t deadline) {
 }
 
 static void set_deadline(int64_t deadline) {
-    sender.deadline = deadline;
+    const bool leaves_it_to_others =
+        sender.config->spool && !sender.spool.last_error && is_helper();
+    sender.deadline = leaves_it_to_others ? 0 : deadline;
     sb_event_notify(&wake);
 }
 

@@ -1,13 +1,22 @@
-/* split.h: cuts a profile into parts that fit Pyroscope's default limits, the strictest we know. */
+/* split.h: cuts a profile into parts that a backend will take. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* The server takes 16,000 samples, and its rate limiter never passes more than 2 MiB at once. */
-#define SB_PART_SAMPLES 15000
-#define SB_PART_BYTES (3 * SB_MIB / 2)
+typedef struct sb_part_limits {
+    size_t samples;
+    size_t bytes; /* before compression */
+    /* A part has one column. Pyroscope takes or refuses each by itself, so a request with several
+     * would pass its limits together, and store some twice when it is tried again. */
+    bool is_by_column;
+} sb_part_limits;
 
-/* Each sample is in exactly one part. A part is valid during the call; it has `failed` set if
- * memory ran out. */
-void sb_profile_split(const sb_profile *profile,
-                      void (*visit)(void *context, const sb_profile *part), void *context);
+typedef struct sb_part {
+    const sb_profile *profile; /* with the times of the whole; `failed` if memory ran out */
+    unsigned omitted_columns;  /* a bit for each */
+    unsigned number;           /* from 1, among those of its column */
+} sb_part;
+
+/* Each value is in exactly one part, and no part is empty. A part is valid during the call. */
+void sb_profile_split(const sb_profile *profile, sb_part_limits limits,
+                      void (*visit)(void *context, const sb_part *part), void *context);

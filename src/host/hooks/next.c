@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <string.h>
 
 /* These spare the two hottest hooks a check. */
@@ -36,7 +37,28 @@ const char *sb_file_holding(const void *address) {
     return address && dladdr(address, &place) && place.dli_fname ? place.dli_fname : "";
 }
 
+static bool defines(const struct link_map *library, const char *name) {
+    void *handle = dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    const bool is_there =
+        handle && strcmp(sb_file_holding(dlsym(handle, name)), library->l_name) == 0;
+    if (handle) dlclose(handle);
+    dlerror();
+    return is_there;
+}
+
 bool sb_hook_is_reached(const char *name) {
     static const char anchor;
-    return strcmp(sb_file_holding(dlsym(RTLD_DEFAULT, name)), sb_file_holding(&anchor)) == 0;
+    const char *ours = sb_file_holding(&anchor);
+    void *found = dlsym(RTLD_DEFAULT, name);
+    Dl_info place;
+    const ElfW(Sym) *symbol = NULL;
+    const struct link_map *next = NULL;
+    if (!found || !dladdr1(found, &place, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
+        symbol->st_shndx != SHN_UNDEF)
+        return strcmp(sb_file_holding(found), ours) == 0;
+    /* A program that is not position-independent lends a stub as the function's address. */
+    dladdr1(found, &place, (void **)&next, RTLD_DL_LINKMAP);
+    while ((next = next->l_next) && strcmp(next->l_name, ours) != 0)
+        if (defines(next, name)) return false;
+    return next != NULL;
 }

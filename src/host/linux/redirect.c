@@ -35,6 +35,7 @@ static sb_redirection plan(const char *name, uintptr_t wrapper, uintptr_t origin
 }
 
 void sb_host_redirect_calls(void) {
+    sb_libc_use_own_clocks();
     static atomic_bool done;
     if (atomic_exchange(&done, true)) return;
 #define PLAN(result, name, parameters, arguments)                                                  \

@@ -16,6 +16,7 @@
 #define CUSTOM_MARK (~(UINTPTR_MAX >> 1))
 
 SB_THREAD_LOCAL size_t sb_heap_allowance;
+atomic_bool sb_heap_has_reports;
 _Atomic uint8_t sb_heap_counts[1 << SB_HEAP_BUCKET_BITS];
 
 static _Alignas(64) atomic_uintptr_t blocks[BUCKET_SIZE << SB_HEAP_BUCKET_BITS];
@@ -107,8 +108,9 @@ SB_NOINLINE void sb_heap_sample(uintptr_t block, size_t size, uintptr_t caller) 
 }
 
 SB_NOINLINE void stackbeat_heap_allocated(const void *block, size_t size) {
-    if (block && !sb_heap_skip(size))
-        sb_heap_sample((uintptr_t)block | CUSTOM_MARK, size, SB_RETURN_ADDRESS());
+    if (!block || sb_heap_skip(size)) return;
+    if (!sb_heap_has_reports) sb_heap_has_reports = true;
+    sb_heap_sample((uintptr_t)block | CUSTOM_MARK, size, SB_RETURN_ADDRESS());
 }
 
 void stackbeat_heap_freed(const void *block) {

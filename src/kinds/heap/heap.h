@@ -40,3 +40,6 @@ uint32_t sb_heap_forget(uintptr_t block);
 /* Undoes that, for a realloc that failed. */
 void sb_heap_restore(uintptr_t block, uint32_t slot);
 bool sb_heap_is_live(uintptr_t block, uint32_t slot);
+
+/* Whether the program has reported a block of its own. */
+extern atomic_bool sb_heap_has_reports;

@@ -62,6 +62,7 @@ static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
     }
     sb_intern_free(&old.slots);
     sb_buffer_free(&old.blocks);
+    old.tally.has_reports = sb_heap_has_reports;
     return old.tally;
 }
 

@@ -1,6 +1,7 @@
 #include "os/linux/libc.h"
 
 #include "os/posix/real.h"
+#include "os/posix/timespec.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -50,4 +51,20 @@ int sb_real_pthread_sigmask(int how, const sigset_t *set, sigset_t *previous) {
 int sb_real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                            void *(*routine)(void *), void *argument) {
     return sb_libc()->pthread_create(thread, attributes, routine, argument);
+}
+
+void sb_libc_use_own_clocks(void) {
+#ifdef __GLIBC__
+    void *library = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
+#else
+    void *library = dlopen("libc.so", RTLD_LAZY | RTLD_NOLOAD);
+#endif
+    const char *name = sizeof(time_t) > sizeof(long) ? "__clock_gettime64" : "clock_gettime";
+    void *function = library ? dlsym(library, name) : NULL;
+    sb_clock_reader *reader = NULL;
+    memcpy((void *)&reader, (const void *)&function, sizeof function);
+    if (reader)
+        sb_clock_read_through(reader);
+    else
+        dlerror();
 }

@@ -69,5 +69,8 @@ const sb_libc_functions *sb_libc(void);
 /* For code that can only run after that. */
 SB_SIGNAL_SAFE const sb_libc_functions *sb_libc_resolved(void);
 
+/* Goes past a library such as libfaketime, which shifts CPU clocks too, and takes locks. */
+void sb_libc_use_own_clocks(void);
+
 /* Overwrites those that the linker has wrapped. Exists only if it has. */
 void sb_libc_linked(sb_libc_functions *functions) __attribute__((weak));

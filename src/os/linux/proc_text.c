@@ -22,9 +22,17 @@ static int64_t decimal_field(sb_slice text, int fields_before, size_t most_digit
     return field.length > 0 ? number : -1;
 }
 
-int64_t sb_parse_stat_start(sb_slice stat) {
+static sb_slice after_name(sb_slice stat) {
     while (memchr(stat.start, ')', stat.length)) sb_slice_split(&stat, ')');
-    return decimal_field(stat, 20, 11);
+    return stat;
+}
+
+int64_t sb_parse_stat_start(sb_slice stat) {
+    return decimal_field(after_name(stat), 20, 11);
+}
+
+int64_t sb_parse_stat_parent(sb_slice stat) {
+    return decimal_field(after_name(stat), 2, 11);
 }
 
 int64_t sb_parse_schedstat_queue_time(sb_slice text) {

@@ -114,7 +114,8 @@ static void visit_if_regular(void *context, const char *name) {
     struct stat status;
     if (fstatat(list->at, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode))
         list->visit(list->context, &(sb_directory_entry){name, (uint64_t)status.st_size,
-                                                         sb_from_timespec(status.st_mtim)});
+                                                         sb_from_timespec(status.st_mtim),
+                                                         (uint64_t)status.st_blocks * 512});
 }
 
 int sb_directory_list(sb_directory *directory,

@@ -15,7 +15,8 @@ SB_SIGNAL_SAFE static inline int64_t sb_from_timespec(struct timespec time) {
 }
 
 /* Negative if the clock does not exist. */
-SB_SIGNAL_SAFE static inline int64_t sb_read_clock(clockid_t clock) {
-    struct timespec now;
-    return clock_gettime(clock, &now) == 0 ? sb_from_timespec(now) : -1;
-}
+SB_SIGNAL_SAFE int64_t sb_read_clock(clockid_t clock);
+
+/* Has clocks read through this function from now on. */
+typedef int sb_clock_reader(clockid_t clock, struct timespec *out);
+void sb_clock_read_through(sb_clock_reader *reader);

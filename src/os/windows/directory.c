@@ -128,7 +128,7 @@ int sb_directory_list(sb_directory *directory,
         char name[3 * MAX_PATH];
         const sb_directory_entry entry = {name,
                                           (uint64_t)found.nFileSizeHigh << 32 | found.nFileSizeLow,
-                                          sb_win32_unix_time(found.ftLastWriteTime)};
+                                          sb_win32_unix_time(found.ftLastWriteTime), 0};
         if (!(found.dwFileAttributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_REPARSE_POINT)) &&
             sb_win32_narrow(found.cFileName, name, sizeof name))
             visit(context, &entry);

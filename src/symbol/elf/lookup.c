@@ -62,6 +62,17 @@ void sb_lookup(const sb_module *module, const sb_lookup_options *options, sb_bat
     sb_elf_close(&binary);
 }
 
+const sb_build_id_kind sb_lookup_build_id_kind = SB_GNU_BUILD_ID;
+
+void sb_lookup_hash(const sb_module *module, char out[SB_FILE_HASH_SIZE]) {
+    sb_elf binary = {0};
+    const sb_file opened = open_binary(module, &binary);
+    sb_file_hash(binary.file, binary.memory, binary.memory || binary.sections ? binary.size : 0,
+                 out);
+    sb_file_close(opened);
+    sb_elf_close(&binary);
+}
+
 void sb_lookup_prepare(void) {
     sb_dwarf_prepare();
 }

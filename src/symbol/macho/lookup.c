@@ -38,5 +38,14 @@ void sb_lookup(const sb_module *module, const sb_lookup_options *options, sb_bat
            sb_module_path(module));
 }
 
+const sb_build_id_kind sb_lookup_build_id_kind = SB_MACHO_UUID;
+
+void sb_lookup_hash(const sb_module *module, char out[SB_FILE_HASH_SIZE]) {
+    sb_file file = SB_NO_FILE;
+    const bool has_file = sb_file_open(sb_module_path(module), &file) == 0;
+    sb_file_hash(file, NULL, has_file ? sb_file_size(file) : 0, out);
+    sb_file_close(file);
+}
+
 /* No debug information is read, so nothing is loaded or kept. */
 void sb_lookup_prepare(void) {}

@@ -101,6 +101,16 @@ void sb_lookup(const sb_module *module, const sb_lookup_options *options, sb_bat
     sb_file_close(file);
 }
 
-/* Nothing stays loaded or open between batches. */
+const sb_build_id_kind sb_lookup_build_id_kind = SB_PDB_ID;
 
+void sb_lookup_hash(const sb_module *module, char out[SB_FILE_HASH_SIZE]) {
+    sb_pe pe;
+    sb_file file = SB_NO_FILE;
+    sb_file_open(sb_module_path(module), &file);
+    const bool has_file = sb_pe_open_file(&pe, file) && is_image_of(&pe, &module->image);
+    sb_file_hash(file, NULL, has_file ? sb_file_size(file) : 0, out);
+    sb_file_close(file);
+}
+
+/* Nothing stays loaded or open between batches. */
 void sb_lookup_prepare(void) {}

@@ -1,0 +1,107 @@
+#include "cli/read/merge.h"
+
+#include "base/text.h"
+#include "cli/read/lives.h"
+#include "cli/terminal.h"
+#include "os/file.h"
+#include "os/process.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_inputs(const void *left, const void *right) {
+    const char *first = ((const sb_input *)left)->path;
+    const char *second = ((const sb_input *)right)->path;
+    const int by_name = strcmp(sb_base_name(first), sb_base_name(second));
+    return by_name ? by_name : strcmp(first, second);
+}
+
+/* Overlapping patterns must not count a file twice. */
+static bool is_repeated(sb_intern *places, const char *path) {
+    char place[SB_PATH_MAX];
+    const uint32_t known = places->count;
+    return sb_path_absolute(path, true, place) &&
+           sb_intern_add(places, place, strlen(place)) < known;
+}
+
+/* Not sb_path_read_all, which takes no pipe. */
+static int read_all(const char *path, sb_buffer *out) {
+    const bool is_standard = strcmp(path, SB_STANDARD_INPUT) == 0;
+    FILE *file = is_standard ? stdin : fopen(path, "rb");
+    if (!file) return errno;
+    const int error = sb_file_read_all(fileno(file), SB_LARGEST_PROFILE, out);
+    if (!is_standard) fclose(file);
+    return error;
+}
+
+static bool merge_file(const sb_input *input, sb_reading *reading, sb_stacks *out) {
+    const char *name = strcmp(input->path, SB_STANDARD_INPUT) == 0 ? "standard input" : input->path;
+    sb_buffer bytes = {0};
+    const int error = read_all(input->path, &bytes);
+    const char *problem = error == 0 ? sb_read_profile(out, &bytes, reading) : NULL;
+    const bool is_skipped =
+        problem && input->may_be_foreign && (reading->is_foreign || bytes.size == 0);
+    sb_buffer_free(&bytes);
+    if (error != 0)
+        sb_say("error: cannot read %s: %s", name,
+               error == EFBIG ? "it is over 1 GB" : sb_error_text(error));
+    if (problem)
+        sb_say("%s: %s %s", is_skipped ? "warning: skipped 1 file" : "error", name, problem);
+    return error == 0 && (!problem || is_skipped);
+}
+
+static void describe_choice(const sb_lives *lives, sb_merge *merge) {
+    char example[48] = "";
+    if (lives->left_out_pid)
+        sb_format(example, sizeof example, ", as in --pid %" PRId64, lives->left_out_pid);
+    if (lives->left_out > 0)
+        sb_format(merge->caveat, sizeof merge->caveat,
+                  "memory in use is that of the last %zu of %zu processes; the others had ended "
+                  "before. \"stackbeat report\" can pick one%s",
+                  lives->kept, lives->kept + lives->left_out, example);
+}
+
+bool sb_files_merge(sb_files *files, sb_merge *merge, sb_stacks *out) {
+    if (files->memory.failed) return sb_say_out_of_memory();
+    const size_t count = sb_files_count(files);
+    sb_input *inputs = SB_ITEMS(&files->inputs, sb_input);
+    if (count > 1) qsort(inputs, count, sizeof *inputs, compare_inputs);
+    if (files->skipped > 0)
+        sb_say("skipped %zu file%s not named *.pb.gz, *.pprof, *.prof or *.pb", files->skipped,
+               files->skipped == 1 ? "" : "s");
+    sb_lives lives = {0};
+    sb_intern places = {0};
+    bool is_read = true;
+    for (size_t i = count; is_read && i-- > 0;) {
+        if (is_repeated(&places, inputs[i].path)) continue;
+        sb_reading reading = {.only_pid = merge->only_pid};
+        is_read =
+            (sb_lives_begin_file(&lives, inputs[i].path, &reading) || sb_say_out_of_memory()) &&
+            merge_file(&inputs[i], &reading, out);
+        if (is_read) sb_lives_end_file(&lives, &reading);
+    }
+    is_read = is_read && (sb_lives_choose(&lives, out) || sb_say_out_of_memory());
+    describe_choice(&lives, merge);
+    sb_lives_free(&lives);
+    sb_intern_free(&places);
+    return is_read;
+}
+
+void sb_merge_say_caveat(const sb_merge *merge, const sb_stacks *stacks, uint32_t type) {
+    if (merge->caveat[0] &&
+        (type == SB_NONE || sb_type_is_state(sb_stacks_type_name(stacks, type))))
+        sb_say("%s", merge->caveat);
+}
+
+bool sb_file_is_profile(const char *path) {
+    sb_buffer bytes = {0};
+    sb_stacks stacks = {0};
+    const bool is_profile = sb_path_kind_of(path) == SB_PATH_FILE &&
+                            sb_path_read_all(path, SB_LARGEST_PROFILE, &bytes) == 0 &&
+                            !sb_read_profile(&stacks, &bytes, &(sb_reading){0});
+    sb_stacks_free(&stacks);
+    sb_buffer_free(&bytes);
+    return is_profile;
+}
