@@ -4,6 +4,7 @@
 #include "cli/system.h"
 #include "cli/terminal.h"
 #include "cli/view/save.h"
+#include "config/paths.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -115,6 +116,7 @@ static int parse(request *self, char **rest) {
     }
     if (!self->view.title) sb_say("error: no profile was named; see \"stackbeat report --help\"");
     if (self->output && strcmp(self->output, "-") == 0) self->output = NULL;
+    if (self->output) self->output = sb_path_list_parse(self->output, &self->files.memory);
     if (!self->view.kind && self->output) self->view.kind = sb_view_kind_of(self->output);
     if (!self->view.kind) self->view.kind = SB_VIEW_TOP;
     return self->view.title && spares_profiles(self->output) && sb_view_suits_name(self->output)

@@ -38,6 +38,7 @@ typedef struct sb_config {
     const char *client_key;
     const char *proxy; /* from the usual variables; "" for none */
     const char *no_proxy;
+    const char *withheld; /* what is said of an OTEL_ secret that is not for our endpoint */
     int64_t compression;
     int64_t timeout; /* 0: none */
     int64_t exit_timeout;

@@ -128,9 +128,11 @@ static bool apply_twins(sb_config *config, const bool given[SB_OPTION_COUNT]) {
             (option->flags & SB_OPTION_GUARDS_PUSH) && !strstr(variable, FOR_PROFILES);
         if (is_general_secret &&
             (meant == ANOTHER_HOST || (has_credential && (is_headers || meant == UNKNOWN)))) {
-            sb_log(SB_LOG_INFO, "%s is not used, since %s; " FOR_PROFILES "%s would be", variable,
-                   meant == ANOTHER_HOST ? "it is for another host" : "we have our own credentials",
-                   option->otel_name);
+            config->withheld = sb_arena_format(
+                &config->memory, "%s is not used, since %s; " FOR_PROFILES "%s would be", variable,
+                meant == ANOTHER_HOST ? "it is for another host" : "we have our own credentials",
+                option->otel_name);
+            if (config->withheld) sb_log(SB_LOG_INFO, "%s", config->withheld);
             continue;
         }
         may_push = apply_twin(*option, variable, value, config) && may_push;

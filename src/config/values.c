@@ -29,7 +29,8 @@ sb_slice sb_value_clean(sb_slice text) {
 sb_slice sb_value_next_word(sb_slice *list) {
     size_t length = 0;
     while (length < list->length && !strchr(SEPARATORS, list->start[length])) length++;
-    return sb_value_clean(sb_slice_split(list, length < list->length ? list->start[length] : ','));
+    const char *separator = length < list->length ? list->start + length : SEPARATORS;
+    return sb_value_clean(sb_slice_split(list, *separator));
 }
 
 typedef struct unit {

@@ -67,3 +67,5 @@ int sb_directory_list(sb_directory *directory,
                       void (*visit)(void *context, const sb_directory_entry *entry), void *context);
 /* Declares, until close, that this process uses `name`. True if no other process does. */
 bool sb_directory_claim(sb_directory *directory, const char *name);
+/* Whether another does, without a claim of our own. */
+bool sb_directory_is_claimed(const sb_directory *directory, const char *name);

@@ -13,12 +13,13 @@ const char *sb_os_name(void); /* as OpenTelemetry spells it */
 /* Each writes "" when the answer is unknown. */
 void sb_program_path(char *out, size_t capacity);
 const char *sb_program_name(void);
+const char *sb_program_command(void); /* what exec was given, which may be a script */
 void sb_host_name(char *out, size_t capacity);
 #define SB_CONTAINER_ID_SIZE 65
 void sb_container_id(char out[SB_CONTAINER_ID_SIZE]);
 
-/* Whether one of the first threads of the parent process has this name. */
-bool sb_parent_has_thread(const char *name);
+/* Whether one of the first threads of the parent, or of its near ancestors, has this name. */
+bool sb_ancestor_has_thread(const char *name);
 
 /* NAME=value strings, ending in NULL. Empty in a setuid or otherwise privileged program, whose
  * caller must not steer it. */

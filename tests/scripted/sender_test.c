@@ -1,6 +1,7 @@
 #include "disk.h"
 #include "server.h"
 
+#include "export/push/spool.h"
 #include "export/sink.h"
 #include "os/clock.h"
 
@@ -191,6 +192,16 @@ Test(sender, so_is_one_in_the_spool_even_if_the_backend_blames_the_client) {
     expect_poison_passed_and_then_dropped(FORBIDS);
 }
 
+Test(sender, a_rate_limit_that_another_request_has_used_up_condemns_none) {
+    start_with_poison(100, UNAVAILABLE);
+    pass(20 * SB_SECOND);
+    server.poison = 0;
+    server.least_gap = SB_SECOND;
+    for (int64_t total = 1; total <= 10; total++) submit(total);
+    pass(5 * MINUTE);
+    EXPECT_EQ(COUNTER(PROFILES_SENT), 11);
+}
+
 Test(sender, good_profiles_get_past_a_bad_one_in_every_interval) {
     start_with_poison(2, FAILS);
     for (int64_t total = 1; total < 400; total += 2) {
@@ -284,6 +295,14 @@ Test(sender, stopping_tries_once_where_the_backend_refuses_is_busy_or_is_absent)
     EXPECT_EQ(logged("dropped 2 profiles not delivered"), 3);
 }
 
+Test(sender, stopping_keeps_to_the_pace_of_a_backend_that_is_taking_profiles) {
+    start_with_two_waiting(UNAVAILABLE);
+    server.answers = ACCEPTS;
+    server.least_gap = 300 * MS;
+    EXPECT_EQ(stop_within(2 * SB_SECOND), 350 * MS);
+    EXPECT_TEXT(accepted(), "1 2");
+}
+
 Test(sender, stopping_does_not_wait_for_a_retry_after) {
     start_with_two_waiting((answer){SB_BUSY, 429, .retry_after = SB_SECOND});
     EXPECT_EQ(stop_within(MINUTE), 0);
@@ -308,9 +327,23 @@ Test(sender, a_helper_waits_150_ms) {
     expect_two_dropped();
 }
 
-Test(sender, a_helper_with_a_spool_does_not_wait) {
+static int64_t wait_of_a_brief_child(void) {
+    is_child = true;
+    server.answers = HANGS;
+    start_sender(LONGEST);
+    pass(SB_SECOND);
+    sb_push_sink.set_deadline(sb_clock_now() + 2 * SB_SECOND);
+    submit(1);
+    return stop_within(2 * SB_SECOND);
+}
+
+Test(sender, a_helper_leaves_the_spool_to_a_process_that_drains_it) {
+    static sb_spool parents;
     set("spool", "spool");
-    EXPECT_BETWEEN(wait_of_a_child(), 0, MS);
+    EXPECT_EQ(wait_of_a_brief_child(), 150 * MS);
+    sb_spool_open(&parents, settings(), false);
+    EXPECT_EQ(wait_of_a_brief_child(), 0);
+    EXPECT_EQ(server.count, 1);
     EXPECT_EQ(count_files("spool/*"), 2);
 }
 

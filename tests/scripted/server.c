@@ -28,6 +28,9 @@ sb_verdict __wrap_sb_http_post(sb_http *http, const sb_request *request,
         const summary profile = summarise(request->body.data, request->body.size);
         given = server.poison && profile.total % server.poison == 0 ? server.answers_poison
                                                                     : server.answers;
+        static int64_t busy_until;
+        if (elapsed() < busy_until) given = UNAVAILABLE;
+        if (given.fate == SB_DELIVERED) busy_until = elapsed() + server.least_gap;
         server.attempts[server.count++] = (attempt){elapsed(), profile, given.fate};
     }
     is_under_way = true;

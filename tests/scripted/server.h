@@ -28,6 +28,7 @@ typedef struct server_script {
     answer answers; /* from now on */
     int64_t poison; /* a profile with this total, or a multiple, gets `answers_poison` */
     answer answers_poison;
+    int64_t least_gap; /* after a success, before which it is busy */
     int64_t loaded_at; /* when the client was first prepared; 0 until then */
     int64_t count;
     attempt attempts[8192];

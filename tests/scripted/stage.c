@@ -46,7 +46,7 @@ int64_t __wrap_sb_process_birth(void) {
     return FIRST_UNIX_TIME;
 }
 
-bool __wrap_sb_parent_has_thread(const char *name) {
+bool __wrap_sb_ancestor_has_thread(const char *name) {
     (void)name;
     return false;
 }

@@ -81,6 +81,7 @@ void sb_check_print_settings(const sb_config *config) {
         show_value(&value, option, (const char *)config + option->offset);
         if (value.chars[0]) sb_print_row(name, value.chars);
     }
+    if (config->withheld) sb_print_row("note", config->withheld);
     char proxy[256];
     sb_url_show(sb_slice_of(config->proxy), proxy, sizeof proxy);
     if (proxy[0]) sb_print_row("proxy", proxy);

@@ -62,7 +62,7 @@ int sb_directory_try_writing(const char *path) {
 
 bool sb_directory_name_is_used(const char *path, const char *name) {
     sb_directory directory = {.path = path, .held = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    const bool is_alone = sb_directory_claim(&directory, name);
+    const bool is_used = sb_directory_is_claimed(&directory, name);
     sb_directory_close(&directory);
-    return !is_alone;
+    return is_used;
 }

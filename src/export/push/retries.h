@@ -13,14 +13,16 @@ typedef struct sb_retries {
     sb_choice choice;   /* what to try next */
     int64_t due;        /* and when; SB_NEVER for not at all */
     int64_t not_before; /* as the server asked */
-    bool is_stopping;
+    bool is_stopping, has_passed_while_stopping;
 
     unsigned failures, failures_of_oldest; /* in a row */
     sb_intern failed;                      /* the ids of those requests */
     uint64_t suspect;
-    unsigned strikes; /* how often that request has failed after another had passed */
+    unsigned strikes; /* how often that request has failed twice after another had passed */
+    unsigned failures_since_other;
     bool other_has_passed;
-    bool looks_at_newest; /* either end may have many bad ones, so they take turns */
+    bool has_bad_requests; /* there has been a strike since the oldest last passed */
+    bool looks_at_newest;  /* either end may have many bad ones, so they take turns */
 } sb_retries;
 
 /* After an attempt at `choice`. Returns the request's fate, which is SB_REFUSED if it is given up.

@@ -32,7 +32,7 @@ static struct sender {
 
     _Atomic int64_t deadline; /* for everything, once stopping */
     atomic_bool is_closed;    /* nothing more will be submitted */
-    atomic_bool has_profiled_parent;
+    atomic_bool has_profiled_parent, has_offer;
     sb_drops overflowed, refused;
 
     /* The thread's own. */
@@ -81,6 +81,7 @@ static void submit_part(void *context, const sb_part *part) {
 
 static void take(const sb_offer *offer) {
     const sb_identity *identity = offer->identity;
+    if (sender.deadline == SB_NEVER) sender.has_offer = true;
     if (!offer->is_blank)
         sb_profile_split(offer->profile, sb_protocol_of(sender.config)->limits, submit_part,
                          (void *)&identity);
@@ -99,6 +100,15 @@ static bool is_news(int kind) {
     return true;
 }
 
+static const char *describe(sb_fate fate) {
+    if (fate == SB_DELIVERED) return "succeeded";
+    if (fate == SB_REFUSED) return "failed, 1 profile dropped";
+    if (sender.retries.due >= sender.deadline && sender.origin != FROM_SPOOL) return "failed";
+    return fate == SB_CLIENT_REFUSED
+               ? "failed, since it refuses this client; keeping all profiles, will retry"
+               : "failed, will retry";
+}
+
 static void report(const sb_verdict *verdict, sb_fate fate) {
     if (verdict->kind == 0) {
         if (sb_clock_now() - sender.reported_at > QUIET_TIME) sender.reported_count = 0;
@@ -109,13 +119,7 @@ static void report(const sb_verdict *verdict, sb_fate fate) {
     sb_log(!is_told               ? SB_LOG_DEBUG
            : fate == SB_DELIVERED ? SB_LOG_WARN
                                   : SB_LOG_ERROR,
-           "push to %s %s: %s", sender.shown_endpoint,
-           fate == SB_DELIVERED ? "succeeded"
-           : fate == SB_REFUSED ? "failed, 1 profile dropped"
-           : fate == SB_CLIENT_REFUSED
-               ? "failed, since it refuses this client; keeping all profiles, will retry"
-               : "failed, will retry",
-           verdict->reason);
+           "push to %s %s: %s", sender.shown_endpoint, describe(fate), verdict->reason);
     if (fate == SB_REFUSED && is_told) sb_drops_add_told(&sender.refused);
     if (fate == SB_REFUSED && !is_told) sb_drops_add(&sender.refused, 1);
     tell_drops(false);
@@ -133,13 +137,26 @@ static bool conclude(const sb_verdict *verdict) {
     return fate == SB_DELIVERED || fate == SB_REFUSED;
 }
 
+static bool is_helper(void) {
+    return sender.has_profiled_parent && !sender.config->exit_timeout_is_chosen &&
+           sb_clock_process_cpu() < HELPER_CPU;
+}
+
+/* A process that may be gone in a moment would leave a request half sent, and so sent twice. */
+static bool takes_from_spool(void) {
+    if (!sender.config->spool) return false;
+    if (!sender.has_profiled_parent) return true;
+    if (!sender.retries.is_stopping) return sender.has_offer;
+    return !is_helper() || !sb_spool_has_other_sender(&sender.spool);
+}
+
 /* When stopping, a suspect comes last, since its failure would end all attempts. */
 static bool pick_up(bool is_closed) {
     while (sender.origin == NO_REQUEST) {
         const sb_choice choice = sender.retries.choice;
         if (sb_queue_take(&sender.queue, choice, &sender.request))
             sender.origin = FROM_QUEUE;
-        else if (sender.config->spool && sb_spool_take(&sender.spool, choice, &sender.request))
+        else if (takes_from_spool() && sb_spool_take(&sender.spool, choice, &sender.request))
             sender.origin = FROM_SPOOL;
         else if ((sender.retries.is_stopping && !is_closed) ||
                  !sb_retries_fall_back(&sender.retries))
@@ -212,10 +229,12 @@ static bool init(const sb_sink_setup *setup) {
 }
 
 static void open_files(void) {
-    sb_url_show(sb_slice_of(sender.config->endpoint), sender.shown_endpoint,
-                sizeof sender.shown_endpoint);
+    char url[sizeof sender.shown_endpoint];
+    sb_url_show(sb_slice_of(sender.config->endpoint), url, sizeof url);
+    sb_format(sender.shown_endpoint, sizeof sender.shown_endpoint, "%s%s", url,
+              sb_protocol_of(sender.config)->is_grpc ? " over gRPC" : "");
     if (!sender.has_profiled_parent)
-        sender.has_profiled_parent = sb_parent_has_thread(SB_KEEPER_NAME);
+        sender.has_profiled_parent = sb_ancestor_has_thread(SB_KEEPER_NAME);
     if (sender.config->spool)
         sb_spool_open(&sender.spool, sender.config, sender.has_profiled_parent);
 }
@@ -237,11 +256,6 @@ static void pause_sending(void) {
     sb_task_join(&sender.task);
     while (sender.http.looked_up_at && sb_helpers_named(SB_HTTP_THREAD) != SB_NO_HELPERS)
         sb_sleep(RESOLVER_LOOK);
-}
-
-static bool is_helper(void) {
-    return sender.has_profiled_parent && !sender.config->exit_timeout_is_chosen &&
-           sb_clock_process_cpu() < HELPER_CPU;
 }
 
 static void finish(void) {
@@ -272,9 +286,7 @@ static void prepare(int64_t deadline) {
 }
 
 static void set_deadline(int64_t deadline) {
-    const bool leaves_it_to_others =
-        sender.config->spool && !sender.spool.last_error && is_helper();
-    sender.deadline = leaves_it_to_others ? 0 : deadline;
+    sender.deadline = deadline;
     sb_event_notify(&wake);
 }
 

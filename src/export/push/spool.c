@@ -50,7 +50,13 @@ void sb_spool_open(sb_spool *spool, const sb_config *config, bool is_helper) {
               sb_protocol_of(config)->body_name);
     sb_format(spool->own_suffix, sizeof spool->own_suffix, "-%08lx%s", key, spool->body_suffix);
     sb_format(spool->route, sizeof spool->route, "-to%08lx", route_of(config));
+    sb_format(spool->claim, sizeof spool->claim, "%s%s", spool->route, spool->body_suffix);
     report(spool, sb_directory_open(&spool->directory, config->spool, true));
+    if (!is_helper) sb_directory_claim(&spool->directory, spool->claim);
+}
+
+bool sb_spool_has_other_sender(const sb_spool *spool) {
+    return sb_directory_is_claimed(&spool->directory, spool->claim);
 }
 
 void sb_spool_tell_drops(sb_spool *spool, bool is_last) {

@@ -16,9 +16,10 @@ typedef struct sb_spool {
     char own_suffix[SB_SPOOL_KEY_SIZE];  /* of requests for this protocol, tenant and service */
     char body_suffix[SB_SPOOL_KEY_SIZE]; /* of all for this protocol */
     char route[SB_SPOOL_KEY_SIZE];       /* marks a helper's request for this URL and account */
+    char claim[SB_SPOOL_KEY_SIZE];       /* made by each process that will send those */
     bool is_helper;
     sb_retention retention;
-    atomic_int last_error;
+    int last_error;
     sb_drops drops;
     bool warned_of_newer;
     atomic_bool is_stuck;
@@ -34,6 +35,8 @@ void sb_spool_close(sb_spool *spool);
 
 bool sb_spool_store(sb_spool *spool, const sb_request *request);
 
+/* Whether such a process is running. */
+bool sb_spool_has_other_sender(const sb_spool *spool);
 void sb_spool_tell_drops(sb_spool *spool, bool is_last);
 
 /* Takes a request that nobody else is sending; the caller frees its body. */

@@ -6,7 +6,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define MOST_THREADS 64
+#define MOST_THREADS 32
+/* A shell and its subshell may stand between. */
+#define MOST_ANCESTORS 3
 
 typedef struct search {
     char tasks[48];
@@ -31,12 +33,18 @@ static void visit(void *context, const char *thread) {
     self->is_found = sb_slice_is(sb_slice_trim(read_briefly(path, name, sizeof name)), self->name);
 }
 
-bool sb_parent_has_thread(const char *name) {
-    char stat[256];
+bool sb_ancestor_has_thread(const char *name) {
+    char path[48] = "/proc/self/stat";
     search self = {.name = name};
-    /* Not getppid, which is not among our documented calls. */
-    sb_format(self.tasks, sizeof self.tasks, "/proc/%" PRId64 "/task",
-              sb_parse_stat_parent(read_briefly("/proc/self/stat", stat, sizeof stat)));
-    sb_list_names(AT_FDCWD, self.tasks, visit, &self);
+    for (int level = 0; level < MOST_ANCESTORS && !self.is_found; level++) {
+        char stat[256];
+        /* Not getppid, which is not among our documented calls. */
+        const int64_t parent = sb_parse_stat_parent(read_briefly(path, stat, sizeof stat));
+        if (parent <= 0) break;
+        sb_format(path, sizeof path, "/proc/%" PRId64 "/stat", parent);
+        sb_format(self.tasks, sizeof self.tasks, "/proc/%" PRId64 "/task", parent);
+        self.visited = 0;
+        sb_list_names(AT_FDCWD, self.tasks, visit, &self);
+    }
     return self.is_found;
 }

@@ -49,6 +49,11 @@ void sb_program_path(char *out, size_t capacity) {
     if (length <= 0 && invoked) sb_format(out, capacity, "%s", invoked);
 }
 
+const char *sb_program_command(void) {
+    const char *invoked = (const char *)getauxval(AT_EXECFN);
+    return invoked ? invoked : "";
+}
+
 const char *sb_program_name(void) {
 #ifdef __ANDROID__
     const char *name = getprogname();

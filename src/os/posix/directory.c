@@ -127,18 +127,37 @@ int sb_directory_list(sb_directory *directory,
                    sb_list_names(at, ".", visit_if_regular, &(listing){at, visit, context}));
 }
 
+#ifdef F_OFD_SETLK
+
 /* Each user of a name holds a shared lock on one byte of the directory. That needs no lock file,
  * survives the file's replacement, and ends with the process however it ends. */
-bool sb_directory_claim(sb_directory *directory, const char *name) {
-    if (directory->held == SB_NO_FILE) return true;
-#ifdef F_OFD_SETLK
-    struct flock byte = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_len = 1};
+static struct flock lock_for(const char *name, short type) {
+    struct flock byte = {.l_type = type, .l_whence = SEEK_SET, .l_len = 1};
     byte.l_start = (off_t)(sb_hash_bytes(0, name, strlen(name)) & INT32_MAX);
-    if (fcntl(directory->held, F_OFD_SETLK, &byte) != 0) return true;
-    byte.l_type = F_WRLCK;
-    return fcntl(directory->held, F_OFD_GETLK, &byte) != 0 || byte.l_type == F_UNLCK;
-#else
-    (void)name; /* no such system lets us hold a descriptor */
-    return true;
-#endif
+    return byte;
 }
+
+bool sb_directory_is_claimed(const sb_directory *directory, const char *name) {
+    struct flock byte = lock_for(name, F_WRLCK);
+    return directory->held != SB_NO_FILE && fcntl(directory->held, F_OFD_GETLK, &byte) == 0 &&
+           byte.l_type != F_UNLCK;
+}
+
+bool sb_directory_claim(sb_directory *directory, const char *name) {
+    struct flock byte = lock_for(name, F_RDLCK);
+    if (directory->held != SB_NO_FILE) fcntl(directory->held, F_OFD_SETLK, &byte);
+    return !sb_directory_is_claimed(directory, name);
+}
+
+#else /* No such system lets us hold a descriptor. */
+
+bool sb_directory_is_claimed(const sb_directory *directory, const char *name) {
+    (void)directory, (void)name;
+    return false;
+}
+
+bool sb_directory_claim(sb_directory *directory, const char *name) {
+    return !sb_directory_is_claimed(directory, name);
+}
+
+#endif

@@ -152,3 +152,9 @@ bool sb_directory_claim(sb_directory *directory, const char *name) {
     /* Another user's event is not ours to open. */
     return GetLastError() != ERROR_ALREADY_EXISTS && GetLastError() != ERROR_ACCESS_DENIED;
 }
+
+/* Only a helper asks, and there are none here. */
+bool sb_directory_is_claimed(const sb_directory *directory, const char *name) {
+    (void)directory, (void)name;
+    return false;
+}

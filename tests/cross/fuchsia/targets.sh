@@ -28,6 +28,7 @@ prepare_for_double() {
   compiler+=(-isystem "$here/include" -L"$prefix/lib" "-Wl,-rpath,$prefix/lib")
   local strict=(-O2 -Wall -Wextra -Wshadow -Werror -D_GNU_SOURCE -Isrc -fPIC -shared)
   "${compiler[@]}" "${strict[@]}" "$here"/{kernel,kernel_waits,linux_threads,libc_differences}.c \
+    "$here/../../../src/os/posix/read_clock.c" \
     -o "$prefix/lib/libzircon.so"
   "${compiler[@]}" "${strict[@]}" -xc /dev/null -o "$prefix/lib/libfdio.so"
   "${compiler[@]}" "${strict[@]}" "$here/roots.c" tests/portable/system_posix.c \

@@ -1,9 +1,8 @@
-#include "config/programs.h"
+#include "host/programs.h"
 
 #include "base/log.h"
 #include "config/sources.h"
 #include "os/process.h"
-#include "os/thread.h"
 
 #include <string.h>
 
@@ -40,10 +39,9 @@ bool sb_program_is_wanted(void) {
     const sb_slice list = sb_setting(SB_OPTION_PREFIX, "PROGRAMS");
     if (list.length == 0) return true;
     char path[SB_PATH_MAX];
-    char script[SB_THREAD_NAME_SIZE] = "";
     sb_program_path(path, sizeof path);
-    sb_thread_own_name(script);
-    const char *const names[] = {sb_program_name(), sb_base_name(path), path, script};
+    const char *const names[] = {sb_program_name(), sb_base_name(path), path,
+                                 sb_base_name(sb_program_command())};
     for (size_t i = 0; i < SB_COUNT_OF(names); i++)
         if (is_listed(list, names[i])) return true;
     if (sb_slice_is_among(sb_setting(SB_OPTION_PREFIX, "LOG"), "info debug"))
