@@ -12,7 +12,7 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 # These are loaded at run time, where dpkg-shlibdeps cannot see them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 | libcurl3-gnutls, libdw1")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, libzstd1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, libzstd1, liblzma5, libdebuginfod1")
 # For linking the archive.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libiberty-dev, libprotobuf-c-dev, zlib1g-dev")
 include(CPack)

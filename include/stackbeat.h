@@ -128,6 +128,19 @@ STACKBEAT_API void stackbeat_heap_allocated(const void *block, size_t size);
 /* Before the block can be handed out again. */
 STACKBEAT_API void stackbeat_heap_freed(const void *block);
 
+/* ---- Generated code ----
+ * A program with a JIT of its own can name what it generates. Both calls take a lock, and work
+ * whether or not the profiler runs. A range may have up to 256 MB. */
+
+/* Names the code in this range from now on, in place of any earlier name. Up to 1,023 bytes of the
+ * name are copied. */
+STACKBEAT_API stackbeat_status stackbeat_code_name(const void *start, size_t size,
+                                                   const char *name);
+
+/* Ends the names in this range, before its memory is used for anything else. Earlier samples keep
+ * them. */
+STACKBEAT_API stackbeat_status stackbeat_code_retire(const void *start, size_t size);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,11 +1,13 @@
 set(patterns engine/suspend/engine.c engine/suspend/sampler.c engine/suspend/snapshot.c)
-foreach(directory host runtime kinds kinds/* export export/* symbol sample unwind code object config
-                  profile base arch/${arch})
+foreach(directory host runtime kinds kinds/* export export/* symbol sample unwind unwind/${arch}
+                  code code/jit object config profile base arch/${arch})
   list(APPEND patterns ${directory}/*.c)
 endforeach()
 file(GLOB sources CONFIGURE_DEPENDS ${patterns} ${system_sources})
 if(system_has_dwarf AND STACKBEAT_WITH_LIBDW AND LIBDW_INCLUDE_DIR)
-  list(APPEND sources symbol/dwarf/passes.c symbol/dwarf/lines.c symbol/dwarf/zstd_sections.c)
+  file(GLOB dwarf_sources CONFIGURE_DEPENDS symbol/dwarf/*.c)
+  list(FILTER dwarf_sources EXCLUDE REGEX absent.c$)
+  list(APPEND sources ${dwarf_sources})
 elseif(symbol/elf/*.c IN_LIST system_sources)
   list(APPEND sources symbol/dwarf/absent.c)
 endif()

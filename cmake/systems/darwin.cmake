@@ -2,8 +2,7 @@ set(system_sources ${posix_sources} ${suspend_only_sources} os/darwin/*.c code/d
   host/darwin/*.c os/posix/list_names.c os/posix/thread_exit.c
   os/posix/unwrapped.c os/absent/private_files.c host/absent/registration.c symbol/macho/*.c
   object/macho/tables.c object/macho/pages.c object/macho/edges.c object/macho/${arch}.c
-  object/macho/macho_file.c
-  arch/${arch}/tableless/decode.c)
+  object/macho/macho_file.c)
 set(system_libraries Threads::Threads)
 set(system_definitions _DARWIN_C_SOURCE SB_ZERO_FP_IS_ROOT=1)
 

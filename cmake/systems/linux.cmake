@@ -17,17 +17,14 @@ set(system_has_hooks ${STACKBEAT_LIBC_IS_GLIBC})
 if(NOT system_has_hooks)
   list(APPEND system_sources host/absent/hooks.c)
 endif()
-if(NOT STACKBEAT_LIBC_IS_GLIBC AND NOT ANDROID AND arch STREQUAL x86_64)
-  list(TRANSFORM system_sources REPLACE "object/elf/.*" "object/elf/elf_file.c")
-  list(APPEND system_sources object/tableless/*.c arch/x86_64/tableless/*.c)
-endif()
 set(system_has_dwarf ON)
 set(system_drops_unneeded ON)
 
 function(stackbeat_adjust_targets)
   # The shared libraries stand in front of the C library by exporting its names. An archive that did
   # so would displace it in a static program, so there the linker does the wrapping.
-  stackbeat_add_objects(stackbeat_exports host/linux/binding/exports.c)
+  stackbeat_add_objects(stackbeat_exports host/linux/binding/exports.c
+    host/linux/binding/frames.c host/linux/binding/jvm.c)
   stackbeat_add_objects(stackbeat_link_wrappers host/linux/binding/link_wrappers.c)
   foreach(target IN LISTS shared_libraries)
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:stackbeat_exports>)

@@ -6,6 +6,7 @@
  *   SB_FRAME_RECORD_FLOATS   whether the saved fp and return address may be anywhere in a frame,
  *                            so that following them does not give the caller's sp
  *   SB_DECODES_FUNCTIONS     whether code without tables is common enough to need sb_arch_decode
+ *   SB_RUNS_AHEAD            defined if unwind/CPU finds a caller by running the code ahead
  *   SB_MODE_BITS             those of a pc that choose the instruction set
  *   SB_STUB_ALIGNMENT        of the linker's stubs
  *   SB_RED_ZONE              bytes below the sp that a function may use and a signal leaves alone

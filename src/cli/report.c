@@ -1,10 +1,12 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/read/debuginfod.h"
 #include "cli/read/merge.h"
 #include "cli/system.h"
 #include "cli/terminal.h"
 #include "cli/view/save.h"
 #include "config/paths.h"
+#include "os/file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,11 +25,15 @@ static const char help[] =
     "  --label KEY=VALUE   Only the samples with this label; may be repeated\n"
     "  --pid NUMBER        Only this process\n"
     "  --limit NUMBER      Rows in the table, or 0 for all [20]\n"
+    "  --lines             Tells a function's lines apart\n"
+    "  --debug-dirs DIRS   Names stripped code from the debug files there; colons separate them\n"
+    "  --debuginfod        Asks the servers in DEBUGINFOD_URLS for those files too\n"
     "\n"
     "Examples:\n"
     "  stackbeat report cpu.pb.gz\n"
     "  stackbeat report -o flame.html profiles/\n"
-    "  stackbeat report --type wall --label state=waiting profiles/\n";
+    "  stackbeat report --type wall --label state=waiting profiles/\n"
+    "  stackbeat report --debug-dirs build/ cpu.pb.gz\n";
 
 typedef struct label {
     const char *key;
@@ -41,6 +47,7 @@ typedef struct request {
     const char *output;
     const char *type;
     sb_view view;
+    sb_namer namer;
     bool wants_help;
 } request;
 
@@ -68,6 +75,23 @@ static bool take_number(sb_arguments *arguments, int64_t least, int64_t *out) {
     return is_valid;
 }
 
+static bool take_directories(request *self, const char *text) {
+    const char *list = sb_path_list_parse(text, &self->files.memory);
+    if (!list) return sb_say_out_of_memory();
+    for (sb_slice rest = sb_slice_of(list); rest.length > 0;) {
+        const sb_slice part = sb_slice_split(&rest, ':');
+        char path[SB_PATH_MAX];
+        sb_format(path, sizeof path, "%.*s", (int)part.length, part.start);
+        if (path[0] && sb_path_kind_of(path) == SB_PATH_MISSING)
+            sb_say("warning: --debug-dirs names %s, which does not exist", path);
+    }
+    const char *earlier = self->namer.directories;
+    self->namer.directories =
+        earlier ? sb_arena_format(&self->files.memory, "%s:%s", earlier, list) : list;
+    self->merge.naming.namer = &self->namer;
+    return true;
+}
+
 static bool take_flag(request *self, sb_arguments *arguments) {
     const char *value = NULL;
     if (sb_flag_is(arguments, 'o', "output")) return (self->output = sb_flag_value(arguments));
@@ -76,8 +100,15 @@ static bool take_flag(request *self, sb_arguments *arguments) {
         return (value = sb_flag_value(arguments)) && take_label(self, value);
     if (sb_flag_is(arguments, 0, "limit")) return take_number(arguments, 0, &self->view.limit);
     if (sb_flag_is(arguments, 0, "pid")) return take_number(arguments, 1, &self->merge.only_pid);
+    if (sb_flag_is(arguments, 0, "debug-dirs"))
+        return (value = sb_flag_value(arguments)) && take_directories(self, value);
     if (sb_switch_is(arguments, 'h', "help")) {
         self->wants_help = true;
+    } else if (sb_switch_is(arguments, 0, "debuginfod")) {
+        self->namer.fetch = sb_debuginfod_fetch;
+        self->merge.naming.namer = &self->namer;
+    } else if (sb_switch_is(arguments, 0, "lines")) {
+        self->merge.naming.shows_lines = true;
     } else if (sb_switch_is(arguments, 0, "top")) {
         self->view.kind = SB_VIEW_TOP;
     } else if (sb_switch_is(arguments, 0, "html")) {
@@ -164,7 +195,8 @@ int sb_command_report(char **arguments) {
     if (self.wants_help) {
         fputs(help, stdout);
     } else if (status == SB_EXIT_OK) {
-        const bool is_done = sb_files_merge(&self.files, &self.merge, &stacks) &&
+        const bool is_done = (!self.namer.fetch || sb_debuginfod_open()) &&
+                             sb_files_merge(&self.files, &self.merge, &stacks) &&
                              apply_labels(&self, &stacks) && choose_type(&self, &stacks) &&
                              sb_view_save(&self.view, &stacks, self.output);
         if (is_done)
@@ -172,6 +204,8 @@ int sb_command_report(char **arguments) {
                                 self.view.kind == SB_VIEW_PAGE ? SB_NONE : self.view.type);
         status = is_done ? SB_EXIT_OK : SB_EXIT_FAILED;
     }
+    sb_debuginfod_close();
+    sb_namer_free(&self.namer);
     sb_stacks_free(&stacks);
     sb_buffer_free(&self.labels);
     sb_files_free(&self.files);

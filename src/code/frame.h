@@ -10,13 +10,16 @@ typedef uint64_t sb_frame;
 
 #define SB_FRAME_TAG_SHIFT 48
 #define SB_MARKER_TAG 0xFFFFU
+#define SB_JIT_TAG 0xFFFEU /* in place of an address, a number from code/jit/jit.h */
 
 /* Frames that stand for no code. */
 typedef enum sb_marker {
     SB_MARKER_TRUNCATED, /* the walk stopped short of the thread's root */
     SB_MARKER_UNSAMPLED, /* CPU time for which there is no stack */
     SB_MARKER_OVERFLOW,  /* stacks that did not fit in the profile's memory */
-    SB_MARKER_PROFILER   /* the profiler's own threads */
+    SB_MARKER_PROFILER,  /* the profiler's own threads */
+    SB_MARKER_OWN_CODE,  /* its hooks and calls, on a thread of the host's */
+    SB_MARKER_GUESSED    /* a step that could not be checked, and may have skipped a caller */
 } sb_marker;
 
 static inline sb_frame sb_frame_make(uintptr_t return_address, unsigned tag) {

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define MAX_LOADED 4096
+#define MAX_GENERATED 1024 /* of those, so that a JIT cannot crowd the libraries out */
 
 /* The range is repeated here so that a search touches few cache lines. */
 typedef struct slot {
@@ -89,9 +90,10 @@ static void copy_image(void *context, const sb_image *image) {
 }
 
 static bool publish(sb_module *module) {
+    const unsigned limit = module->jit_entry ? MAX_GENERATED : MAX_LOADED;
     unsigned index = 0;
-    while (index < MAX_LOADED && (slots[index].module || slots[index].forgotten)) index++;
-    if (index == MAX_LOADED) return false;
+    while (index < limit && (slots[index].module || slots[index].forgotten)) index++;
+    if (index == limit) return false;
     module->tag = index + 1;
     module->last_interval = interval;
     atomic_store(&slots[index].start, module->image.start);
@@ -134,9 +136,9 @@ void sb_modules_review_lacks(void) {
     sb_mutex_unlock(&lock);
 }
 
-const sb_module *sb_modules_discover(uintptr_t address) {
+const sb_module *sb_modules_discover(uintptr_t address, bool may_be_code) {
     const uint64_t generation = sb_images_generation();
-    const bool was_mapped = sb_memory_is_readable(address);
+    const bool was_mapped = may_be_code && sb_memory_is_readable(address);
     discovery result = {0};
     sb_images_visit_at(address, copy_image, &result);
 
@@ -152,6 +154,13 @@ const sb_module *sb_modules_discover(uintptr_t address) {
         sb_pages_free(result.copy, result.copy->allocation_size);
     if (result.found && !module) sb_count_shortage("frames in a library have no names");
     return module;
+}
+
+void sb_modules_record(sb_module *module) {
+    sb_mutex_lock(&lock);
+    const bool is_published = publish(module);
+    sb_mutex_unlock(&lock);
+    if (!is_published) sb_pages_free(module, module->allocation_size);
 }
 
 unsigned sb_modules_discoveries(void) {
@@ -176,6 +185,7 @@ void sb_modules_visit_loaded(sb_module_visitor *visit) {
 
 static void release(sb_module *module) {
     sb_pages_free(module->real_path, SB_PATH_MAX);
+    sb_frame_table_free(module->file_tables);
     sb_pages_free(module, module->allocation_size);
 }
 

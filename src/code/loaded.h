@@ -15,8 +15,11 @@ sb_module *sb_modules_tagged(unsigned tag); /* or NULL */
 /* Rises whenever a module is recorded. */
 unsigned sb_modules_discoveries(void);
 
-/* Asks the loader and records the answer; NULL for generated code. */
-const sb_module *sb_modules_discover(uintptr_t address);
+/* Asks the loader and records the answer; NULL for generated code. Unless it `may_be_code`, an
+ * address that is in no module is not remembered as such. */
+const sb_module *sb_modules_discover(uintptr_t address, bool may_be_code);
+/* Takes over a module of `allocation_size` bytes from sb_pages_alloc, or frees it. */
+void sb_modules_record(sb_module *module);
 /* True if discovery found nothing near this address and nothing has been loaded since. */
 SB_SIGNAL_SAFE bool sb_modules_known_to_lack(uintptr_t address);
 

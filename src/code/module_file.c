@@ -22,7 +22,7 @@ const char *sb_module_best_path(const sb_module *module) {
 
 static void find_real_path(sb_module *module) {
     char path[SB_PATH_MAX] = "";
-    if (!sb_images_mapped_path(module->image.start, path) && module->image.is_program)
+    if (!sb_images_mapped_path(module->image.segments, path) && module->image.is_program)
         sb_program_path(path, sizeof path);
     const size_t size = strlen(path) + 1;
     /* Not malloc: a leak checker in the host cannot see the module's pointer to it. */

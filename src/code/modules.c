@@ -22,7 +22,7 @@ const sb_module *sb_modules_find(uintptr_t address) {
     return module;
 }
 
-static void visit_all(sb_module_visitor *visit) {
+void sb_modules_visit(sb_module_visitor *visit) {
 #define VISIT(source) sb_modules_visit_##source(visit);
     SOURCES(VISIT)
 }
@@ -34,7 +34,7 @@ const sb_module *sb_modules_of_frame(uint64_t frame) {
 
 void sb_modules_refresh(void) {
     const unsigned discoveries = sb_modules_discoveries();
-    if (!has_files || discoveries != discoveries_seen) visit_all(sb_module_open_file);
+    if (!has_files || discoveries != discoveries_seen) sb_modules_visit(sb_module_open_file);
     has_files = true;
     discoveries_seen = discoveries;
     sb_modules_review_lacks();
@@ -46,16 +46,16 @@ static void make_way(sb_module *module) {
 
 void sb_modules_make_way(void) {
     file_limit = sb_limit_on(SB_OPEN_FILES);
-    visit_all(make_way);
+    sb_modules_visit(make_way);
 }
 
 void sb_modules_close_files(void) {
-    visit_all(sb_module_close_file);
+    sb_modules_visit(sb_module_close_file);
     has_files = false;
 }
 
 void sb_modules_forget_files(void) {
-    visit_all(sb_module_forget_file);
+    sb_modules_visit(sb_module_forget_file);
     has_files = false;
 }
 

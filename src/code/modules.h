@@ -12,6 +12,7 @@ const sb_module *sb_modules_of_frame(uint64_t frame);
 
 /* The rest is for the collector. */
 
+void sb_modules_visit(sb_module_visitor *visit);
 /* Call often: opens the files of new modules, and notices new code where there was none. */
 void sb_modules_refresh(void);
 /* While the exporter is idle: closes the files that a lowered limit has put in its way. */

@@ -22,11 +22,7 @@ static size_t size_for(size_t count) {
 static void add(void *context, const sb_image *image) {
     list *found = context;
     if (found->count == MAX_PERMANENT) return;
-    sb_module *module = &found->modules[found->count++];
-    sb_module_init(module, image);
-    if (image->segment_count != 1) return;
-    module->tables.code_start = image->start;
-    module->tables.code_end = image->end;
+    sb_module_init(&found->modules[found->count++], image);
 }
 
 static int by_address(const void *left, const void *right) {

@@ -14,6 +14,7 @@ enum {
 };
 enum { SB_FORMAT_PPROF, SB_FORMAT_OTLP };
 enum { SB_ENGINE_AUTO, SB_ENGINE_TIMER, SB_ENGINE_PERF, SB_ENGINE_SUSPEND };
+enum { SB_UNNAMED_BY_OFFSET, SB_UNNAMED_BY_ADDRESS };
 enum { SB_COMPRESSION_GZIP, SB_COMPRESSION_NONE };
 
 /* Text is NULL when unset. Paths are absolute, so they keep their meaning after a chdir. */
@@ -61,6 +62,7 @@ typedef struct sb_config {
     int64_t flush_on_signal;
 
     int64_t symbols; /* an sb_symbol_level */
+    int64_t unnamed_code;
     int64_t symbol_memory;
     const char *debug_directories;
     int64_t log; /* an sb_log_level */

@@ -80,6 +80,8 @@ const sb_option sb_options[] = {
      "off", .accepted = "off, on"},
     {"SYMBOLS", "Lines, names or only addresses", SB_OPTION_CHOICE, 0, AT(symbols), "full",
      .accepted = "full, names, none"},
+    {"UNNAMED_CODE", "What is pushed for code with no name", SB_OPTION_CHOICE, 0, AT(unnamed_code),
+     "offset", .accepted = "offset, address"},
     {"SYMBOL_MEMORY", "Memory for reading debug information", SB_OPTION_SIZE, 0, AT(symbol_memory),
      "64MB", SIZE_RANGE, NULL},
     {"DEBUG_DIRS", "Where separate debug files are", SB_OPTION_PATH_LIST, 0, AT(debug_directories),

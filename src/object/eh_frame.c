@@ -63,12 +63,20 @@ static bool read_augmentation(sb_reader letters, sb_reader data, sb_eh_entry *ou
     return !data.failed;
 }
 
-static bool read_cie(sb_reader cie, sb_eh_entry *out, bool *has_augmentation) {
-    if (sb_read_unsigned(&cie, sizeof(uint32_t)) != 0) return false;
+/* What a CIE has where an FDE refers to its CIE. */
+static uint32_t mark_of_cie(const sb_unwind_tables *tables) {
+    return tables->is_debug_frame ? UINT32_MAX : 0;
+}
+
+static bool read_cie(const sb_unwind_tables *tables, uintptr_t address, sb_eh_entry *out,
+                     bool *has_augmentation) {
+    sb_reader cie = record_at(tables, address);
+    if (sb_read_unsigned(&cie, sizeof(uint32_t)) != mark_of_cie(tables)) return false;
     const uint8_t version = sb_read_byte(&cie);
-    if (version != 1 && version != 3) return false;
+    if (version != 1 && version != 3 && version != 4) return false;
     sb_reader letters = cie;
     while (sb_read_byte(&cie) != 0) continue;
+    if (version == 4) sb_read_block(&cie, 2); /* the sizes of an address and of a segment */
     out->code_alignment = sb_read_uleb(&cie);
     out->data_alignment = sb_read_sleb(&cie);
     out->return_register = version == 1 ? sb_read_byte(&cie) : sb_read_uleb(&cie);
@@ -91,12 +99,13 @@ static bool read_cie(sb_reader cie, sb_eh_entry *out, bool *has_augmentation) {
 bool sb_eh_read(const sb_unwind_tables *tables, uintptr_t address, sb_eh_entry *out) {
     sb_reader fde = record_at(tables, address);
     const uintptr_t position = (uintptr_t)fde.at - tables->shift;
-    const uintptr_t cie_distance = (uintptr_t)sb_read_unsigned(&fde, sizeof(uint32_t));
+    const uintptr_t to_cie = (uintptr_t)sb_read_unsigned(&fde, sizeof(uint32_t));
+    const uintptr_t cie = tables->is_debug_frame ? tables->start + to_cie : position - to_cie;
     bool has_augmentation = false;
-    if (cie_distance == 0 ||
-        !read_cie(record_at(tables, position - cie_distance), out, &has_augmentation))
+    if (to_cie == mark_of_cie(tables) || !read_cie(tables, cie, out, &has_augmentation))
         return false;
     out->function_start = sb_read_pointer(&fde, out->pointer_encoding);
+    if (tables->is_debug_frame) out->function_start += tables->base;
     out->function_end =
         out->function_start + sb_read_pointer(&fde, out->pointer_encoding & SB_EH_FORMAT_MASK);
     if (has_augmentation) sb_read_block(&fde, sb_read_uleb(&fde));
@@ -117,6 +126,18 @@ bool sb_eh_find(const sb_unwind_tables *tables, uintptr_t address, sb_eh_entry *
     }
     return sb_eh_read(tables, pair_field(tables, &table, low, FDE), out) &&
            address >= out->function_start && address < out->function_end;
+}
+
+uintptr_t sb_eh_next(const sb_unwind_tables *tables, uintptr_t address) {
+    const sb_reader record = record_at(tables, address);
+    return record.failed || sb_reader_left(&record) == 0 ? 0
+                                                         : (uintptr_t)record.end - tables->shift;
+}
+
+bool sb_eh_is_indexed(const sb_unwind_tables *tables) {
+    search_table table;
+    return read_search_table(tables, &table) && table.eh_frame >= tables->start &&
+           table.eh_frame < tables->end;
 }
 
 void sb_eh_narrow(sb_unwind_tables *tables) {

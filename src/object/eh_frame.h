@@ -24,5 +24,10 @@ SB_SIGNAL_SAFE bool sb_eh_find(const sb_unwind_tables *tables, uintptr_t address
 /* The entry whose FDE is at `address`, for a format that has an index of its own. */
 SB_SIGNAL_SAFE bool sb_eh_read(const sb_unwind_tables *tables, uintptr_t address, sb_eh_entry *out);
 
+/* Where the record after the one at `address` begins; 0 if there is none at `address`. */
+uintptr_t sb_eh_next(const sb_unwind_tables *tables, uintptr_t address);
+/* Whether sb_eh_find has an index to search. */
+bool sb_eh_is_indexed(const sb_unwind_tables *tables);
+
 /* Narrows [start, end) to the bytes that sb_eh_find can need, so that a copy is small. */
 void sb_eh_narrow(sb_unwind_tables *tables);

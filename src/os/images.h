@@ -26,12 +26,14 @@ typedef struct sb_unwind_tables {
     uintptr_t index; /* .eh_frame_hdr */
     uintptr_t start; /* [start, end) is readable, and holds all the tables */
     uintptr_t end;
-    uintptr_t shift;  /* add this to reach the bytes, which may be a copy */
-    uintptr_t native; /* .ARM.exidx, __unwind_info or .pdata */
+    uintptr_t shift;     /* add this to reach the bytes, which may be a copy */
+    bool is_debug_frame; /* the bytes are those of .debug_frame, and `base` is the load bias */
+    uintptr_t native;    /* .ARM.exidx, __unwind_info or .pdata */
     size_t native_size;
-    uintptr_t eh_frame;             /* where the native table refers to it */
-    uintptr_t base;                 /* what the native table's offsets count from */
-    uintptr_t code_start, code_end; /* if the code is one segment, and is never unloaded */
+    uintptr_t eh_frame; /* where the native table refers to it */
+    uintptr_t base;     /* what the native table's offsets count from */
+    uintptr_t
+        exits[2]; /* where libc has no tables: the functions that end a process and a thread */
     uintptr_t roots[SB_ROOTS_MAX]; /* functions with no caller, where the tables do not mark them */
 } sb_unwind_tables;
 
@@ -66,8 +68,8 @@ uint64_t sb_images_generation(void);
 
 /* A path that reaches the program even after it has been deleted or replaced. */
 const char *sb_images_program_link(void);
-/* Where the file mapped at `address` is now; for paths that the loader recorded as relative. */
-bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]);
+/* Where the file mapped there is now; for paths that the loader recorded as relative. */
+bool sb_images_mapped_path(const sb_segment *segment, char out[SB_PATH_MAX]);
 
 /* False in a child that was forked while another thread was inside the loader. Loading a library
  * there would hang, or end the process. */

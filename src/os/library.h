@@ -13,7 +13,13 @@ typedef struct sb_library_symbol {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declarator */
 #define SB_LIBRARY_POINTER(function) __typeof__(function) *function;
 
-typedef enum sb_library { SB_LIBRARY_CURL, SB_LIBRARY_DW, SB_LIBRARY_ZSTD } sb_library;
+typedef enum sb_library {
+    SB_LIBRARY_CURL,
+    SB_LIBRARY_DW,
+    SB_LIBRARY_ZSTD,
+    SB_LIBRARY_LZMA,
+    SB_LIBRARY_DEBUGINFOD
+} sb_library;
 
 /* Fills `table` and returns NULL, or returns the reason. The library is never unloaded. */
 const char *sb_library_load(sb_library library, const sb_library_symbol *symbols, size_t count,

@@ -21,3 +21,6 @@ SB_SIGNAL_SAFE bool sb_memory_holds(uintptr_t address, uint32_t expected);
 /* Copies memory that may be unmapped at any moment, with no allocation or lock. Returns how much
  * there was. */
 size_t sb_memory_copy(void *out, uintptr_t address, size_t size);
+/* The same for our own threads, with no system call that the settings do not already need. Where
+ * that leaves no way, it copies nothing. */
+size_t sb_memory_copy_code(void *out, uintptr_t address, size_t size);

@@ -4,8 +4,7 @@ static uint32_t copy_string(sb_copier *copier, uint32_t id) {
     return sb_profile_add_string(copier->to, sb_slice_of(sb_profile_string(copier->from, id)));
 }
 
-static uint32_t copy_mapping(sb_copier *copier, uint32_t id) {
-    sb_mapping mapping = *sb_profile_mapping(copier->from, id);
+static uint32_t copy_mapping(sb_copier *copier, sb_mapping mapping) {
     mapping.path = copy_string(copier, mapping.path);
     mapping.build_id = copy_string(copier, mapping.build_id);
     mapping.file_hash = copy_string(copier, mapping.file_hash);
@@ -22,7 +21,7 @@ static uint32_t copy_function(sb_copier *copier, uint32_t id) {
 
 sb_copier sb_copier_begin(sb_profile *to, const sb_profile *from) {
     sb_copier copier = {.to = to, .from = from};
-    if (from->mappings.count > 1) copy_mapping(&copier, 1);
+    if (from->mappings.count > 1) copy_mapping(&copier, *sb_profile_mapping(from, 1));
     return copier;
 }
 
@@ -46,13 +45,28 @@ static void *room_for(sb_copier *copier, sb_buffer *buffer, size_t size) {
     return copier->to->failed ? NULL : buffer->data;
 }
 
+/* Pyroscope takes an address to be the file's own. The other readers work that out from the
+ * mapping, and so get the same. */
+static void bare(sb_location *location, sb_mapping *mapping) {
+    location->line_count = 0;
+    location->address -= mapping->bias;
+    mapping->start -= mapping->bias;
+    mapping->limit -= mapping->bias;
+    mapping->bias = 0;
+    mapping->is_for_servers = true;
+}
+
 uint32_t sb_copy_location(sb_copier *copier, uint32_t id) {
     uint32_t *ids = room_for(copier, &copier->location_ids, (id + 1) * sizeof *ids);
     if (!ids) return 0;
     if (ids[id]) return ids[id];
     sb_location location;
     sb_profile_location(copier->from, id, &location);
-    location.mapping = copy_mapping(copier, location.mapping);
+    sb_mapping mapping = *sb_profile_mapping(copier->from, location.mapping);
+    if (copier->bares_nameless && mapping.build_id &&
+        sb_profile_is_nameless(copier->from, &location))
+        bare(&location, &mapping);
+    location.mapping = copy_mapping(copier, mapping);
     for (size_t i = 0; i < location.line_count; i++)
         location.lines[i].function = copy_function(copier, location.lines[i].function);
     ids[id] = sb_profile_add_location(copier->to, &location);
@@ -85,6 +99,15 @@ void sb_copy_sample(sb_copier *copier, sb_sample sample, const sb_values *values
     sample.labels = copy_labels(copier, sample.labels);
     sample.span = sb_profile_add_span(copier->to, sb_profile_span(copier->from, sample.span));
     sb_profile_add_sample(copier->to, sample, values);
+}
+
+void sb_profile_bare_nameless(sb_profile *out, const sb_profile *profile) {
+    sb_copier copier = sb_copier_begin_part(out, profile);
+    copier.bares_nameless = true;
+    out->stacks_taken = profile->stacks_taken;
+    for (uint32_t id = 0; id < profile->samples.count; id++)
+        sb_copy_sample(&copier, *sb_profile_sample(profile, id), sb_profile_values(profile, id));
+    sb_copier_end(&copier);
 }
 
 /* The id in `to` of a sample that is already there, or SB_NONE. Adds no stack or sample. */

@@ -9,6 +9,7 @@ typedef struct sb_copier {
     const sb_profile *from; /* may grow meanwhile */
     sb_buffer location_ids; /* by source id; 0 until copied */
     sb_buffer scratch;
+    bool bares_nameless;
 } sb_copier;
 
 /* Also copies the first mapping, so that the program stays first. */
@@ -19,6 +20,9 @@ void sb_copier_end(sb_copier *copier);
 
 uint32_t sb_copy_location(sb_copier *copier, uint32_t id);
 void sb_copy_sample(sb_copier *copier, sb_sample sample, const sb_values *values);
+
+/* Initialises `out` as a copy in which nameless code has bare addresses, for a backend to name. */
+void sb_profile_bare_nameless(sb_profile *out, const sb_profile *profile);
 
 /* Adds a later profile to `total`, and extends its duration; values that are a state are replaced.
  * Once `total` takes `memory_limit`, further time goes to a marker frame instead of new entries;

@@ -96,6 +96,26 @@ void sb_profile_location(const sb_profile *profile, uint32_t id, sb_location *ou
     memcpy(out, stored, size);
 }
 
+bool sb_profile_is_nameless(const sb_profile *profile, const sb_location *location) {
+    return location->line_count == 0 ||
+           !sb_profile_function(profile, location->lines[location->line_count - 1].function)
+                ->system_name;
+}
+
+void sb_profile_claims(const sb_profile *profile, sb_mapping_claims *out) {
+    for (uint32_t id = 0; id < profile->mappings.count; id++)
+        out[id] = (sb_mapping_claims){true, false};
+    for (uint32_t id = 1; id < profile->locations.count; id++) {
+        sb_location location;
+        sb_profile_location(profile, id, &location);
+        sb_mapping_claims *claims = &out[location.mapping];
+        if (sb_profile_is_nameless(profile, &location))
+            *claims = (sb_mapping_claims){false, false};
+        else if (claims->has_functions && location.lines[0].line > 0)
+            claims->has_lines = true;
+    }
+}
+
 const uint32_t *sb_profile_stack(const sb_profile *profile, uint32_t id, size_t *depth) {
     const uint32_t *locations = sb_intern_key(&profile->stacks, id, depth);
     *depth /= sizeof *locations;

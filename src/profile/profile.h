@@ -16,17 +16,17 @@ typedef struct sb_mapping {
     uint64_t start;
     uint64_t limit;
     uint64_t file_offset;
+    uint64_t bias; /* its addresses, minus those in the file */
     uint32_t path;
     uint32_t build_id;
     uint32_t build_id_kind;
     uint32_t file_hash;
-    uint32_t has_functions;
-    uint32_t has_lines;
+    uint64_t is_for_servers; /* it holds the code that is left for a backend to name */
 } sb_mapping;
 
 typedef struct sb_function {
     uint32_t name;
-    uint32_t system_name;
+    uint32_t system_name; /* 0 if the name only stands in for one */
     uint32_t file;
     uint32_t start_line;
 } sb_function;
@@ -113,6 +113,16 @@ static inline sb_values *sb_profile_values(const sb_profile *profile, uint32_t s
     return &SB_ITEMS(&profile->values, sb_values)[sample];
 }
 void sb_profile_location(const sb_profile *profile, uint32_t id, sb_location *out);
+bool sb_profile_is_nameless(const sb_profile *profile, const sb_location *location);
+
+/* A reader names afterwards only the mappings that claim nothing. So one that has any nameless code
+ * claims neither of these. */
+typedef struct sb_mapping_claims {
+    bool has_functions, has_lines;
+} sb_mapping_claims;
+/* `out` has room for each mapping. */
+void sb_profile_claims(const sb_profile *profile, sb_mapping_claims *out);
+
 const uint32_t *sb_profile_stack(const sb_profile *profile, uint32_t id, size_t *depth);
 const sb_label *sb_profile_labels(const sb_profile *profile, uint32_t id, size_t *count);
 

@@ -2,10 +2,12 @@
 
 #include "base/counters.h"
 #include "base/log.h"
+#include "code/jit/jit.h"
 #include "code/modules.h"
 #include "os/clock.h"
 #include "os/parcel.h"
 #include "runtime/exporter.h"
+#include "runtime/file_tables.h"
 #include "sample/tracer.h"
 
 #include <errno.h>
@@ -49,6 +51,7 @@ static void end_interval(sb_collector *collector, unsigned ticket, bool is_last)
     const bool on_time = now >= current->ends && now - current->ends < length / 2;
     *current =
         (sb_interval){now, sb_clock_unix(), (on_time ? current->ends : now) + length, ticket};
+    sb_jit_catch_up();
     sb_modules_next_interval();
     sb_modules_make_way();
     sb_exporter_submit(&tallies, ticket, is_awaited);
@@ -74,6 +77,7 @@ static bool collect(sb_collector *collector) {
         meter->chores += sb_own_cpu() - cpu;
         const int64_t next_update = sb_books_update(&collector->books);
         sb_modules_refresh();
+        sb_file_tables_supply(collector->opening.config);
         if (ends_now || now >= next_search) {
             cpu = sb_own_cpu();
             sb_meter_update(meter, &collector->books);

@@ -2,6 +2,7 @@
 
 #include "base/after_fork.h"
 #include "base/counters.h"
+#include "code/jit/jit.h"
 #include "code/modules.h"
 #include "os/clock.h"
 #include "os/memory.h"
@@ -18,7 +19,8 @@
 /* Followed by the frames and, for an unfinished walk, by its cursor and a copy of the stack. */
 typedef struct record {
     sb_raw_sample sample;
-    uint8_t end; /* an sb_walk_end */
+    uint8_t end;  /* an sb_walk_end */
+    int64_t time; /* 0 unless a frame may be in generated code, whose name depends on it */
     sb_frame frames[];
 } record;
 
@@ -85,6 +87,7 @@ SB_SIGNAL_SAFE SB_HOT static bool push(sb_ring *to, const sb_raw_sample *sample,
     out->sample = *sample;
     out->sample.depth = walk->depth;
     out->end = (uint8_t)end;
+    out->time = walk->has_generated_code || end == SB_WALK_UNKNOWN_CODE ? sb_clock_now() : 0;
     /* Volatile, or it would become a call to memcpy, whose code is not at hand. */
     volatile sb_frame *frames = out->frames;
     for (size_t i = 0; i < walk->depth; i++) frames[i] = walk->frames[i];
@@ -106,6 +109,8 @@ SB_SIGNAL_SAFE SB_HOT static sb_walk_end walk_from(sb_walk *walk, sb_frame *fram
     sb_cursor *cursor = &walk->cursor;
     cursor->stack = sb_stack_around(cursor->registers.value[SB_REG_SP]);
     cursor->interrupted = true;
+    cursor->code_copies = NULL;
+    walk->has_generated_code = false;
     walk->frames = frames;
     walk->capacity = 1;
     for (int i = 0; caller && i < MAX_OWN_FRAMES && cursor->registers.value[SB_REG_PC] != caller;
@@ -181,15 +186,26 @@ typedef struct drain {
     void *context;
 } drain;
 
-void sb_finish_frames(sb_walk *walk, sb_walk_end end, bool hide_ours) {
-    const sb_module *ours =
-        hide_ours ? sb_modules_find_permanent((uintptr_t)sb_finish_frames) : NULL;
+/* A lone frame of ours that has called something is a wrapper, and is always left out. */
+static void fold_own_frames(sb_walk *walk, bool hide) {
+    const sb_module *ours = sb_modules_find_permanent((uintptr_t)sb_finish_frames);
+    if (!ours || ours->image.is_program) return;
     size_t kept = 0;
-    for (size_t i = 0; i < walk->depth; i++)
-        if (!ours || ours->image.is_program ||
-            !sb_module_holds(ours, sb_frame_address(walk->frames[i])))
-            walk->frames[kept++] = walk->frames[i];
+    for (size_t i = 0, run = 0; i < walk->depth; i++) {
+        const sb_frame frame = walk->frames[i];
+        const bool is_ours = !sb_frame_tag(frame) && sb_module_holds(ours, sb_frame_address(frame));
+        run = is_ours ? run + 1 : 0;
+        if (!is_ours)
+            walk->frames[kept++] = frame;
+        else if (!hide && (i == 0 || (run == 2 && i > 1)))
+            walk->frames[kept++] = sb_frame_marker(SB_MARKER_OWN_CODE);
+    }
     walk->depth = kept;
+}
+
+void sb_finish_frames(sb_walk *walk, sb_walk_end end, bool hide_ours, int64_t time) {
+    fold_own_frames(walk, hide_ours);
+    if (time != 0) sb_jit_name_frames(walk->frames, walk->depth, time);
     if (end == SB_WALK_ROOT) return;
     walk->frames[walk->depth++] = sb_frame_marker(SB_MARKER_TRUNCATED);
     sb_count(STACKBEAT_SAMPLES_TRUNCATED);
@@ -208,7 +224,7 @@ static void deliver(void *context, void *stored) {
         end = sb_walk_finish(&walk);
     }
     /* CPU time spent in our hooks is really spent, so there they show. */
-    sb_finish_frames(&walk, end, !sample.thread);
+    sb_finish_frames(&walk, end, !sample.thread, in->time);
     sample.frames = frames;
     sample.depth = walk.depth;
     to->visit(to->context, &sample);

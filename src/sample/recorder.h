@@ -57,6 +57,7 @@ SB_SIGNAL_SAFE void sb_recorder_wake(void);
 typedef void sb_sample_visitor(void *context, const sb_raw_sample *sample);
 void sb_recorder_drain(sb_sample_visitor *visit, void *context);
 
-/* Ends a walk's frames with a marker if it stopped early; there must be room for one more. With
- * `hide_ours`, leaves out the frames of our own wrappers and hooks. */
-void sb_finish_frames(sb_walk *walk, sb_walk_end end, bool hide_ours);
+/* Ends a walk's frames with a marker if it stopped early; there must be room for one more. The
+ * frames of our own wrappers and hooks become a marker, or with `hide_ours` nothing. Generated code
+ * gets the names that it had at `time`, unless that is 0. */
+void sb_finish_frames(sb_walk *walk, sb_walk_end end, bool hide_ours, int64_t time);

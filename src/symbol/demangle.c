@@ -8,10 +8,13 @@
 #ifndef SB_WITHOUT_IBERTY
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
+#include <stdlib.h>
 #endif
 
 /* The demanglers' use of the stack grows with the name. */
 #define LONGEST_SYMBOL (4 * SB_KIB)
+/* libiberty also keeps on it every template once for each reference to a template's parameter. */
+#define MOST_TEMPLATE_COPIES 8192
 
 typedef struct output {
     char *text;
@@ -41,6 +44,36 @@ static void drop_clone_suffixes(char *symbol) {
     }
 }
 
+/* For a C++ name that is too much for the demangler: its scopes, as far as the first template. */
+static bool outline(const char *symbol, output *out) {
+    if (strncmp(symbol, "_Z", 2) != 0) return false;
+    const char *at = symbol + 2 + strspn(symbol + 2, "ZNLKVRO");
+    out->length = 0;
+    if (strncmp(at, "St", 2) == 0) append("std", 3, out);
+    for (at += out->length ? 2 : 0; sb_is_digit(*at);) {
+        char *name = NULL;
+        const size_t length = strtoul(at, &name, 10);
+        if (length > strlen(name)) return false;
+        if (out->length > 0) append("::", 2, out);
+        append(name, length, out);
+        at = name + length;
+    }
+    if (out->length > 0 && *at != 'E') append(*at == 'I' ? "<...>" : "::...", 5, out);
+    return out->length > 0;
+}
+
+#ifndef SB_WITHOUT_IBERTY
+static bool fits_the_stack(const char *symbol) {
+    size_t templates = 0;
+    size_t references = 0;
+    for (; *symbol; symbol++) {
+        templates += *symbol == 'I';
+        references += (*symbol == 'R' || *symbol == 'O') && (symbol[1] == 'T' || symbol[1] == 'S');
+    }
+    return templates * references <= MOST_TEMPLATE_COPIES;
+}
+#endif
+
 /* The callback forms never allocate; the others exit the process when memory runs out. Rust goes
  * first, because its older scheme is also valid C++. */
 static bool demangle(const char *symbol, output *out) {
@@ -51,7 +84,9 @@ static bool demangle(const char *symbol, output *out) {
 #else
     if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, out)) return true;
     out->length = 0;
-    return cplus_demangle_v3_callback(symbol, DMGL_ANSI, append, out) != 0;
+    /* Its own limit refuses any name of over 1,024 characters. */
+    const int options = DMGL_ANSI | (fits_the_stack(symbol) ? DMGL_NO_RECURSE_LIMIT : 0);
+    return cplus_demangle_v3_callback(symbol, options, append, out) != 0;
 #endif
 }
 
@@ -59,15 +94,13 @@ void sb_demangle(const char *symbol, char *out, size_t capacity) {
     static const char stub_mark[] = "@plt";
     if (sb_msvc_undecorate(symbol, out, capacity)) return;
     char plain[LONGEST_SYMBOL];
-    if (!sb_format(plain, sizeof plain, "%s", symbol)) {
-        sb_format(out, capacity, "%s", symbol);
-        return;
-    }
+    sb_format(plain, sizeof plain, "%s", symbol);
     const bool is_stub = sb_ends_with(plain, stub_mark);
     if (is_stub) plain[strlen(plain) - strlen(stub_mark)] = '\0';
     drop_clone_suffixes(plain);
     output result = {out, 0, capacity};
-    if (plain[0] != '_' || !demangle(plain, &result)) {
+    if (plain[0] != '_' ||
+        !(demangle(plain, &result) || (strlen(plain) > SB_KIB && outline(plain, &result)))) {
         result.length = 0;
         append(plain, strlen(plain), &result);
     }

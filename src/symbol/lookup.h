@@ -19,6 +19,7 @@ typedef struct sb_query {
     uint64_t function_start; /* by the unwind table; 0 if unknown */
     uint32_t symbol;         /* the answer from symbol tables; 0 if none covers the address */
     uint32_t frame_count;    /* the answer from debug information, outermost first */
+    bool is_in_unit;         /* for the reader of debug information */
     sb_source_frame frames[SB_MAX_LINES];
 } sb_query;
 
@@ -46,9 +47,17 @@ typedef struct sb_lookup_options {
     size_t memory_limit;                /* for debug information */
     const char *debug_directories;      /* separated as in PATH */
     const _Atomic int64_t *lines_until; /* may be brought forward meanwhile */
+
+    /* These are for the command, which names another process's code. */
+    bool is_afterwards;
+    /* The last resort for a debug file, or NULL. Gives its path. */
+    bool (*fetch)(const char *build_id, const char *for_path, char out[SB_PATH_MAX]);
 } sb_lookup_options;
 
 void sb_lookup(const sb_module *module, const sb_lookup_options *options, sb_batch *batch);
+
+/* The unwind tables that are in a module's files and not in its memory, or NULL. */
+sb_frame_table *sb_lookup_tables(const sb_module *module, const sb_lookup_options *options);
 
 /* What this format's build ids are. */
 extern const sb_build_id_kind sb_lookup_build_id_kind;

@@ -3,21 +3,22 @@
 #include "base/alloc.h"
 #include "base/sort.h"
 #include "base/tasks.h"
+#include "code/jit/jit.h"
 #include "code/module_file.h"
 #include "object/tables.h"
 #include "os/clock.h"
 #include "profile/copy.h"
-#include "symbol/demangle.h"
+#include "symbol/answer.h"
+#include "symbol/runtimes.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* Past this the remembered answers are dropped, and those still in use are looked up again. */
 #define CACHE_LIMIT (8 * SB_MIB)
 #define LARGEST_BATCH ((size_t)4096)
 
-/* Added to a remembered location whose lines were put off. */
-#define AWAITS_LINES (INT64_C(1) << 32)
+/* Added to a remembered location whose lines were put off, or which a JIT may yet name. */
+#define UNFINISHED (INT64_C(1) << 32)
 
 typedef struct frame_key {
     uint64_t module_serial; /* 0: no module */
@@ -59,44 +60,19 @@ static uint32_t add_mapping(sb_symbolizer *self, const sb_module *module, uintpt
     sb_mapping mapping = {segment->start,
                           segment->end,
                           segment->file_offset,
+                          image->bias,
                           .build_id_kind = sb_lookup_build_id_kind,
-                          .file_hash = self->hashes_files ? hash_of(self, module) : 0,
-                          .has_functions = self->level != SB_SYMBOLS_NONE,
-                          .has_lines = self->level == SB_SYMBOLS_FULL};
+                          .file_hash = self->hashes_files ? hash_of(self, module) : 0};
     mapping.path = sb_profile_add_string(&self->dictionary, sb_slice_of(sb_module_path(module)));
     mapping.build_id = sb_profile_add_string(&self->dictionary, sb_slice_of(build_id));
     return sb_profile_add_mapping(&self->dictionary, &mapping);
 }
 
-static sb_line add_line(sb_profile *dictionary, sb_source_frame frame) {
-    char name[4 * SB_KIB];
-    sb_demangle(sb_profile_string(dictionary, frame.name), name, sizeof name);
-    const sb_function function = {sb_profile_add_string(dictionary, sb_slice_of(name)), frame.name,
-                                  frame.file, frame.start_line};
-    return (sb_line){sb_profile_add_function(dictionary, &function), frame.line};
-}
-
-static uint32_t name_by_offset(sb_profile *dictionary, const sb_module *module,
-                               const sb_query *query) {
-    char name[320];
-    sb_format(name, sizeof name, "%s+0x%" PRIx64, sb_base_name(sb_module_path(module)),
-              query->function_start ? query->function_start : query->address);
-    return sb_profile_add_string(dictionary, sb_slice_of(name));
-}
-
 static uint32_t add_location(sb_symbolizer *self, const sb_module *module, sb_query *query) {
     sb_location location = {.address = query->address + module->image.bias};
     location.mapping = add_mapping(self, module, (uintptr_t)location.address);
-    if (self->level != SB_SYMBOLS_NONE) {
-        /* The symbol table has the public name where debug information has an internal alias. */
-        if (query->symbol) query->frames[0].name = query->symbol;
-        location.line_count = SB_MAX(query->frame_count, 1);
-    }
-    for (uint32_t i = 0; i < location.line_count; i++) {
-        sb_source_frame frame = query->frames[location.line_count - 1 - i];
-        if (!frame.name) frame.name = name_by_offset(&self->dictionary, module, query);
-        location.lines[i] = add_line(&self->dictionary, frame);
-    }
+    if (self->level != SB_SYMBOLS_NONE)
+        sb_answer_to_lines(query, sb_module_path(module), &self->dictionary, &location);
     return sb_profile_add_location(&self->dictionary, &location);
 }
 
@@ -132,14 +108,14 @@ static void resolve_batch(sb_symbolizer *self, const frame_key *keys, size_t cou
         puts_off_lines = true;
     for (size_t i = 0; i < count && !self->dictionary.failed; i++)
         remember(self, &keys[i],
-                 add_location(self, module, &batch.queries[i]) +
-                     (puts_off_lines ? AWAITS_LINES : 0));
+                 add_location(self, module, &batch.queries[i]) + (puts_off_lines ? UNFINISHED : 0));
     sb_free(batch.queries);
 }
 
 static void resolve_in_module(sb_symbolizer *self, const frame_key *keys, size_t count) {
     const bool wants_lines = self->level == SB_SYMBOLS_FULL;
     const bool reads_lines = wants_lines && are_lines_due(self, keys->module_serial);
+    sb_runtime_note(sb_module_path(sb_modules_of_frame(keys->frame)), count);
     const int64_t began = sb_own_cpu();
     for (size_t at = 0; at < count && !self->dictionary.failed; at += LARGEST_BATCH)
         resolve_batch(self, keys + at, SB_MIN(count - at, LARGEST_BATCH),
@@ -149,23 +125,35 @@ static void resolve_in_module(sb_symbolizer *self, const frame_key *keys, size_t
 }
 
 /* Whether a frame that has been seen before must be looked up again. Says so only once. */
-static bool takes_lines_now(sb_symbolizer *self, uint32_t id, const frame_key *key) {
+static bool is_sought_again(sb_symbolizer *self, uint32_t id, const frame_key *key) {
     int64_t *location = sb_intern_value(&self->known, id);
-    if (*location < AWAITS_LINES || !are_lines_due(self, key->module_serial)) return false;
-    *location -= AWAITS_LINES;
+    const bool is_due =
+        key->module_serial ? are_lines_due(self, key->module_serial) : sb_jit_has_names();
+    if (*location < UNFINISHED || !is_due) return false;
+    *location -= UNFINISHED;
     return true;
 }
 
 static uint32_t add_location_without_module(sb_profile *dictionary, sb_frame frame) {
-    static const char *const markers[] = {[SB_MARKER_TRUNCATED] = "[truncated]",
-                                          [SB_MARKER_UNSAMPLED] = "[unsampled]",
-                                          [SB_MARKER_OVERFLOW] = SB_OVERFLOW_FRAME,
-                                          [SB_MARKER_PROFILER] = "[stackbeat]"};
+    static const char *const markers[] = {
+        [SB_MARKER_TRUNCATED] = "[truncated]",    [SB_MARKER_UNSAMPLED] = "[unsampled]",
+        [SB_MARKER_OVERFLOW] = SB_OVERFLOW_FRAME, [SB_MARKER_PROFILER] = "[stackbeat]",
+        [SB_MARKER_OWN_CODE] = "[in stackbeat]",  [SB_MARKER_GUESSED] = "[guessed]"};
     if (sb_frame_tag(frame) == SB_MARKER_TAG)
         return sb_profile_add_marker(dictionary, markers[sb_frame_address(frame)]);
-    const uint32_t name = sb_profile_add_string(dictionary, sb_slice_of("[unknown]"));
-    sb_location location = {.address = sb_frame_address(frame), .line_count = 1};
-    location.lines[0].function = sb_profile_add_function(dictionary, &(sb_function){.name = name});
+    sb_location location = {.line_count = 1};
+    sb_jit_place place;
+    if (sb_jit_describe(frame, &place)) {
+        const uint32_t name = sb_profile_add_string(dictionary, sb_slice_of(place.name));
+        const uint32_t file = sb_profile_add_string(dictionary, sb_slice_of(place.file));
+        location.lines[0] =
+            sb_answer_line(dictionary, (sb_source_frame){name, file, place.line, 0});
+    } else {
+        const uint32_t name = sb_profile_add_string(dictionary, sb_slice_of("[unknown]"));
+        location.address = sb_frame_tag(frame) == SB_JIT_TAG ? 0 : sb_frame_address(frame);
+        location.lines[0].function =
+            sb_profile_add_function(dictionary, &(sb_function){.name = name});
+    }
     return sb_profile_add_location(dictionary, &location);
 }
 
@@ -190,7 +178,7 @@ void sb_symbolizer_resolve(sb_symbolizer *self, const sb_frame *frames, size_t c
         const frame_key key = key_of(frames[i]);
         const uint32_t before = self->known.count;
         const uint32_t id = sb_intern_add(&self->known, &key, sizeof key);
-        if (id == SB_NONE || ((id == before || takes_lines_now(self, id, &key)) &&
+        if (id == SB_NONE || ((id == before || is_sought_again(self, id, &key)) &&
                               !sb_buffer_append(&fresh, &key, sizeof key)))
             self->dictionary.failed = true;
     }
@@ -202,7 +190,8 @@ void sb_symbolizer_resolve(sb_symbolizer *self, const sb_frame *frames, size_t c
         run = 1;
         if (keys[at].module_serial == 0) {
             remember(self, &keys[at],
-                     add_location_without_module(&self->dictionary, keys[at].frame));
+                     add_location_without_module(&self->dictionary, keys[at].frame) +
+                         (sb_frame_tag(keys[at].frame) == 0 ? UNFINISHED : 0));
             continue;
         }
         while (at + run < key_count && keys[at + run].module_serial == keys[at].module_serial)

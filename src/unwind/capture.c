@@ -7,10 +7,12 @@
 
 SB_NOINLINE static void finish(sb_walk *walk) {
     const int saved_errno = errno;
-    const size_t first = walk->depth;
+    size_t kept = walk->depth;
     sb_walk_finish(walk);
-    for (size_t i = first; i < walk->depth; i++)
-        walk->frames[i] = sb_frame_address(walk->frames[i]) + 1;
+    for (size_t i = kept; i < walk->depth; i++)
+        if (sb_frame_tag(walk->frames[i]) != SB_MARKER_TAG)
+            walk->frames[kept++] = sb_frame_address(walk->frames[i]) + 1;
+    walk->depth = kept;
     errno = saved_errno;
 }
 
@@ -31,6 +33,7 @@ SB_NOINLINE size_t stackbeat_capture(uint64_t *addresses, size_t capacity) {
     cursor->registers.known = SB_PRESERVED_REGISTERS;
     cursor->stack = sb_stack_around(cursor->registers.value[SB_REG_SP]);
     cursor->interrupted = true;
+    cursor->code_copies = NULL;
     walk.frames = addresses;
     walk.history = NULL;
     errno = saved_errno;

@@ -2,8 +2,6 @@
  * frame pointer either. There the instructions are the only record of a frame's layout. */
 #include "unwind/code.h"
 
-#include "os/memory.h"
-
 #define MOST_INSTRUCTIONS 4096
 #define MOST_PENDING 12
 #define VISITED_BITS 2048
@@ -11,28 +9,10 @@
 #define LONGEST_PROLOGUE 128
 #define LONGEST_INSTRUCTION 8 /* with its delay slot */
 
-SB_READS_RAW_MEMORY void sb_code_read(sb_code *code, uintptr_t address, uint8_t *out, size_t size) {
-    for (size_t i = 0; i < size; i++, address++) {
-        const uintptr_t page = address / SB_PROBE_SPAN;
-        uintptr_t *probed = &code->probed[page % 2];
-        out[i] = 0;
-        if (address < code->low || address >= code->high || page == 0) continue;
-        if (*probed != page && !sb_memory_is_readable(address)) {
-            code->high = code->low;
-            continue;
-        }
-        *probed = page;
-        out[i] = *(const volatile uint8_t *)address;
-    }
-}
-
 static sb_effect decode(sb_code *code, uintptr_t pc) {
-    uint8_t bytes[LONGEST_INSTRUCTION];
-    const uintptr_t address = sb_code_address(pc);
-    if (address < code->low || address >= code->high)
-        return (sb_effect){.length = 4, .flow = SB_FLOW_END};
-    sb_code_read(code, address, bytes, sizeof bytes);
-    return sb_arch_decode(bytes, pc);
+    uint8_t spare[LONGEST_INSTRUCTION];
+    const uint8_t *bytes = sb_code_peek(code, sb_code_address(pc), spare, sizeof spare);
+    return bytes ? sb_arch_decode(bytes, pc) : (sb_effect){.length = 4, .flow = SB_FLOW_END};
 }
 
 /* An address, in terms of the registers as they are at the starting point. A register's content is

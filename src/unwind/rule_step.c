@@ -1,7 +1,10 @@
 #include "unwind/rule_step.h"
 
-#include "os/memory.h"
+#include "unwind/ahead.h"
 #include "unwind/code.h"
+#include "unwind/returns.h"
+
+#define LARGEST_ENLARGEMENT (2 * SB_KIB)
 
 typedef struct window {
     uint8_t bytes[2 * SB_CODE_WINDOW];
@@ -36,21 +39,8 @@ bool sb_step_by_rule(sb_cursor *cursor, sb_rule rule) {
     return true;
 }
 
-/* Empty if the code may be gone: that of a copied stack may have been unloaded since. */
-static sb_code code_at(const sb_cursor *cursor, const sb_module *module, uintptr_t address) {
-    if (cursor->stack.kind == SB_STACK_COPY && (!module || module->tag != 0)) return (sb_code){0};
-    for (size_t i = 0; module && i < module->image.segment_count; i++) {
-        const sb_segment *segment = &module->image.segments[i];
-        if (address >= segment->start && address < segment->end)
-            return (sb_code){.low = segment->start, .high = segment->end};
-    }
-    /* Stay on the page that is running: the next one could be unmapped at any moment. */
-    const uintptr_t page = address & ~(SB_PROBE_SPAN - 1);
-    return (sb_code){.low = page, .high = page + SB_PROBE_SPAN};
-}
-
 static sb_code own_code(const sb_cursor *cursor, const sb_module *module) {
-    return code_at(cursor, module, cursor->registers.value[SB_REG_PC]);
+    return sb_code_around(cursor, module, cursor->registers.value[SB_REG_PC]);
 }
 
 /* Returns the window's middle, which is at `pc`. */
@@ -79,29 +69,19 @@ bool sb_step_out_of_signal(sb_cursor *cursor, const sb_module *module) {
     return true;
 }
 
-typedef enum verdict { REFUTED, UNTESTED, CONFIRMED } verdict;
-
 /* Whether a rule that was read from code leads to a place that something returns to. */
-static verdict test_rule(const sb_cursor *cursor, const sb_module *module, sb_rule rule) {
+static sb_verdict test_rule(const sb_cursor *cursor, const sb_module *module, sb_rule rule) {
     sb_cursor trial = *cursor;
-    if (!sb_rule_is_step(rule) || !sb_step_by_rule(&trial, rule)) return REFUTED;
-    const uintptr_t pc = trial.registers.value[SB_REG_PC];
-    if (!module || !sb_module_holds(module, pc)) module = sb_modules_find_permanent(pc);
-    sb_code code = own_code(&trial, module);
-    /* Outside a known module only the bytes on the same page can be read. */
-    if (code.low == code.high || (!module && pc % SB_PROBE_SPAN < SB_CODE_WINDOW / 2))
-        return UNTESTED;
-    window seen;
-    const uint8_t *bytes = look(&code, pc, &seen);
-    uintptr_t target = 0;
-    sb_signal_frame layout;
-    const bool real =
-        sb_arch_follows_call(bytes, pc, &target) || sb_arch_signal_frame(bytes, &layout);
-    return real ? CONFIRMED : REFUTED;
+    if (!sb_rule_is_step(rule) || !sb_step_by_rule(&trial, rule)) return SB_REFUTED;
+    return sb_check_return(cursor, module, trial.registers.value[SB_REG_PC]);
+}
+
+SB_NOINLINE bool sb_step_if_real(sb_cursor *cursor, const sb_module *module, sb_rule rule) {
+    return test_rule(cursor, module, rule) != SB_REFUTED && sb_step_by_rule(cursor, rule);
 }
 
 static bool is_sure(const sb_cursor *cursor, const sb_module *module, sb_rule rule) {
-    return sb_rule_kind_of(rule) == SB_RULE_ROOT || test_rule(cursor, module, rule) == CONFIRMED;
+    return sb_rule_kind_of(rule) == SB_RULE_ROOT || test_rule(cursor, module, rule) == SB_CONFIRMED;
 }
 
 static sb_rule read_function(const sb_cursor *cursor, const sb_module *module, sb_code *code) {
@@ -118,8 +98,9 @@ static sb_rule read_function(const sb_cursor *cursor, const sb_module *module, s
 
 sb_rule sb_rule_from_code(const sb_cursor *cursor, const sb_module *module) {
     sb_code code = own_code(cursor, module);
-    if (code.low == code.high) return 0;
     window seen;
+    if (!sb_code_peek(&code, sb_code_address(cursor->registers.value[SB_REG_PC]), seen.bytes, 1))
+        return 0;
     const uint8_t *bytes = look(&code, cursor->registers.value[SB_REG_PC], &seen);
     sb_signal_frame layout;
     if (sb_arch_signal_frame(bytes, &layout)) return sb_rule_plain(SB_RULE_SIGNAL);
@@ -132,35 +113,49 @@ sb_rule sb_rule_from_code(const sb_cursor *cursor, const sb_module *module) {
 sb_rule sb_rule_from_code_ahead(const sb_cursor *cursor, const sb_module *module) {
     sb_code code = own_code(cursor, module);
     const sb_rule rule = sb_code_rule_ahead(&code, cursor->registers.value[SB_REG_PC], true);
-    return test_rule(cursor, module, rule) == REFUTED ? 0 : rule;
+    return test_rule(cursor, module, rule) == SB_REFUTED ? 0 : rule;
 }
 
-static bool follow_frame_pointer(sb_cursor *cursor, const sb_module *module) {
+/* HotSpot's interpreter enlarges its caller's frame, and keeps that frame's true sp in the word
+ * below the frame pointer. */
+static void restore_enlarged_frame(sb_cursor *cursor, uintptr_t fp) {
+    uintptr_t *sp = &cursor->registers.value[SB_REG_SP];
+    uintptr_t kept = 0;
+    if (sb_stack_read(&cursor->stack, fp - sizeof kept, &kept) &&
+        kept - *sp < LARGEST_ENLARGEMENT && kept % sizeof kept == 0)
+        *sp = kept;
+}
+
+static sb_guess follow_frame_pointer(sb_cursor *cursor, const sb_module *module) {
     const sb_rule rule = sb_arch_frame_pointer_rule();
-    if (!sb_rule_is_step(rule) || cursor->registers.value[SB_REG_FP] % sizeof(uintptr_t) != 0)
-        return false;
     /* On the other CPUs that are decoded, compilers have no custom of keeping one. */
-    if (SB_DECODES_FUNCTIONS && !SB_FRAME_RECORD_FLOATS &&
-        test_rule(cursor, module, rule) < (module ? CONFIRMED : UNTESTED))
-        return false;
-    if (!sb_step_by_rule(cursor, rule)) return false;
+    const bool is_customary = !SB_DECODES_FUNCTIONS || SB_FRAME_RECORD_FLOATS || !module;
+    if (cursor->registers.value[SB_REG_FP] % sizeof(uintptr_t) != 0 ||
+        test_rule(cursor, module, rule) < (is_customary ? SB_JUMPED_TO : SB_CONFIRMED))
+        return SB_GUESS_FAILED;
+    const sb_cursor callee = *cursor;
+    sb_step_by_rule(cursor, rule);
+    if (SB_HAS_STEP_AHEAD && !module)
+        restore_enlarged_frame(cursor, callee.registers.value[SB_REG_FP]);
     if (SB_FRAME_RECORD_FLOATS) cursor->registers.known &= ~SB_REGISTER_BIT(SB_REG_SP);
-    return true;
+    return sb_may_have_skipped(&callee, cursor) ? SB_GUESS_UNCHECKED : SB_GUESS_CHECKED;
 }
 
-bool sb_step_by_guess(sb_cursor *cursor, const sb_module *module, bool is_unjudged) {
+SB_NOINLINE sb_guess sb_step_by_guess(sb_cursor *cursor, const sb_module *module,
+                                      bool is_unjudged) {
     sb_code code = own_code(cursor, module);
     if (SB_DECODES_FUNCTIONS && module && is_unjudged) {
         const sb_rule rule = read_function(cursor, module, &code);
-        if (test_rule(cursor, module, rule) != REFUTED) return sb_step_by_rule(cursor, rule);
+        if (sb_step_if_real(cursor, module, rule)) return SB_GUESS_CHECKED;
         /* The link register may just be unknown, and then the frame pointer would skip a caller. */
-        if (rule && cursor->interrupted) return false;
+        if (rule && cursor->interrupted) return SB_GUESS_FAILED;
     }
     if (cursor->interrupted) {
         window seen;
         const sb_rule rule =
             sb_arch_guess_rule(look(&code, cursor->registers.value[SB_REG_PC], &seen));
-        if (rule != sb_arch_frame_pointer_rule()) return sb_step_by_rule(cursor, rule);
+        if (rule != sb_arch_frame_pointer_rule() && sb_step_if_real(cursor, module, rule))
+            return SB_GUESS_CHECKED;
     }
     return follow_frame_pointer(cursor, module);
 }

@@ -9,9 +9,13 @@
 SB_SIGNAL_SAFE bool sb_step_by_rule(sb_cursor *cursor, sb_rule rule);
 /* For SB_RULE_SIGNAL. */
 SB_SIGNAL_SAFE bool sb_step_out_of_signal(sb_cursor *cursor, const sb_module *module);
-/* For SB_RULE_NO_TABLE, and for code that could not be judged. `module` is NULL in generated code.
- */
-SB_SIGNAL_SAFE bool sb_step_by_guess(sb_cursor *cursor, const sb_module *module, bool is_unjudged);
+/* For a rule that no table vouches for. In all of these, `module` is NULL in generated code. */
+SB_SIGNAL_SAFE bool sb_step_if_real(sb_cursor *cursor, const sb_module *module, sb_rule rule);
+
+typedef enum sb_guess { SB_GUESS_FAILED, SB_GUESS_UNCHECKED, SB_GUESS_CHECKED } sb_guess;
+/* The last resort, for SB_RULE_NO_TABLE and for code that could not be judged. */
+SB_SIGNAL_SAFE sb_guess sb_step_by_guess(sb_cursor *cursor, const sb_module *module,
+                                         bool is_unjudged);
 
 /* What the instructions say of the cursor's frame: a step that leads to a real call, SB_RULE_ROOT,
  * SB_RULE_SIGNAL, or else SB_RULE_NO_TABLE. 0 if they could not be judged this time. */

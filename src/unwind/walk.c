@@ -1,22 +1,18 @@
 #include "unwind/walk.h"
 
-#include "arch/arch.h"
 #include "code/modules.h"
-#include "object/tables.h"
-#include "os/memory.h"
-#include "unwind/cfi_step.h"
+#include "unwind/returns.h"
 #include "unwind/rule_cache.h"
-#include "unwind/rule_step.h"
+#include "unwind/step.h"
+#include "unwind/text.h"
 #include "unwind/trace.h"
 
-#define TRAMPOLINES_SIZE 64
+#define MOST_PAGES_COPIED 256 /* for one walk */
 
 /* For a system whose tables mark no root, and whose threads all begin with a zero frame pointer. */
 #ifndef SB_ZERO_FP_IS_ROOT
 #define SB_ZERO_FP_IS_ROOT 0
 #endif
-
-typedef enum outcome { STEPPED, AT_ROOT, STOPPED, AT_UNKNOWN_CODE, NEEDS_REGISTERS } outcome;
 
 typedef struct walker {
     sb_walk *walk;
@@ -26,15 +22,6 @@ typedef struct walker {
     size_t tableless_depth; /* the frame here is known to be in no module */
 } walker;
 
-static uintptr_t frame_address(const sb_cursor *cursor) {
-    return sb_code_address(cursor->registers.value[SB_REG_PC]) + (cursor->interrupted ? 1 : 0);
-}
-
-/* After a step by the frame pointer, the value may be only a lower bound. */
-static bool knows_sp(const sb_cursor *cursor) {
-    return !SB_FRAME_RECORD_FLOATS || cursor->registers.known & SB_REGISTER_BIT(SB_REG_SP);
-}
-
 /* The common case: cached rules of permanent modules, reading within known bounds. Stops at the
  * first frame that is anything else. */
 static void run_cached(sb_walk *walk) {
@@ -42,14 +29,14 @@ static void run_cached(sb_walk *walk) {
     const uintptr_t low = cursor->stack.low;
     const uintptr_t high = cursor->stack.high;
     const uintptr_t shift = cursor->stack.shift;
-    uintptr_t address = frame_address(cursor);
+    uintptr_t address = sb_cursor_address(cursor);
     uintptr_t sp = cursor->registers.value[SB_REG_SP];
     uintptr_t fp = cursor->registers.value[SB_REG_FP];
     sb_frame *const first = walk->frames + walk->depth;
     sb_frame *const limit = walk->frames + walk->capacity;
     sb_frame *out = first;
     uintptr_t pc = 0;
-    if (sp < low || sp >= high || !knows_sp(cursor)) return;
+    if (sp < low || sp >= high || !sb_cursor_knows_sp(cursor)) return;
 
     while (out < limit) {
         const sb_rule rule = sb_rule_cache_get(address);
@@ -79,69 +66,6 @@ static void run_cached(sb_walk *walk) {
     cursor->interrupted = false;
 }
 
-/* A handler on its own stack returns to another one. */
-static outcome after_signal(sb_cursor *cursor) {
-    if (cursor->stack.kind != SB_STACK_COPY)
-        cursor->stack = sb_stack_around(cursor->registers.value[SB_REG_SP]);
-    return STEPPED;
-}
-
-static outcome step_by_rule(sb_cursor *cursor, const sb_module *module, sb_rule rule) {
-    if (sb_rule_is_step(rule)) return sb_step_by_rule(cursor, rule) ? STEPPED : STOPPED;
-    if (sb_rule_kind_of(rule) == SB_RULE_ROOT) return AT_ROOT;
-    if (sb_rule_kind_of(rule) == SB_RULE_SIGNAL)
-        return sb_step_out_of_signal(cursor, module) ? after_signal(cursor) : STOPPED;
-    return sb_step_by_guess(cursor, module, rule == 0) ? STEPPED : STOPPED;
-}
-
-static outcome step_by_row(sb_cursor *cursor, const sb_eh_entry *entry, const sb_cfi_row *row) {
-    const sb_step_result result = sb_cfi_step(entry, row, &cursor->stack, &cursor->registers);
-    if (result != SB_STEP_OK) return result == SB_STEP_FAILED ? STOPPED : NEEDS_REGISTERS;
-    cursor->interrupted = entry->is_signal_frame;
-    return entry->is_signal_frame ? after_signal(cursor) : STEPPED;
-}
-
-static bool describe(const sb_cursor *cursor, const sb_module *module, sb_eh_entry *entry,
-                     sb_cfi_row *row) {
-    entry->describes_only_body = false;
-    /* Some kernels mark their trampoline, but do not say where the registers are. */
-    return sb_tables_describe(&module->tables, frame_address(cursor) - 1, cursor->interrupted,
-                              entry, row) &&
-           !(entry->is_signal_frame && row->how[entry->return_register] == SB_CFI_SAME);
-}
-
-static outcome step_in_module(walker *state, const sb_module *module, uintptr_t address) {
-    sb_cursor *cursor = &state->walk->cursor;
-    const uint64_t key = module->tag ? sb_rule_cache_key(address, module->serial) : address;
-    const sb_rule cached = sb_rule_cache_get(key);
-    if (cached && sb_rule_kind_of(cached) != SB_RULE_COMPLEX && !state->track_all_registers)
-        return step_by_rule(cursor, module, cached);
-
-    sb_eh_entry entry;
-    sb_cfi_row row;
-    const bool described = describe(cursor, module, &entry, &row);
-    const sb_rule by_table = described ? sb_cfi_reduce(&entry, &row) : 0;
-    sb_rule rule = described ? by_table : sb_rule_from_code(cursor, module);
-    if (SB_DECODES_FUNCTIONS && described && entry.describes_only_body && cursor->interrupted &&
-        !entry.is_signal_frame && sb_rule_kind_of(by_table) != SB_RULE_ROOT) {
-        const sb_rule exact = sb_rule_from_code_ahead(cursor, module);
-        if (exact) rule = exact;
-    }
-    if (!cached && rule) sb_rule_cache_put(key, rule);
-    const bool needs_row =
-        sb_rule_kind_of(rule) == SB_RULE_COMPLEX ||
-        (state->track_all_registers && sb_rule_is_step(rule) && knows_sp(cursor));
-    return needs_row && rule == by_table ? step_by_row(cursor, &entry, &row)
-                                         : step_by_rule(cursor, module, rule);
-}
-
-/* Emulators put their signal trampoline at the start of a page that is in no module. Looking for
- * one in every frame of generated code would cost a probe each. */
-static outcome step_outside_modules(sb_cursor *cursor, uintptr_t address) {
-    const bool look = SB_HAS_LINK_REGISTER && address % SB_PROBE_SPAN < TRAMPOLINES_SIZE;
-    return step_by_rule(cursor, NULL, look ? sb_rule_from_code(cursor, NULL) : 0);
-}
-
 static const sb_module *find_module(walker *state, uintptr_t address) {
     if (state->module && sb_module_holds(state->module, address)) return state->module;
     if (!state->reading_modules) sb_modules_begin_reading();
@@ -151,66 +75,125 @@ static const sb_module *find_module(walker *state, uintptr_t address) {
     return module;
 }
 
-SB_NOINLINE static outcome step(walker *state) {
+/* Takes the step back if it has asked for code. */
+SB_NOINLINE static sb_outcome step_over_copy(const walker *state, const sb_module *module) {
+    sb_cursor *cursor = &state->walk->cursor;
+    const sb_cursor before = *cursor;
+    const sb_outcome result = sb_step(cursor, module, state->track_all_registers);
+    if (!sb_code_is_awaited(cursor)) return result;
+    *cursor = before;
+    return SB_NEEDS_CODE;
+}
+
+SB_NOINLINE static sb_outcome step(walker *state) {
     sb_walk *walk = state->walk;
-    const uintptr_t address = frame_address(&walk->cursor);
+    const uintptr_t address = sb_cursor_address(&walk->cursor);
     if (walk->depth == walk->capacity || address < SB_PROBE_SPAN || sb_frame_tag(address) != 0)
-        return STOPPED;
+        return SB_STOPPED;
     const sb_module *module = find_module(state, address - 1);
     if (!module && walk->depth != state->tableless_depth &&
         !sb_modules_known_to_lack(address - 1)) {
         /* An address that is not even mapped is junk, and not worth asking the loader about. */
         const bool plausible = walk->cursor.interrupted || sb_memory_is_readable(address - 1) ||
                                (SB_HAS_LINK_REGISTER && sb_memory_is_readable(address));
-        return plausible ? AT_UNKNOWN_CODE : STOPPED;
+        return plausible ? SB_AT_UNKNOWN_CODE : SB_STOPPED;
     }
-    walk->frames[walk->depth++] = sb_frame_make(address, module ? module->tag : 0);
-    return module ? step_in_module(state, module, address)
-                  : step_outside_modules(&walk->cursor, address);
+    const sb_outcome result = walk->cursor.code_copies
+                                  ? step_over_copy(state, module)
+                                  : sb_step(&walk->cursor, module, state->track_all_registers);
+    if (result == SB_NEEDS_CODE) return result;
+    const bool is_generated = !module || module->jit_entry;
+    walk->frames[walk->depth++] = sb_frame_make(address, is_generated ? 0 : module->tag);
+    if (is_generated) walk->has_generated_code = true;
+    if (result != SB_GUESSED) return result;
+    if (walk->depth < walk->capacity)
+        walk->frames[walk->depth++] = sb_frame_marker(SB_MARKER_GUESSED);
+    return SB_STEPPED;
 }
 
-SB_HOT static outcome run(walker *state) {
-    outcome result = STEPPED;
-    while (result == STEPPED) {
+SB_HOT static sb_outcome run(walker *state) {
+    sb_outcome result = SB_STEPPED;
+    while (result == SB_STEPPED) {
         if (!state->track_all_registers && SB_HAS_TRACES && sb_trace_follow(state->walk))
-            return AT_ROOT;
+            return SB_AT_ROOT;
         if (!state->track_all_registers && !SB_HAS_TRACES) run_cached(state->walk);
         result = step(state);
     }
     return result;
 }
 
-SB_HOT static sb_walk_end walk_with(walker *state) {
-    sb_walk *walk = state->walk;
-    const sb_cursor start = walk->cursor;
-    const size_t start_depth = walk->depth;
-    outcome result = run(state);
-    if (result == NEEDS_REGISTERS) {
-        /* Rare: a frame is based on a register that compact rules do not follow. */
-        walk->cursor = start;
-        walk->depth = start_depth;
-        state->track_all_registers = true;
-        result = run(state);
-    }
-    if (SB_ZERO_FP_IS_ROOT && result == STOPPED && !walk->cursor.interrupted &&
+static sb_walk_end end_of(const sb_walk *walk, sb_outcome result) {
+    if (SB_ZERO_FP_IS_ROOT && result == SB_STOPPED && !walk->cursor.interrupted &&
         walk->depth < walk->capacity && walk->cursor.registers.value[SB_REG_FP] == 0)
-        result = AT_ROOT;
-    if (state->reading_modules) sb_modules_end_reading();
-    if (result == AT_UNKNOWN_CODE) return SB_WALK_UNKNOWN_CODE;
-    return result == AT_ROOT ? SB_WALK_ROOT : SB_WALK_TRUNCATED;
+        return SB_WALK_ROOT;
+    if (result == SB_AT_UNKNOWN_CODE) return SB_WALK_UNKNOWN_CODE;
+    return result == SB_AT_ROOT ? SB_WALK_ROOT : SB_WALK_TRUNCATED;
+}
+
+/* Rare: a frame is based on a register that compact rules do not follow. */
+static bool starts_again(walker *state, sb_outcome result, const sb_cursor *start, size_t depth) {
+    if (result != SB_NEEDS_REGISTERS || state->track_all_registers) return false;
+    state->walk->cursor = *start;
+    state->walk->depth = depth;
+    state->track_all_registers = true;
+    state->tableless_depth = SIZE_MAX;
+    return true;
 }
 
 SB_HOT sb_walk_end sb_walk_run(sb_walk *walk) {
-    return walk_with(&(walker){.walk = walk, .tableless_depth = SIZE_MAX});
+    walker state = {.walk = walk, .tableless_depth = SIZE_MAX};
+    const sb_cursor start = walk->cursor;
+    const size_t start_depth = walk->depth;
+    sb_outcome result = run(&state);
+    if (starts_again(&state, result, &start, start_depth)) result = run(&state);
+    if (state.reading_modules) sb_modules_end_reading();
+    return end_of(walk, result);
+}
+
+/* The handler leaves an address on an unknown page untested, and will read that page once it is
+ * known, so junk must be told from code here. */
+static bool may_be_code(const sb_walk *walk) {
+    const sb_cursor *cursor = &walk->cursor;
+    if (cursor->interrupted || !cursor->code_copies || walk->depth == 0) return true;
+    size_t last = walk->depth - 1;
+    if (last > 0 && sb_frame_tag(walk->frames[last]) == SB_MARKER_TAG) last--;
+    sb_cursor callee = *cursor;
+    callee.registers.value[SB_REG_PC] = sb_frame_address(walk->frames[last]);
+    for (;; sb_code_fetch(cursor->code_copies)) {
+        const sb_verdict verdict = sb_check_return(&callee, sb_modules_of_frame(walk->frames[last]),
+                                                   cursor->registers.value[SB_REG_PC]);
+        if (!sb_code_is_awaited(cursor)) return verdict != SB_REFUTED;
+    }
+}
+
+static bool identify(walker *state) {
+    sb_walk *walk = state->walk;
+    const bool is_plausible = may_be_code(walk);
+    state->module = sb_modules_discover(sb_cursor_address(&walk->cursor) - 1, is_plausible);
+    state->tableless_depth = walk->depth;
+    return state->module || is_plausible;
 }
 
 sb_walk_end sb_walk_finish(sb_walk *walk) {
-    sb_walk_end end = sb_walk_run(walk);
-    while (end == SB_WALK_UNKNOWN_CODE) {
-        sb_modules_begin_reading();
-        walker state = {.walk = walk, .reading_modules = true, .tableless_depth = walk->depth};
-        state.module = sb_modules_discover(frame_address(&walk->cursor) - 1);
-        end = walk_with(&state);
+    static sb_code_copies copies;
+    if (walk->cursor.stack.kind == SB_STACK_COPY) {
+        copies.fetched = 0;
+        copies.fetches_left = MOST_PAGES_COPIED;
+        walk->cursor.code_copies = &copies;
     }
-    return end;
+    sb_modules_begin_reading();
+    walker state = {.walk = walk, .reading_modules = true, .tableless_depth = SIZE_MAX};
+    const sb_cursor start = walk->cursor;
+    const size_t start_depth = walk->depth;
+    sb_outcome result = SB_STEPPED;
+    while (result == SB_STEPPED) {
+        result = run(&state);
+        if (result == SB_NEEDS_CODE) sb_code_fetch(&copies);
+        if (result == SB_AT_UNKNOWN_CODE) result = identify(&state) ? SB_STEPPED : SB_STOPPED;
+        if (result == SB_NEEDS_CODE || starts_again(&state, result, &start, start_depth))
+            result = SB_STEPPED;
+    }
+    sb_modules_end_reading();
+    walk->cursor.code_copies = NULL;
+    return end_of(walk, result);
 }

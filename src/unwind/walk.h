@@ -9,6 +9,7 @@ typedef struct sb_cursor {
     sb_registers registers;
     sb_stack stack;
     bool interrupted; /* the pc is the next instruction to run, not a return address */
+    struct sb_code_copies *code_copies; /* NULL, except within sb_walk_finish; see text.h */
 } sb_cursor;
 
 typedef struct sb_walk {
@@ -17,6 +18,7 @@ typedef struct sb_walk {
     size_t depth;
     size_t capacity;
     struct sb_trace_history *history; /* or NULL; see trace.h */
+    bool has_generated_code;          /* set once a frame is in no module */
 } sb_walk;
 
 typedef enum sb_walk_end {
@@ -28,5 +30,6 @@ typedef enum sb_walk_end {
 /* Appends frames. Never faults, whatever the stack holds. May change errno. */
 SB_SIGNAL_SAFE sb_walk_end sb_walk_run(sb_walk *walk);
 
-/* The same, but asks the loader about unknown code, so it never ends in SB_WALK_UNKNOWN_CODE. */
+/* The same, but asks the loader about unknown code, so it never ends in SB_WALK_UNKNOWN_CODE.
+ * Only the collector may finish a walk over a copy of a stack. */
 sb_walk_end sb_walk_finish(sb_walk *walk);

@@ -133,7 +133,10 @@ func stackHazards() []hazard {
 		}},
 		{command: "stacks junk_frames", settings: []string{"STACKBEAT_HZ=250"}, check: func(t *testing.T, p *process) {
 			s := p.samples()
-			for _, function := range []string{"spin_with_rbp", "spin_with_wrong_table"} {
+			if own := s.under("spin_with_rbp"); !hasCalls(own, "main", "junk_frames", "spin_with_rbp") {
+				t.Errorf("want its true callers:%v", own)
+			}
+			for _, function := range []string{"spin_obscurely", "spin_with_wrong_table"} {
 				if own := s.under(function); len(own) == 0 || own.under("[truncated]").total() < own.total()*9/10 {
 					t.Errorf("want %s marked as cut:%v", function, s)
 				}

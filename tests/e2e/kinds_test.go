@@ -44,6 +44,8 @@ func TestEveryKindHasTheNameItsBackendExpects(t *testing.T) {
 			t.Parallel()
 			r := newReceiver(t, nil)
 			stress(t, "stress", 1).withHooks("cpu,wall,heap,lock").pushingTo(r.URL, "STACKBEAT_PROTOCOL="+protocol).run()
+			// Only by chance does the first end with a sampled block in use.
+			host(t, "heap", "forms").withHooks("heap").pushingTo(r.URL, "STACKBEAT_PROTOCOL="+protocol, "STACKBEAT_HEAP_RATE=4KB").run()
 			seen := map[string]bool{}
 			for _, one := range r.stored() {
 				for _, id := range one.types {

@@ -132,7 +132,8 @@ func TestPackageIsRelocatable(t *testing.T) {
 func TestPackageExportsOnlyWhatIsMeant(t *testing.T) {
 	const wrapped = `pthread_create pthread_sigmask sigprocmask sigaction signal bsd_signal sigset sysv_signal __sysv_signal sigaltstack
 		_exit _Exit daemon chroot unshare setns close_range setuid seteuid setreuid setresuid setgid setegid setregid setresgid setgroups initgroups
-		execl execle execlp execv execve execveat execvp execvpe fexecve `
+		execl execle execlp execv execve execveat execvp execvpe fexecve
+		__register_frame __deregister_frame Agent_OnLoad `
 	const hooked = `malloc calloc realloc free posix_memalign aligned_alloc memalign valloc pvalloc
 		pthread_mutex_lock pthread_mutex_timedlock pthread_mutex_clocklock pthread_rwlock_rdlock pthread_rwlock_wrlock
 		pthread_rwlock_timedrdlock pthread_rwlock_timedwrlock pthread_rwlock_clockrdlock pthread_rwlock_clockwrlock`

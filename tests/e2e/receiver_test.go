@@ -70,6 +70,14 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	r.requests = append(r.requests, request)
 	attempt := len(r.requests)
 	r.mutex.Unlock()
+	// A gRPC server reads the whole call first. Go would reset the stream of one that it had not.
+	if request.Header.Get("Content-Type") == "application/grpc" {
+		call, err := io.ReadAll(request.Body)
+		if err != nil {
+			return
+		}
+		request.Body = io.NopCloser(bytes.NewReader(call))
+	}
 	if r.fault != nil && r.fault(attempt, w, request) {
 		return
 	}

@@ -11,9 +11,14 @@ import (
 
 // sanitized runs a host of a build with sanitizers, and returns what it pushed. These hold back
 // signals, so stacks prove little. Reports go to files, since the profiler's threads have no stderr.
-func (p *process) sanitized() samples {
+func (p *process) sanitized() samples { return p.sanitizedWith(nil) }
+
+// For a host that lives long enough to try again, which its exit would not.
+func (p *process) sanitizedThroughARetry() { p.sanitizedWith(first(1, status(503, ""))) }
+
+func (p *process) sanitizedWith(inject fault) samples {
 	p.t.Helper()
-	r := newReceiver(p.t, first(1, status(503, "")))
+	r := newReceiver(p.t, inject)
 	// ThreadSanitizer would call our instrumented sigaltstack before it is ready to, and in a forked
 	// child it takes the parent's threads for leaks.
 	options := "log_path=" + p.path("report")
@@ -51,8 +56,8 @@ func TestUnderSanitizer(t *testing.T) {
 }
 
 func TestUnderSanitizerStress(t *testing.T) {
-	stress(t, "stress_static", shortOrLong(5, 120)).with("STACKBEAT_PROFILES=cpu,wall").sanitized()
-	stress(t, "stress_static", shortOrLong(4, 120)).suspending().with("STACKBEAT_PROFILES=cpu,wall").sanitized()
+	stress(t, "stress_static", shortOrLong(5, 120)).with("STACKBEAT_PROFILES=cpu,wall").sanitizedThroughARetry()
+	stress(t, "stress_static", shortOrLong(4, 120)).suspending().with("STACKBEAT_PROFILES=cpu,wall").sanitizedThroughARetry()
 }
 
 func TestUnderSanitizerPause(t *testing.T) {
@@ -74,7 +79,7 @@ func TestUnderUBSanChildren(t *testing.T) {
 		p := host(t, "process", scenario).withHooks("cpu,wall,heap,lock")
 		p.sees(p.sanitized(), "parent_work", "child_work")
 	}
-	stress(t, "stress", shortOrLong(3, 120)).withHooks("cpu,wall,heap,lock").sanitized()
+	stress(t, "stress", shortOrLong(3, 120)).withHooks("cpu,wall,heap,lock").sanitizedThroughARetry()
 }
 
 func TestUnderUBSanHooks(t *testing.T) {

@@ -11,8 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     sb_profile_init(&dictionary);
     sb_batch batch = {queries, SB_COUNT_OF(queries), &dictionary};
     sb_elf_name_stubs(&elf, &batch);
-    sb_elf_name_functions(&elf, SHT_SYMTAB, &batch);
-    sb_elf_name_functions(&elf, SHT_DYNSYM, &batch);
+    sb_elf_name_functions(&elf, SHT_SYMTAB, true, &batch);
+    sb_elf_name_functions(&elf, SHT_DYNSYM, false, &batch);
     sb_elf_has_build_id(&elf, &(sb_image){.build_id_size = 20});
     sb_elf_section_named(&elf, ".gnu_debuglink");
     for (size_t i = 0; i < batch.count; i++) {

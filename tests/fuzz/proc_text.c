@@ -12,6 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     sb_parse_status_seccomp(text);
     sb_parse_status_waits_blocking(text, 27);
     sb_parse_maps_path(text, 0x2000, path);
+    sb_parse_status_user(text);
     sb_parse_cgroup_container(text, id);
     sb_parse_mountinfo_container(text, id);
     return 0;

@@ -1,5 +1,7 @@
 /* The input is .eh_frame_hdr followed by .eh_frame, as the linker lays them out. */
 #include "fuzz.h"
+#include "object/frame_table.h"
+#include "symbol/dwarf/line_table.h"
 #include "unwind/cfi_step.h"
 
 #include <string.h>
@@ -18,6 +20,10 @@ static void step_at(const sb_unwind_tables *tables, uintptr_t address) {
     sb_cfi_step(&entry, &row, &stack, &registers);
 }
 
+static void ignore_row(void *context, const sb_line_row *row) {
+    (void)context, (void)row;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     sb_unwind_tables tables = {BASE, BASE, BASE + size, .shift = (uintptr_t)data - BASE};
     sb_eh_narrow(&tables);
@@ -28,5 +34,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         for (uintptr_t into = 0; into < 200; into += 1 + into)
             step_at(&tables, BASE + (uintptr_t)function + into);
     }
+    for (int is_debug_frame = 0; is_debug_frame < 2; is_debug_frame++) {
+        sb_eh_entry entry;
+        sb_frame_table *table =
+            sb_frame_table_make(&(sb_unwind_tables){.start = (uintptr_t)data,
+                                                    .end = (uintptr_t)data + size,
+                                                    .is_debug_frame = is_debug_frame},
+                                NULL);
+        sb_frame_table_find(table, (uintptr_t)data, &entry);
+        sb_frame_table_free(table);
+    }
+    sb_line_table_visit((sb_reader){.at = data, .end = data + size}, ignore_row, NULL);
     return 0;
 }

@@ -18,6 +18,25 @@ static void swaps_plugins(void) {
     }
 }
 
+static NOINLINE int64_t in_callback(int64_t duration) {
+    return spin(duration) + 1;
+}
+
+static void call_back_from(void *plugin) {
+    CHECK(plugin != NULL);
+    (*(plugin_entry_point *)dlsym(plugin, "plugin_entry"))(in_callback, 200 * MILLISECOND);
+}
+
+static void deletes_before_use(void) {
+    void *plugin = dlopen(arguments[0], RTLD_NOW);
+    CHECK(unlink(arguments[0]) == 0);
+    call_back_from(plugin);
+}
+
+static void uses_a_namespace(void) {
+    call_back_from(dlmopen(LM_ID_NEWLM, arguments[0], RTLD_NOW));
+}
+
 static void loads_cxx(void) {
     CHECK(visit_plugin(arguments[0], 1000) == 2);
 }
@@ -146,10 +165,7 @@ static void captures_under_loader_lock(void) {
     pthread_join(other, NULL);
 }
 
-const scenario scenarios[] = {SCENARIO(captures_under_loader_lock),
-                              SCENARIO(swaps_plugins),
-                              SCENARIO(loads_cxx),
-                              SCENARIO(calls_hooks),
-                              SCENARIO(dlopens_profiler),
-                              SCENARIO(forks_under_loader_lock),
-                              {NULL, NULL}};
+const scenario scenarios[] = {
+    SCENARIO(captures_under_loader_lock), SCENARIO(swaps_plugins),           SCENARIO(loads_cxx),
+    SCENARIO(deletes_before_use),         SCENARIO(uses_a_namespace),        SCENARIO(calls_hooks),
+    SCENARIO(dlopens_profiler),           SCENARIO(forks_under_loader_lock), {NULL, NULL}};

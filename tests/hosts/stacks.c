@@ -127,11 +127,16 @@ static void in_handler_on_tight_stack(void) {
 
 /* Counts down from its first argument with the second in rbp, and has no unwind table. */
 void spin_with_rbp(uint64_t rounds, uintptr_t rbp);
+/* The same, but it hides how far it moves the stack pointer. */
+void spin_obscurely(uint64_t rounds, uintptr_t rbp);
 /* The same, with a table that puts its caller's frame at that address. */
 void spin_with_wrong_table(uint64_t rounds, uintptr_t rbp);
 __asm__(".text\n.type spin_with_rbp, @function\nspin_with_rbp:\n"
         "xchg %rsi, %rbp\n1: dec %rdi\njnz 1b\nxchg %rsi, %rbp\nret\n"
         ".size spin_with_rbp, . - spin_with_rbp\n"
+        ".type spin_obscurely, @function\nspin_obscurely:\n"
+        "xchg %rsi, %rbp\n1: dec %rdi\njnz 1b\nxchg %rsi, %rbp\nlea (%rsp,%rdi), %rsp\nret\n"
+        ".size spin_obscurely, . - spin_obscurely\n"
         ".type spin_with_wrong_table, @function\nspin_with_wrong_table:\n.cfi_startproc\n"
         ".cfi_def_cfa %rsi, 16\n1: dec %rdi\njnz 1b\nret\n.cfi_endproc\n"
         ".size spin_with_wrong_table, . - spin_with_wrong_table\n");
@@ -144,6 +149,7 @@ static void junk_frames(void) {
     allowance time = allow(600 * MILLISECOND);
     for (size_t i = 0; remains(&time); i++) {
         spin_with_rbp(1000000, junk[i % 6]);
+        spin_obscurely(1000000, junk[i % 6]);
         spin_with_wrong_table(1000000, junk[i % 6]);
     }
 }

@@ -130,7 +130,7 @@ int main(int argc, char **argv) {
     void *plugin = argc == 2 ? dlopen(argv[1], RTLD_NOW) : NULL;
     if (!plugin || !sb_modules_init()) return 2;
     int64_t (*const *entry)(int64_t(*)(int64_t), int64_t) = dlsym(plugin, "plugin_entry");
-    if (!sb_modules_discover((uintptr_t)*entry)) return 2;
+    if (!sb_modules_discover((uintptr_t)*entry, true)) return 2;
     sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);

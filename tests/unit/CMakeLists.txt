@@ -1,7 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-foreach(source arch/x86_64/tableless/decode.c object/tableless/follow.c)
-  list(APPEND sources ${PROJECT_SOURCE_DIR}/src/${source})
-endforeach()
 add_executable(unit ${sources})
 target_compile_definitions(unit PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit PRIVATE stackbeat_objects ${CRITERION_LIBRARY})

@@ -11,6 +11,7 @@ enum { SB_REG_FP = 6, SB_REG_SP = 7, SB_REG_PC = 16, SB_REG_LR = SB_REG_PC, SB_R
 #define SB_FRAME_RECORD_FLOATS false
 #define SB_DECODES_FUNCTIONS 0
 #define SB_PREDICTS_FRAMES
+#define SB_RUNS_AHEAD
 #define SB_MODE_BITS ((uintptr_t)0)
 #define SB_STUB_ALIGNMENT 8
 

@@ -118,17 +118,54 @@ static bool is_empty(const sb_builder *builder, uint32_t id) {
     return id == SB_NONE || !sb_stacks_string(builder->stacks, id)[0];
 }
 
-void sb_builder_frame(sb_builder *builder, uint32_t name) {
+static void add_frame(sb_builder *builder, uint32_t name) {
     if (is_empty(builder, name)) name = sb_builder_text(builder, "[unknown]");
     append(builder, &builder->frames, &name, sizeof name);
 }
 
-void sb_builder_unnamed_frame(sb_builder *builder, const char *module, uint64_t offset) {
-    if (builder->problem || !charge(builder, strlen(module) / 8)) return;
+static void add_frame_at(sb_builder *builder, const char *name, const char *file, int64_t line) {
+    char text[8 * SB_KIB];
+    if (builder->reading->naming.shows_lines && line > 0) {
+        if (!charge(builder, strlen(file) / 8)) return;
+        sb_format(text, sizeof text, "%.7000s %s:%" PRId64, name, sb_base_name(file), line);
+        name = text;
+    }
+    add_frame(builder, sb_builder_text(builder, name));
+}
+
+void sb_builder_frame(sb_builder *builder, int64_t name, int64_t file, int64_t line) {
+    if (builder->reading->naming.shows_lines)
+        add_frame_at(builder, sb_builder_string(builder, name), sb_builder_string(builder, file),
+                     line);
+    else
+        add_frame(builder, sb_builder_name(builder, name));
+}
+
+void sb_builder_want(sb_builder *builder, const sb_code_place *place, const char *name) {
+    if (charge(builder, (strlen(place->path) + strlen(place->build_id) + strlen(name)) / 8))
+        sb_namer_want(builder->reading->naming.namer, place, !name[0] || strstr(name, "+0x"));
+}
+
+bool sb_builder_place(sb_builder *builder, const sb_code_place *place, bool has_own_frames) {
+    const sb_namer *namer = builder->reading->naming.namer;
+    if ((has_own_frames && !namer) || builder->problem ||
+        !charge(builder, (strlen(place->path) + strlen(place->build_id)) / 8))
+        return false;
+    sb_location found;
+    if (namer && sb_namer_find(namer, place, &found)) {
+        for (const sb_line *line = found.lines; line < found.lines + found.line_count; line++) {
+            const sb_function *function = sb_profile_function(&namer->dictionary, line->function);
+            add_frame_at(builder, sb_profile_string(&namer->dictionary, function->name),
+                         sb_profile_string(&namer->dictionary, function->file), line->line);
+        }
+        return true;
+    }
+    if (has_own_frames) return false;
     char name[320];
-    sb_format(name, sizeof name, "%.256s%s0x%" PRIx64, sb_base_name(module), module[0] ? "+" : "",
-              offset);
-    sb_builder_frame(builder, sb_builder_text(builder, name));
+    sb_format(name, sizeof name, "%.256s%s0x%" PRIx64, sb_base_name(place->path),
+              place->path[0] ? "+" : "", place->address - place->start + place->file_offset);
+    add_frame(builder, sb_builder_text(builder, name));
+    return true;
 }
 
 void sb_builder_label(sb_builder *builder, uint32_t key, uint32_t value) {
@@ -142,7 +179,7 @@ void sb_builder_value(sb_builder *builder, sb_column column, int64_t value) {
     sb_stacks *stacks = builder->stacks;
     if (column.type == SB_NONE || value == 0 || builder->problem) return;
     if (!builder->has_value) {
-        if (builder->frames.size == 0) sb_builder_frame(builder, SB_NONE);
+        if (builder->frames.size == 0) add_frame(builder, SB_NONE);
         builder->sample.stack =
             intern(builder, &stacks->stacks, builder->frames.data, builder->frames.size);
         builder->sample.labels =

@@ -58,11 +58,17 @@ typedef struct sb_column {
 sb_column sb_builder_column(sb_builder *builder, const char *name, const char *unit,
                             const char *period_name);
 
+/* Before the samples, if there is a namer: each place that has no line, with its function's name.
+ */
+void sb_builder_want(sb_builder *builder, const sb_code_place *place, const char *name);
+
 /* A sample is its frames from the leaf outward, its labels, and then its values. */
 void sb_builder_begin_sample(sb_builder *builder);
-void sb_builder_frame(sb_builder *builder, uint32_t name);
-/* `module` is "" if there is none, and the offset is then an address. */
-void sb_builder_unnamed_frame(sb_builder *builder, const char *module, uint64_t offset);
+/* The name and the file are entries of the file's table. */
+void sb_builder_frame(sb_builder *builder, int64_t name, int64_t file, int64_t line);
+/* Adds what debug files say of the place, and else only if it has no frames of its own. Returns
+ * whether it has added any. */
+bool sb_builder_place(sb_builder *builder, const sb_code_place *place, bool has_own_frames);
 void sb_builder_label(sb_builder *builder, uint32_t key, uint32_t value);
 void sb_builder_value(sb_builder *builder, sb_column column, int64_t value);
 

@@ -1,14 +1,21 @@
 /* decode.h: reads one untrusted profile: pprof or OTLP, gzipped or not. */
 #pragma once
 
+#include "cli/read/namer.h"
 #include "cli/stacks.h"
 
 #define SB_LARGEST_PROFILE (1024 * SB_MIB)
+
+typedef struct sb_naming {
+    sb_namer *namer; /* for code that has no lines, or NULL */
+    bool shows_lines;
+} sb_naming;
 
 typedef struct sb_reading {
     uint32_t source;  /* to mark its states with */
     bool skips_state; /* leaves out the types that are a state, such as inuse_space */
     int64_t only_pid; /* leaves out every other process; 0 for none */
+    sb_naming naming;
 
     /* What it finds. Each is 0 if the file does not say. */
     int64_t pid;          /* may be given, from the file's name */

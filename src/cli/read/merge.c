@@ -76,7 +76,7 @@ bool sb_files_merge(sb_files *files, sb_merge *merge, sb_stacks *out) {
     bool is_read = true;
     for (size_t i = count; is_read && i-- > 0;) {
         if (is_repeated(&places, inputs[i].path)) continue;
-        sb_reading reading = {.only_pid = merge->only_pid};
+        sb_reading reading = {.only_pid = merge->only_pid, .naming = merge->naming};
         is_read =
             (sb_lives_begin_file(&lives, inputs[i].path, &reading) || sb_say_out_of_memory()) &&
             merge_file(&inputs[i], &reading, out);

@@ -1,10 +1,12 @@
 /* merge.h: reads the files into one set of stacks. Failures are reported. */
 #pragma once
 
+#include "cli/read/decode.h"
 #include "cli/read/files.h"
 #include "cli/stacks.h"
 
 typedef struct sb_merge {
+    sb_naming naming;
     int64_t only_pid; /* 0 for all */
     char caveat[256]; /* out: what the reader of memory in use should know, or "" */
 } sb_merge;

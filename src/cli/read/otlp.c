@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define MOST_MAPPING_ATTRIBUTES 16
+
 typedef struct reader {
     sb_builder *builder;
     const Sb__Otlp__Dictionary *dictionary;
@@ -20,17 +22,53 @@ static bool has(const reader *self, int32_t index, size_t count) {
 #define ENTRY(self, table, index)                                                                  \
     (has(self, index, (self)->dictionary->n_##table) ? (self)->dictionary->table[index] : NULL)
 
+static sb_code_place place_of(const reader *self, const Sb__Otlp__Location *location) {
+    sb_builder *builder = self->builder;
+    const Sb__Otlp__Mapping *mapping =
+        location->mapping ? ENTRY(self, mappings, location->mapping) : NULL;
+    if (!mapping) return (sb_code_place){"", "", .address = location->address};
+    sb_code_place place = {sb_builder_string(builder, mapping->path_string),
+                           "",
+                           mapping->start,
+                           mapping->limit,
+                           mapping->file_offset,
+                           location->address};
+    for (size_t i = 0; i < SB_MIN(mapping->n_attributes, MOST_MAPPING_ATTRIBUTES); i++) {
+        const Sb__Otlp__Attribute *attribute = ENTRY(self, attributes, mapping->attributes[i]);
+        if (attribute && attribute->value &&
+            attribute->value->kind_case == SB__OTLP__VALUE__KIND_TEXT &&
+            strcmp(sb_builder_string(builder, attribute->key_string),
+                   "process.executable.build_id.gnu") == 0)
+            place.build_id = attribute->value->text;
+    }
+    return place;
+}
+
+static void name_afterwards(const reader *self) {
+    for (size_t i = 0; i < self->dictionary->n_locations; i++) {
+        const Sb__Otlp__Location *location = self->dictionary->locations[i];
+        if (location->n_lines > 0 && location->lines[0]->line > 0) continue;
+        const sb_code_place place = place_of(self, location);
+        const Sb__Otlp__Function *function =
+            location->n_lines ? ENTRY(self, functions, location->lines[0]->function) : NULL;
+        sb_builder_want(self->builder, &place,
+                        function ? sb_builder_string(self->builder, function->name_string) : "");
+    }
+    sb_namer_resolve(self->builder->reading->naming.namer);
+}
+
 static void add_frames(const reader *self, const Sb__Otlp__Location *location) {
     sb_builder *builder = self->builder;
+    if (location->n_lines == 0 || builder->reading->naming.namer) {
+        const sb_code_place place = place_of(self, location);
+        if (sb_builder_place(builder, &place, location->n_lines > 0)) return;
+    }
     for (size_t i = 0; !builder->problem && i < location->n_lines; i++) {
         const Sb__Otlp__Function *function = ENTRY(self, functions, location->lines[i]->function);
-        if (function) sb_builder_frame(builder, sb_builder_name(builder, function->name_string));
+        if (function)
+            sb_builder_frame(builder, function->name_string, function->file_string,
+                             location->lines[i]->line);
     }
-    const Sb__Otlp__Mapping *mapping =
-        location->n_lines == 0 ? ENTRY(self, mappings, location->mapping) : NULL;
-    if (mapping)
-        sb_builder_unnamed_frame(builder, sb_builder_string(builder, mapping->path_string),
-                                 location->address - mapping->start + mapping->file_offset);
 }
 
 static void add_text_label(const reader *self, const char *key, const char *value) {
@@ -126,6 +164,7 @@ bool sb_read_otlp(sb_builder *builder, const sb_buffer *bytes) {
     reader self = {builder, request->dictionary, NULL, 0};
     bool is_otlp = false;
     sb_builder_use_strings(builder, self.dictionary->strings, self.dictionary->n_strings);
+    if (builder->string_count > 0 && builder->reading->naming.namer) name_afterwards(&self);
     for (size_t i = 0; builder->string_count > 0 && i < request->n_resource_groups; i++) {
         const Sb__Otlp__ResourceGroup *group = request->resource_groups[i];
         self.resource = group->resource;

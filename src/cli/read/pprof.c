@@ -22,20 +22,48 @@ static bool find(reader *self, const sb_intern *table, uint64_t id, uint32_t *po
     return sb_builder_require(self->builder, *position != SB_NONE, SB_DAMAGED);
 }
 
-static void add_frames(reader *self, const Sb__Pprof__Location *location) {
-    sb_builder *builder = self->builder;
+static sb_code_place place_of(reader *self, const Sb__Pprof__Location *location) {
     uint32_t at = 0;
-    for (size_t i = 0; !builder->problem && i < location->n_lines; i++)
-        if (find(self, &self->functions, location->lines[i]->function_id, &at))
-            sb_builder_frame(builder,
-                             sb_builder_name(builder, self->profile->functions[at]->name_string));
-    if (location->n_lines > 0) return;
-    if (location->mapping_id == 0) {
-        sb_builder_unnamed_frame(builder, "", location->address);
-    } else if (find(self, &self->mappings, location->mapping_id, &at)) {
-        const Sb__Pprof__Mapping *mapping = self->profile->mappings[at];
-        sb_builder_unnamed_frame(builder, sb_builder_string(builder, mapping->path_string),
-                                 location->address - mapping->start + mapping->file_offset);
+    if (location->mapping_id == 0 || !find(self, &self->mappings, location->mapping_id, &at))
+        return (sb_code_place){"", "", .address = location->address};
+    const Sb__Pprof__Mapping *mapping = self->profile->mappings[at];
+    return (sb_code_place){sb_builder_string(self->builder, mapping->path_string),
+                           sb_builder_string(self->builder, mapping->build_id_string),
+                           mapping->start,
+                           mapping->limit,
+                           mapping->file_offset,
+                           location->address};
+}
+
+static const Sb__Pprof__Function *function_of(reader *self, const Sb__Pprof__Line *line) {
+    uint32_t at = 0;
+    return find(self, &self->functions, line->function_id, &at) ? self->profile->functions[at]
+                                                                : NULL;
+}
+
+static void name_afterwards(reader *self) {
+    for (size_t i = 0; i < self->profile->n_locations; i++) {
+        const Sb__Pprof__Location *location = self->profile->locations[i];
+        if (location->n_lines > 0 && location->lines[0]->line > 0) continue;
+        const sb_code_place place = place_of(self, location);
+        const Sb__Pprof__Function *function =
+            location->n_lines ? function_of(self, location->lines[0]) : NULL;
+        sb_builder_want(self->builder, &place,
+                        function ? sb_builder_string(self->builder, function->name_string) : "");
+    }
+    sb_namer_resolve(self->builder->reading->naming.namer);
+}
+
+static void add_frames(reader *self, const Sb__Pprof__Location *location) {
+    if (location->n_lines == 0 || self->builder->reading->naming.namer) {
+        const sb_code_place place = place_of(self, location);
+        if (sb_builder_place(self->builder, &place, location->n_lines > 0)) return;
+    }
+    for (size_t i = 0; !self->builder->problem && i < location->n_lines; i++) {
+        const Sb__Pprof__Function *function = function_of(self, location->lines[i]);
+        if (function)
+            sb_builder_frame(self->builder, function->name_string, function->file_string,
+                             location->lines[i]->line);
     }
 }
 
@@ -79,6 +107,7 @@ static void add_profile(reader *self) {
         remember(self, &self->locations, profile->locations[i]->id, i);
     for (size_t i = 0; i < profile->n_functions; i++)
         remember(self, &self->functions, profile->functions[i]->id, i);
+    if (builder->reading->naming.namer) name_afterwards(self);
     const char *period =
         sb_builder_string(builder, profile->period_type ? profile->period_type->name_string : 0);
     for (size_t i = 0; i < profile->n_sample_types; i++) {

@@ -60,8 +60,8 @@ static void write_library_path(void *out, const sb_image *image) {
         sb_format(out, SB_PATH_MAX, "/pkg/lib/%s", image->path);
 }
 
-bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]) {
+bool sb_images_mapped_path(const sb_segment *segment, char out[SB_PATH_MAX]) {
     out[0] = '\0';
-    sb_images_visit_at(address, write_library_path, out);
+    sb_images_visit_at(segment->start, write_library_path, out);
     return out[0] != '\0';
 }

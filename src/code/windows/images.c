@@ -166,8 +166,8 @@ const char *sb_images_program_link(void) {
 }
 
 /* The loader records full paths. */
-bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]) {
-    (void)address;
+bool sb_images_mapped_path(const sb_segment *segment, char out[SB_PATH_MAX]) {
+    (void)segment;
     out[0] = '\0';
     return false;
 }

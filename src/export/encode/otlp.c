@@ -62,7 +62,8 @@ static void add_attributes(encoder *self) {
     }
 }
 
-static void describe_mapping(encoder *self, const sb_mapping *from, Sb__Otlp__Mapping *to) {
+static void describe_mapping(encoder *self, const sb_mapping *from, sb_mapping_claims claims,
+                             Sb__Otlp__Mapping *to) {
     /* The conventions have a name only for the first. */
     static const char *const build_ids[] = {[SB_GNU_BUILD_ID] = "process.executable.build_id.gnu",
                                             [SB_MACHO_UUID] = "stackbeat.build_id.macho",
@@ -79,10 +80,10 @@ static void describe_mapping(encoder *self, const sb_mapping *from, Sb__Otlp__Ma
     if (from->build_id)
         to->attributes[to->n_attributes++] = attribute_index(
             self, build_ids[from->build_id_kind], sb_profile_string(self->profile, from->build_id));
-    if (from->has_functions)
+    if (claims.has_functions)
         to->attributes[to->n_attributes++] =
             attribute_index(self, "pprof.mapping.has_functions", NULL);
-    for (size_t i = 0; from->has_lines && i < SB_COUNT_OF(with_lines); i++)
+    for (size_t i = 0; claims.has_lines && i < SB_COUNT_OF(with_lines); i++)
         to->attributes[to->n_attributes++] = attribute_index(self, with_lines[i], NULL);
 }
 
@@ -90,14 +91,16 @@ static void add_mappings(encoder *self) {
     Sb__Otlp__Dictionary *out = self->out;
     out->n_mappings = self->profile->mappings.count;
     out->mappings = sb_message_list(self->arena, &sb__otlp__mapping__descriptor, out->n_mappings);
-    for (uint32_t id = 1; out->mappings && id < out->n_mappings; id++) {
+    sb_mapping_claims *claims = sb_arena_alloc(self->arena, out->n_mappings, sizeof *claims);
+    if (claims) sb_profile_claims(self->profile, claims);
+    for (uint32_t id = 1; claims && out->mappings && id < out->n_mappings; id++) {
         const sb_mapping *from = sb_profile_mapping(self->profile, id);
         Sb__Otlp__Mapping *to = out->mappings[id];
         to->path_string = (int32_t)from->path;
         to->file_offset = from->file_offset;
         to->start = from->start;
         to->limit = from->limit;
-        describe_mapping(self, from, to);
+        describe_mapping(self, from, claims[id], to);
     }
 }
 

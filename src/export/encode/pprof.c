@@ -21,7 +21,9 @@ static void add_mappings(encoder *self) {
     Sb__Pprof__Profile *out = self->out;
     out->n_mappings = self->profile->mappings.count - 1;
     out->mappings = sb_message_list(self->arena, &sb__pprof__mapping__descriptor, out->n_mappings);
-    for (uint32_t id = 1; out->mappings && id <= out->n_mappings; id++) {
+    sb_mapping_claims *claims = sb_arena_alloc(self->arena, out->n_mappings + 1, sizeof *claims);
+    if (claims) sb_profile_claims(self->profile, claims);
+    for (uint32_t id = 1; claims && out->mappings && id <= out->n_mappings; id++) {
         const sb_mapping *from = sb_profile_mapping(self->profile, id);
         Sb__Pprof__Mapping *to = out->mappings[id - 1];
         to->id = id;
@@ -30,8 +32,8 @@ static void add_mappings(encoder *self) {
         to->file_offset = from->file_offset;
         to->path_string = from->path;
         to->build_id_string = from->build_id;
-        to->has_functions = from->has_functions != 0;
-        to->has_files = to->has_lines = to->has_inlined_frames = from->has_lines != 0;
+        to->has_functions = claims[id].has_functions;
+        to->has_files = to->has_lines = to->has_inlined_frames = claims[id].has_lines;
     }
 }
 

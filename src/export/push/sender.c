@@ -11,6 +11,7 @@
 #include "os/clock.h"
 #include "os/helpers.h"
 #include "os/process.h"
+#include "profile/copy.h"
 
 /* libcurl reads the environment as it starts, and programs change theirs as they start. */
 #define LOAD_DELAY (250 * SB_MILLISECOND)
@@ -82,9 +83,13 @@ static void submit_part(void *context, const sb_part *part) {
 static void take(const sb_offer *offer) {
     const sb_identity *identity = offer->identity;
     if (sender.deadline == SB_NEVER) sender.has_offer = true;
+    sb_profile bare = {0};
+    const bool bares = sender.config->unnamed_code == SB_UNNAMED_BY_ADDRESS;
+    if (bares) sb_profile_bare_nameless(&bare, offer->profile);
     if (!offer->is_blank)
-        sb_profile_split(offer->profile, sb_protocol_of(sender.config)->limits, submit_part,
-                         (void *)&identity);
+        sb_profile_split(bares && !bare.failed ? &bare : offer->profile,
+                         sb_protocol_of(sender.config)->limits, submit_part, (void *)&identity);
+    sb_profile_free(&bare);
     tell_drops(false);
     if (!sender.config->spool) return;
     sb_spool_tell_drops(&sender.spool, false);

@@ -106,7 +106,8 @@ static bool read_stack(sb_thread *thread, sb_waiting_stack *stack, sb_tally_key 
     key->span = stack->context.span;
     book.engine->name_of(thread, key->thread_name);
     sb_count(STACKBEAT_SAMPLES_TAKEN);
-    sb_finish_frames(&stack->walk, stack->end, true);
+    sb_finish_frames(&stack->walk, stack->end, true,
+                     stack->walk.has_generated_code ? sb_clock_now() : 0);
     return true;
 }
 

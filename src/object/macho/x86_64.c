@@ -1,6 +1,6 @@
 /* Compact unwinding on x86-64. */
 #include "arch/byte_strings.h"
-#include "arch/x86_64/tableless/decode.h"
+#include "arch/x86_64/decode.h"
 #include "object/macho/cpu.h"
 #include "os/memory.h"
 

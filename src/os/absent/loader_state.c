@@ -9,3 +9,8 @@ uintptr_t sb_loader_kernel_image(void) {
 bool sb_loader_is_busy(void) {
     return false;
 }
+
+bool sb_loader_visit_other_namespaces(sb_loader_callback *callback, void *context) {
+    (void)callback, (void)context;
+    return false;
+}

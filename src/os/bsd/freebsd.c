@@ -91,11 +91,11 @@ static bool find_path(const sb_buffer *map, uintptr_t address, char out[SB_PATH_
     return false;
 }
 
-bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]) {
+bool sb_images_mapped_path(const sb_segment *segment, char out[SB_PATH_MAX]) {
     const int name[] = {CTL_KERN, KERN_PROC, KERN_PROC_VMMAP, getpid()};
     sb_buffer map = {0};
     const bool found =
-        sb_sysctl_read(name, SB_COUNT_OF(name), &map) && find_path(&map, address, out);
+        sb_sysctl_read(name, SB_COUNT_OF(name), &map) && find_path(&map, segment->start, out);
     sb_buffer_free(&map);
     return found;
 }

@@ -80,14 +80,14 @@ int64_t sb_process_birth(void) {
     return process.p_ustart_sec * SB_SECOND + (process.p_ustart_usec + INT64_C(1)) * 1000;
 }
 
-bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]) {
+bool sb_images_mapped_path(const sb_segment *segment, char out[SB_PATH_MAX]) {
     const int name[] = {CTL_VM, VM_PROC, VM_PROC_MAP, getpid(), sizeof(struct kinfo_vmentry)};
     sb_buffer map = {0};
     bool found = false;
     sb_sysctl_read(name, SB_COUNT_OF(name), &map);
     for (size_t i = 0; i < SB_ITEM_COUNT(&map, struct kinfo_vmentry) && !found; i++) {
         const struct kinfo_vmentry *entry = SB_ITEMS(&map, struct kinfo_vmentry) + i;
-        found = address >= entry->kve_start && address < entry->kve_end &&
+        found = segment->start >= entry->kve_start && segment->start < entry->kve_end &&
                 entry->kve_path[0] == '/' &&
                 sb_format(out, SB_PATH_MAX, "%.*s", (int)sizeof entry->kve_path, entry->kve_path);
     }

@@ -49,8 +49,8 @@ const char *sb_images_program_link(void) {
     return "";
 }
 
-bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]) {
-    const int length = proc_regionfilename(getpid(), address, out, SB_PATH_MAX - 1);
+bool sb_images_mapped_path(const sb_segment *segment, char out[SB_PATH_MAX]) {
+    const int length = proc_regionfilename(getpid(), segment->start, out, SB_PATH_MAX - 1);
     out[length > 0 ? length : 0] = '\0';
     return length > 0;
 }

@@ -13,6 +13,8 @@
 
 #include <unistd.h>
 #ifdef __ANDROID__
+#include <pthread.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 #endif
 
@@ -73,6 +75,24 @@ void sb_loader_iterate(sb_loader_callback *callback, void *context) {
     sb_fork_gate_enter();
     dl_iterate_phdr(callback, context);
     sb_fork_gate_leave();
+}
+
+typedef struct everywhere {
+    sb_loader_callback *callback;
+    void *context;
+    bool has_seen_others;
+} everywhere;
+
+static int visit_with_others(struct dl_phdr_info *info, size_t size, void *context) {
+    everywhere *self = context;
+    const bool is_first = !self->has_seen_others;
+    self->has_seen_others = true;
+    return (is_first && sb_loader_visit_other_namespaces(self->callback, self->context)) ||
+           self->callback(info, size, self->context);
+}
+
+void sb_loader_iterate_all(sb_loader_callback *callback, void *context) {
+    sb_loader_iterate(visit_with_others, &(everywhere){callback, context, false});
 }
 
 uint64_t sb_images_generation(void) {
@@ -159,6 +179,16 @@ static void read_header(const struct dl_phdr_info *info, const ElfW(Phdr) * head
     }
 }
 
+static void add_exits(const struct dl_phdr_info *info, sb_unwind_tables *tables) {
+#if defined(__linux__) && !defined(__GLIBC__) && !defined(__ANDROID__)
+    if (!sb_loader_segment_holding(info, (uintptr_t)exit)) return;
+    tables->exits[0] = (uintptr_t)exit;
+    tables->exits[1] = (uintptr_t)pthread_exit;
+#else
+    (void)info, (void)tables;
+#endif
+}
+
 static void describe(const struct dl_phdr_info *info, bool is_program, sb_image_visitor *visit,
                      void *context) {
     sb_image image = {.path = info->dlpi_name ? info->dlpi_name : "",
@@ -167,6 +197,7 @@ static void describe(const struct dl_phdr_info *info, bool is_program, sb_image_
     for (size_t i = 0; i < info->dlpi_phnum; i++) read_header(info, &info->dlpi_phdr[i], &image);
     if (image.build_id_size == 0 && image.tables.index)
         image.witnesses[1] = witness_at(image.tables.index + 2 * sizeof(uint32_t));
+    add_exits(info, &image.tables);
     if (image.segment_count > 0) visit(context, &image);
 }
 
@@ -294,5 +325,5 @@ static int visit_if_holding(struct dl_phdr_info *info, size_t size, void *contex
 }
 
 void sb_images_visit_at(uintptr_t address, sb_image_visitor *visit, void *context) {
-    sb_loader_iterate(visit_if_holding, &(search){address, visit, context});
+    sb_loader_iterate_all(visit_if_holding, &(search){address, visit, context});
 }

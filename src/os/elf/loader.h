@@ -9,6 +9,8 @@
  * loader's lock in a held state. */
 typedef int sb_loader_callback(struct dl_phdr_info *info, size_t size, void *context);
 void sb_loader_iterate(sb_loader_callback *callback, void *context);
+/* The same, with the images of other namespaces too. */
+void sb_loader_iterate_all(sb_loader_callback *callback, void *context);
 
 const ElfW(Phdr) * sb_loader_segment_holding(const struct dl_phdr_info *info, uintptr_t address);
 
@@ -17,9 +19,12 @@ uintptr_t sb_loader_dynamic_value(const struct dl_phdr_info *info, int64_t tag);
 uintptr_t sb_loader_dynamic_table(const struct dl_phdr_info *info, int64_t tag);
 sb_slice sb_loader_dynamic_strings(const struct dl_phdr_info *info);
 
-/* Each system defines these two. */
+/* Each system defines these three. */
 
 /* The header of the image that the kernel maps into every process, or 0. */
 uintptr_t sb_loader_kernel_image(void);
 /* In a forked child: whether a thread of the parent was loading or unloading. False if unknown. */
 bool sb_loader_is_busy(void);
+/* Within dl_iterate_phdr: the images that it leaves out. True if the callback has ended the visit.
+ */
+bool sb_loader_visit_other_namespaces(sb_loader_callback *callback, void *context);

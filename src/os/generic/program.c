@@ -45,8 +45,8 @@ const char *sb_program_name(void) {
     return sb_base_name(program_path());
 }
 
-bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]) {
-    (void)address, (void)out;
+bool sb_images_mapped_path(const sb_segment *segment, char out[SB_PATH_MAX]) {
+    (void)segment, (void)out;
     return false;
 }
 

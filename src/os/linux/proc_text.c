@@ -85,19 +85,41 @@ bool sb_parse_syscall(sb_slice text, uintptr_t *sp, uintptr_t *pc) {
     return *sp != 0 && *pc != 0;
 }
 
-bool sb_parse_maps_path(sb_slice maps, uintptr_t address, char out[SB_PATH_MAX]) {
-    while (maps.length > 0) {
-        sb_slice line = sb_slice_split(&maps, '\n');
-        uint64_t start = hex_number(sb_slice_split(&line, '-'));
-        uint64_t end = hex_number(sb_slice_split(&line, ' '));
-        const char *path = memchr(line.start, '/', line.length);
-        if (address < start || address >= end || !path) continue;
-        int length = (int)SB_MIN((size_t)(line.start + line.length - path), SB_PATH_MAX);
-        if (!sb_format(out, SB_PATH_MAX, "%.*s", length, path)) return false;
-        sb_strip_deleted_mark(out);
+bool sb_parse_maps_next(sb_slice *maps, sb_segment *place, char path[SB_PATH_MAX]) {
+    while (maps->length > 0) {
+        sb_slice line = sb_slice_split(maps, '\n');
+        place->start = (uintptr_t)hex_number(sb_slice_split(&line, '-'));
+        place->end = (uintptr_t)hex_number(sb_slice_split(&line, ' '));
+        sb_slice_split(&line, ' ');
+        place->file_offset = hex_number(line);
+        const char *start = memchr(line.start, '/', line.length);
+        if (!start) continue;
+        const int length = (int)SB_MIN((size_t)(line.start + line.length - start), SB_PATH_MAX);
+        if (!sb_format(path, SB_PATH_MAX, "%.*s", length, start)) continue;
+        sb_strip_deleted_mark(path);
         return true;
     }
     return false;
+}
+
+bool sb_parse_maps_path(sb_slice maps, uintptr_t address, char out[SB_PATH_MAX]) {
+    for (sb_segment place; sb_parse_maps_next(&maps, &place, out);)
+        if (address >= place.start && address < place.end) return true;
+    out[0] = '\0';
+    return false;
+}
+
+int64_t sb_parse_status_user(sb_slice status) {
+    while (status.length > 0) {
+        sb_slice line = sb_slice_split(&status, '\n');
+        if (!sb_slice_skip(&line, "Uid:\t")) continue;
+        sb_slice_split(&line, '\t');
+        int64_t user = -1;
+        for (size_t i = 0; i < SB_MIN(line.length, 10) && sb_is_digit(line.start[i]); i++)
+            user = SB_MAX(user, 0) * 10 + (line.start[i] - '0');
+        return user;
+    }
+    return -1;
 }
 
 /* Runtimes differ in what surrounds the id, but all write it as 64 hex digits. The last one in a

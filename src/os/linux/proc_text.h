@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "os/images.h"
 #include "os/process.h"
 
 char sb_parse_stat_state(sb_slice stat);    /* 0 if malformed */
@@ -15,6 +16,9 @@ bool sb_parse_status_seccomp(sb_slice status);
 /* Whether the thread is asleep with this signal blocked. */
 bool sb_parse_status_waits_blocking(sb_slice status, int signal_number);
 bool sb_parse_maps_path(sb_slice maps, uintptr_t address, char out[SB_PATH_MAX]);
+/* Takes the next mapping of a file off the front. */
+bool sb_parse_maps_next(sb_slice *maps, sb_segment *place, char path[SB_PATH_MAX]);
+int64_t sb_parse_status_user(sb_slice status); /* the effective one; -1 if malformed */
 bool sb_parse_cgroup_container(sb_slice cgroup, char out[SB_CONTAINER_ID_SIZE]);
 bool sb_parse_mountinfo_container(sb_slice mountinfo, char out[SB_CONTAINER_ID_SIZE]);
 /* Removes the mark that the kernel appends to the name of an unlinked file. */

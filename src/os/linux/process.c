@@ -2,18 +2,25 @@
 
 #include "os/file.h"
 #include "os/images.h"
+#include "os/jit_files.h"
 #include "os/linux/loader.h"
 #include "os/linux/proc_text.h"
+#include "os/posix/file.h"
 #include "os/posix/timespec.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define PROC_FILE_LIMIT (16 * SB_MIB)
+#define MAPS "/proc/thread-self/maps"
+#define BIRTH_UNCERTAINTY (100 * SB_MILLISECOND)
 
 int64_t sb_process_id(void) {
     return getpid();
@@ -85,11 +92,53 @@ void sb_container_id(char out[SB_CONTAINER_ID_SIZE]) {
     sb_buffer_free(&text);
 }
 
-bool sb_images_mapped_path(uintptr_t address, char out[SB_PATH_MAX]) {
+bool sb_images_mapped_path(const sb_segment *segment, char out[SB_PATH_MAX]) {
+    /* Reading the whole list for each of many libraries would take quadratic time. */
+    char link[64];
+    sb_format(link, sizeof link, "/proc/self/map_files/%" PRIxPTR "-%" PRIxPTR, segment->start,
+              segment->end);
+    const ssize_t length = readlink(link, out, SB_PATH_MAX - 1);
+    out[length > 0 ? length : 0] = '\0';
+    sb_strip_deleted_mark(out);
+    if (length > 0) return true;
     sb_buffer text = {0};
-    bool found = sb_parse_maps_path(read_proc("/proc/thread-self/maps", &text), address, out);
+    const bool found = sb_parse_maps_path(read_proc(MAPS, &text), segment->start, out);
     sb_buffer_free(&text);
     return found;
+}
+
+void sb_mapped_files_visit(sb_mapping_visitor *visit, void *context) {
+    sb_buffer text = {0};
+    sb_segment place;
+    char path[SB_PATH_MAX];
+    for (sb_slice rest = read_proc(MAPS, &text); sb_parse_maps_next(&rest, &place, path);)
+        visit(context, &place, path);
+    sb_buffer_free(&text);
+}
+
+/* Not by geteuid, which a seccomp filter need not allow. */
+static bool is_our_user(uid_t owner) {
+    sb_buffer text = {0};
+    const bool is_ours = sb_parse_status_user(read_proc("/proc/self/status", &text)) == owner;
+    sb_buffer_free(&text);
+    return is_ours;
+}
+
+const char *sb_file_open_own(const char *path, sb_file *out) {
+    const int error = sb_file_open_at(AT_FDCWD, path, O_NOFOLLOW, out);
+    if (error != 0)
+        return error == ENOENT ? "" : error == ELOOP ? "it is a link" : sb_error_text(error);
+    struct stat status;
+    const int64_t birth = sb_process_birth();
+    const char *problem = NULL;
+    if (fstat(*out, &status) != 0 || !(status.st_uid == 0 || is_our_user(status.st_uid)))
+        problem = "it belongs to another user";
+    else if (status.st_nlink > 1)
+        problem = "it is a link";
+    else if (birth != SB_NEVER && sb_from_timespec(status.st_mtim) < birth - BIRTH_UNCERTAINTY)
+        problem = "it is older than this process";
+    if (problem) sb_file_close(*out);
+    return problem;
 }
 
 const char *const *sb_environment(void) {

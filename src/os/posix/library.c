@@ -14,6 +14,8 @@ static const char *const file_names[][4] = {
 #endif
     [SB_LIBRARY_DW] = {"libdw.so.1", NULL},
     [SB_LIBRARY_ZSTD] = {"libzstd.so.1", NULL},
+    [SB_LIBRARY_LZMA] = {"liblzma.so.5", NULL},
+    [SB_LIBRARY_DEBUGINFOD] = {"libdebuginfod.so.1", NULL},
 };
 
 static bool resolve(sb_library library, const sb_library_symbol *symbols, size_t count,

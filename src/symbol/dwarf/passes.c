@@ -7,7 +7,9 @@
 #include "os/clock.h"
 #include "os/memory.h"
 #include "symbol/dwarf/dwarf.h"
+#include "symbol/dwarf/lines.h"
 #include "symbol/dwarf/zstd_sections.h"
+#include "symbol/elf/sections.h"
 
 #include <string.h>
 
@@ -47,19 +49,17 @@ static uint64_t debug_size(const sb_elf *elf, bool *compressed) {
         char name[sizeof ".debug_"] = "";
         if (section) sb_elf_section_name(elf, section, name, sizeof name);
         if (!section || !strstr(name, "debug")) continue;
-        ElfW(Chdr) header = {.ch_size = section->sh_size};
-        if (section->sh_flags & SHF_COMPRESSED)
-            sb_elf_read(elf, section, 0, &header, sizeof header);
         *compressed = *compressed || (section->sh_flags & SHF_COMPRESSED) || name[1] == 'z';
-        total += SB_MIN(header.ch_size, UINT64_C(1) << 40);
+        total += SB_MIN(sb_section_size(elf, section), UINT64_C(1) << 40);
     }
     return total;
 }
 
 typedef struct search {
-    sb_file file;
+    const sb_elf *file;
+    sb_debug_file shared; /* see sb_debug_file_find_shared */
     bool is_mapped, is_compressed;
-    sb_batch *batch;
+    sb_unit_reader reader;
     const _Atomic int64_t *deadline;
     size_t next_unit; /* where the next pass goes on */
     unsigned units_given_up;
@@ -94,7 +94,7 @@ static void read_units(search *state, Dwarf *dwarf) {
         if (sb_clock_now() >= *state->deadline) break;
         /* Only now, since skipping units takes memory too. */
         if (enough == 0) enough = end_of_pass(&state->memory);
-        const bool answered = root.addr && sb_dwarf_find_lines(&dw, &root, state->batch);
+        const bool answered = root.addr && sb_dwarf_find_lines(&state->reader, &root);
         state->next_unit++;
         if (!answered) continue;
         state->has_answered = true;
@@ -104,17 +104,45 @@ static void read_units(search *state, Dwarf *dwarf) {
     state->is_finished = true;
 }
 
+static Dwarf *open_dwarf(search *state, Elf *elf, bool is_compressed) {
+    if (elf && is_compressed) sb_expand_zstd_sections(&dw, elf, &state->memory);
+    Dwarf *dwarf = elf ? dw.dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    /* libdw's own handler would end the process. */
+    if (dwarf) dw.dwarf_new_oom_handler(dwarf, sb_allocation_guard_escape);
+    return dwarf;
+}
+
+/* As libdw has read and expanded it. `name` is what follows ".debug_" or ".zdebug_". */
+static Elf_Data contents_of(const search *state, const char *name) {
+    const sb_elf_section *section = NULL;
+    for (int z = 0; !section && z < 2; z++) {
+        char whole[32];
+        sb_format(whole, sizeof whole, ".%sdebug_%s", z ? "z" : "", name);
+        section = sb_elf_section_named(state->file, whole);
+    }
+    const size_t index = section ? (size_t)(section - state->file->sections) : 0;
+    const Elf_Data *data = section ? dw.elf_getdata(dw.elf_getscn(state->elf, index), NULL) : NULL;
+    return data && data->d_buf ? *data : (Elf_Data){0};
+}
+
 static void run_pass(void *context) {
     search *state = context;
-    state->elf = dw.elf_begin(state->file, state->is_mapped ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
-    if (state->elf && state->is_compressed)
-        sb_expand_zstd_sections(&dw, state->elf, &state->memory);
-    Dwarf *dwarf = state->elf ? dw.dwarf_begin_elf(state->elf, DWARF_C_READ, NULL) : NULL;
+    state->elf =
+        dw.elf_begin(state->file->file, state->is_mapped ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
+    Dwarf *dwarf = open_dwarf(state, state->elf, state->is_compressed);
+    Dwarf *shared =
+        dwarf && state->shared.elf.sections
+            ? open_dwarf(state, dw.elf_begin(state->shared.elf.file, ELF_C_READ, NULL), true)
+            : NULL;
+    if (shared) dw.dwarf_setalt(dwarf, shared);
     state->was_opened = dwarf != NULL;
     state->is_finished = !dwarf;
     if (!dwarf) return;
-    /* libdw's own handler would end the process. */
-    dw.dwarf_new_oom_handler(dwarf, sb_allocation_guard_escape);
+    sb_split *split = &state->reader.split;
+    state->reader.line_tables = contents_of(state, "line");
+    split->addresses = contents_of(state, "addr");
+    split->ranges = contents_of(state, "ranges");
+    split->package_index = split->package_strings = (Elf_Data){0};
     read_units(state, dwarf);
     dw.dwarf_end(dwarf);
 }
@@ -131,11 +159,15 @@ static void report_budget(const sb_module *module, const char *how_many) {
     warned = true;
 }
 
-/* A query's innermost line comes last, so one without it was left half-answered. */
-static void drop_unfinished(sb_batch *batch) {
-    for (sb_query *query = batch->queries; query < batch->queries + batch->count; query++)
-        if (query->frame_count && !query->frames[query->frame_count - 1].file)
-            query->frame_count = 0;
+/* For the unit in which a pass was abandoned. */
+static void drop_unfinished(sb_unit_reader *reader) {
+    const sb_batch *batch = reader->batch;
+    for (sb_query *query = batch->queries; query < batch->queries + batch->count; query++) {
+        if (query->is_in_unit) query->frame_count = 0;
+        query->is_in_unit = false;
+    }
+    reader->scope_wishes.size = 0;
+    sb_debug_file_close(&reader->split.single);
 }
 
 /* Returns whether another pass is worth making. */
@@ -153,24 +185,32 @@ static bool make_pass(const sb_module *module, search *state, size_t memory_limi
         sb_log(SB_LOG_INFO, "no lines for %s: libdw cannot read it", sb_module_path(module));
     if (fitted) return !state->is_finished;
 
-    drop_unfinished(state->batch);
+    drop_unfinished(&state->reader);
     if (state->has_answered) return true;
     report_budget(module, state->was_opened ? "lines are missing for" : "no lines for");
     state->next_unit++; /* even a fresh pass has no room for this one */
     return state->was_opened && ++state->units_given_up < MOST_UNITS_GIVEN_UP;
 }
 
-void sb_dwarf_lookup(const sb_module *module, const sb_elf *elf, bool may_map,
-                     const sb_lookup_options *options, sb_batch *batch) {
-    search state = {.file = elf->file, .batch = batch, .deadline = options->lines_until};
+void sb_dwarf_lookup(const sb_dwarf_source *source, const sb_lookup_options *options,
+                     sb_batch *batch) {
+    search state = {.file = source->elf,
+                    .reader = {.dw = &dw, .batch = batch},
+                    .deadline = options->lines_until};
+    state.reader.split =
+        (sb_split){&dw, source, options->debug_directories, .memory = &state.memory};
     size_t memory_limit = options->memory_limit;
-    const uint64_t size = debug_size(elf, &state.is_compressed);
-    state.is_mapped = may_map && !state.is_compressed;
+    const uint64_t size = debug_size(source->elf, &state.is_compressed);
+    state.is_mapped = source->may_map && !state.is_compressed;
     if (!state.is_mapped && size > memory_limit) {
-        report_budget(module, "no lines for");
+        report_budget(source->module, "no lines for");
         return;
     }
     if (sb_dwarf_prepare() != NULL) return;
+    sb_debug_file_find_shared(source->elf, source->path, options, &state.shared);
     memory_limit = (size_t)SB_MIN(SB_MIN(memory_limit, LARGEST_REGION), RESERVED_AT_MOST);
-    while (make_pass(module, &state, memory_limit)) continue;
+    while (make_pass(source->module, &state, memory_limit)) continue;
+    sb_debug_file_close(&state.shared);
+    sb_split_close_files(&state.reader.split);
+    sb_buffer_free(&state.reader.scope_wishes);
 }

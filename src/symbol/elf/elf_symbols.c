@@ -16,7 +16,8 @@ typedef struct search {
     const sb_elf *elf;
     const sb_elf_section *strings;
     sb_batch *batch;
-    symbol *best; /* for each query */
+    symbol *best;    /* for each query */
+    symbol *nearest; /* for each, the last to begin after the query before it; may be NULL */
 } search;
 
 static void read_name(const sb_elf *elf, const sb_elf_section *strings, const symbol *found,
@@ -34,7 +35,6 @@ static size_t rank(const search *state, const symbol *candidate) {
     return (strspn(name, "_") * 2 + local) * sizeof name + strlen(name);
 }
 
-/* Mapping symbols, such as $x and $t, have no type and so never count. */
 static bool is_function(const symbol *candidate) {
     const unsigned type = ELF64_ST_TYPE(candidate->st_info);
     return (type == STT_FUNC || type == STT_GNU_IFUNC) && candidate->st_shndx != SHN_UNDEF &&
@@ -47,15 +47,47 @@ static bool covers(const symbol *candidate, const sb_query *query) {
     return query->address - candidate->st_value < candidate->st_size;
 }
 
+/* nasm gives its functions no type either. Its labels within them have a dot, and mapping symbols
+ * such as $x a dollar. */
+static bool is_label(const search *state, const symbol *candidate) {
+    if (ELF64_ST_TYPE(candidate->st_info) != STT_NOTYPE ||
+        candidate->st_shndx >= state->elf->section_count ||
+        !(state->elf->sections[candidate->st_shndx].sh_flags & SHF_EXECINSTR))
+        return false;
+    char name[128];
+    read_name(state->elf, state->strings, candidate, name, sizeof name);
+    return name[0] && !strpbrk(name, ".$");
+}
+
+static void note_nearest(const search *state, const symbol *candidate, const sb_query *first) {
+    symbol *nearest = &state->nearest[first - state->batch->queries];
+    if (nearest->st_name && candidate->st_value < nearest->st_value) return;
+    if (!is_function(candidate) && !is_label(state, candidate)) return;
+    if (!nearest->st_name || candidate->st_value > nearest->st_value || candidate->st_size > 0 ||
+        (nearest->st_size == 0 && rank(state, candidate) < rank(state, nearest)))
+        *nearest = *candidate;
+}
+
+/* Unless the section ends first, or the unwind table knows of a function in between. */
+static bool reaches(const sb_elf *elf, const symbol *nearest, const sb_query *query) {
+    if (!nearest || nearest->st_size > 0 || nearest->st_shndx >= elf->section_count) return false;
+    const sb_elf_section *section = &elf->sections[nearest->st_shndx];
+    return query->address - section->sh_addr < section->sh_size &&
+           query->function_start <= nearest->st_value;
+}
+
 static void consider(void *context, const void *entry) {
     const search *state = context;
     symbol plain = *(const symbol *)entry;
     const symbol *candidate = &plain;
-    if (!is_function(candidate)) return;
+    const bool is_typed = is_function(candidate);
+    if (!is_typed && ELF64_ST_TYPE(candidate->st_info) != STT_NOTYPE) return;
     plain.st_value = sb_code_address(plain.st_value);
     const sb_query *end = state->batch->queries + state->batch->count;
-    for (const sb_query *query = sb_batch_seek(state->batch, candidate->st_value);
-         query < end && covers(candidate, query); query++) {
+    const sb_query *query = sb_batch_seek(state->batch, candidate->st_value);
+    if (state->nearest && query < end) note_nearest(state, candidate, query);
+    for (; query < end && covers(candidate, query) && (is_typed || is_label(state, candidate));
+         query++) {
         symbol *best = &state->best[query - state->batch->queries];
         if (query->symbol) continue;
         if (best->st_name == 0 || candidate->st_value > best->st_value ||
@@ -64,17 +96,24 @@ static void consider(void *context, const void *entry) {
     }
 }
 
-void sb_elf_name_functions(const sb_elf *elf, uint32_t table_type, sb_batch *batch) {
+void sb_elf_name_functions(const sb_elf *elf, uint32_t table_type, bool is_complete,
+                           sb_batch *batch) {
     const sb_elf_section *table = sb_elf_section_of_type(elf, table_type);
     if (!table) return;
     search state = {elf, sb_elf_section_at(elf, table->sh_link), batch,
-                    sb_alloc(batch->count, sizeof *state.best)};
+                    .best = sb_alloc(2 * batch->count, sizeof *state.best)};
     if (!state.best) {
         batch->dictionary->failed = true;
         return;
     }
+    if (is_complete) state.nearest = state.best + batch->count;
     sb_elf_for_each(elf, table, sizeof(symbol), consider, &state);
+    const symbol *nearest = NULL;
     for (size_t i = 0; i < batch->count; i++) {
+        if (is_complete && state.nearest[i].st_name) nearest = &state.nearest[i];
+        if (batch->queries[i].symbol) continue;
+        if (state.best[i].st_name == 0 && reaches(elf, nearest, &batch->queries[i]))
+            state.best[i] = *nearest;
         if (state.best[i].st_name == 0) continue;
         char name[LONGEST_NAME];
         read_name(elf, state.strings, &state.best[i], name, sizeof name);

@@ -114,3 +114,8 @@ void sb_lookup_hash(const sb_module *module, char out[SB_FILE_HASH_SIZE]) {
 
 /* Nothing stays loaded or open between batches. */
 void sb_lookup_prepare(void) {}
+
+sb_frame_table *sb_lookup_tables(const sb_module *module, const sb_lookup_options *options) {
+    (void)module, (void)options;
+    return NULL;
+}

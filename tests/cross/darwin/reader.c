@@ -72,14 +72,15 @@ static void list(const char *path, uintptr_t offset) {
     CHECK(sb_images_generation() != generation);
     for (size_t i = 0; i < SB_COUNT_OF(plugins); i++) {
         const uintptr_t address = (uintptr_t)plugins[i]->bytes + offset;
-        const sb_module *module = sb_modules_discover(address);
+        const sb_module *module = sb_modules_discover(address, true);
         CHECK(module && !sb_modules_find_permanent(address));
         CHECK(strcmp(loader_name(module, address), "?") != 0);
         /* Another library in its place. */
         *(uint8_t *)module->image.witnesses[0].address ^= 1;
         CHECK(!sb_modules_find_loaded(address) && strcmp(loader_name(module, address), "?") == 0);
         loader_close(plugins[i]);
-        CHECK(!sb_modules_discover(address) && strcmp(loader_name(module, address), "?") == 0);
+        CHECK(!sb_modules_discover(address, true) &&
+              strcmp(loader_name(module, address), "?") == 0);
         sb_eh_entry entry;
         sb_cfi_row row;
         CHECK(sb_tables_describe(&module->tables, address, true, &entry, &row));

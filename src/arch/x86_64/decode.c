@@ -1,4 +1,4 @@
-#include "arch/x86_64/tableless/decode.h"
+#include "arch/x86_64/decode.h"
 
 #include <string.h>
 
@@ -76,6 +76,7 @@ static void read_operands(const uint8_t **at, unsigned rex, sb_instruction *out)
     unsigned base = byte & 7;
     out->reg = (byte >> 3 & 7) | (rex & REX_R ? 8 : 0);
     out->is_memory = out->is_base_alone = mode != 3;
+    out->is_from_pc = mode == 0 && base == NO_BASE;
     if (out->is_memory && base == HAS_INDEX_BYTE) {
         out->is_base_alone = (**at >> 3 & 7) == NO_INDEX && !(rex & REX_X);
         base = *(*at)++ & 7U;

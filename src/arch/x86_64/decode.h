@@ -17,6 +17,7 @@ typedef struct sb_instruction {
     unsigned base;      /* the other register, or the base of the address */
     bool is_memory;     /* `base` is that of an address */
     bool is_base_alone; /* and the address is only that plus the displacement */
+    bool is_from_pc;    /* or it is that of the next instruction plus the displacement */
     int32_t displacement;
     int32_t immediate;
 } sb_instruction;

@@ -1,0 +1,46 @@
+/* A function in assembly whose way back cannot be followed, with its table where a macro puts it.
+ */
+#include "host.h"
+#include "stackbeat.h"
+
+#ifdef WITHOUT_TABLE
+#define TABLE(directive)
+#else
+#define TABLE(directive) directive "\n"
+#endif
+#ifdef IN_DEBUG_FRAME
+__asm__(".cfi_sections .debug_frame");
+#endif
+
+typedef void work(int milliseconds);
+void awkward(int milliseconds, work *callee);
+
+/* It hides how far it moves the stack pointer, and has neither a type nor a size. */
+/* clang-format off */
+__asm__(".pushsection .text\n"
+        "awkward:\n" TABLE(".cfi_startproc")
+        "sub $24, %rsp\n" TABLE(".cfi_def_cfa_offset 32")
+        "call *%rsi\n"
+        "mov $12, %ecx\n"
+        "lea (%rsp,%rcx,2), %rsp\n" TABLE(".cfi_def_cfa_offset 8")
+        "ret\n" TABLE(".cfi_endproc")
+        ".popsection");
+/* clang-format on */
+
+BURNER(warming)
+BURNER(measured)
+
+static NOINLINE void through(work *callee) {
+    awkward(200, callee);
+    __asm__ volatile("");
+}
+
+/* Tables are read from files once a sample has needed them. */
+static void has_a_table(void) {
+    through(warming);
+    CHECK(stackbeat_flush() == STACKBEAT_OK);
+    through(measured);
+    __asm__ volatile("");
+}
+
+const scenario scenarios[] = {SCENARIO(has_a_table), {NULL, NULL}};
