@@ -100,3 +100,11 @@ func TestRealCollectorOverGRPC(t *testing.T) {
 		})
 	}
 }
+
+func TestGRPCTellsTheCauseAtTheEndOfALongMessage(t *testing.T) {
+	t.Parallel()
+	r := newReceiver(t, first(1, func(w http.ResponseWriter, _ *http.Request) {
+		answerGRPC(w, nil, "Grpc-Status", "3", "Grpc-Message", "series "+strings.Repeat("label ", 3000)+"is over the limit")
+	}))
+	pushingToo(t, r.URL, "counts", "100").with(overGRPC).run().logsOnce("series label", "is over the limit")
+}

@@ -11,9 +11,15 @@
 
 #define REASON_END ((size_t)140)
 
+/* Of a long value both ends are kept, as they are of a reason. */
 static void take_header(sb_slice line, const char *name, char *out, size_t capacity) {
-    if (sb_slice_is(sb_slice_trim(sb_slice_split(&line, ':')), name))
-        sb_utf8_clean(sb_slice_trim(line), out, capacity);
+    if (!sb_slice_is(sb_slice_trim(sb_slice_split(&line, ':')), name)) return;
+    line = sb_slice_trim(line);
+    const bool is_long = line.length >= capacity;
+    const size_t head = sb_utf8_clean(line, out, is_long ? capacity / 2 : capacity);
+    const size_t tail = capacity - head - 1;
+    if (is_long)
+        sb_utf8_clean((sb_slice){line.start + line.length - tail, tail}, out + head, tail + 1);
 }
 
 void sb_reply_add_header(sb_reply *reply, const char *line, size_t length) {

@@ -11,7 +11,7 @@ typedef struct sb_reply {
     char content_type[64];
     char location[128];
     char grpc_status[8];
-    char grpc_message[8 * SB_KIB]; /* its cause may follow every label of the profile */
+    char grpc_message[1024];
     char grpc_details[1024];
     int64_t retry_after;
     sb_buffer body; /* only its beginning, if it is long */
