@@ -42,14 +42,18 @@ sb_verdict sb_check_return(const sb_cursor *cursor, const sb_module *module, uin
     return !module && !holder && is_near ? SB_JUMPED_TO : SB_REFUTED;
 }
 
+/* After a call of its own, a function's link register points into itself. */
+static bool links_elsewhere(const uintptr_t *registers, const sb_cursor *caller) {
+    const uintptr_t link = sb_plain_address(registers[SB_REG_LR]);
+    return link != caller->registers.value[SB_REG_PC] &&
+           !is_within(link, registers[SB_REG_PC], SB_PROBE_SPAN);
+}
+
 /* A function that keeps no frame pointer has its own return address in the link register, or
  * somewhere below the one that the step has taken. */
 bool sb_may_have_skipped(const sb_cursor *callee, const sb_cursor *caller) {
     const uintptr_t *from = callee->registers.value;
-    const uintptr_t link = sb_plain_address(from[SB_REG_LR]);
-    if (SB_HAS_LINK_REGISTER && callee->interrupted && link != caller->registers.value[SB_REG_PC] &&
-        !is_within(link, from[SB_REG_PC], SB_PROBE_SPAN))
-        return true;
+    if (SB_HAS_LINK_REGISTER && callee->interrupted && links_elsewhere(from, caller)) return true;
     if (from[SB_REG_FP] < from[SB_REG_SP] ||
         from[SB_REG_FP] - from[SB_REG_SP] > LARGEST_SEARCHED_FRAME)
         return true;

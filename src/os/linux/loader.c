@@ -43,7 +43,10 @@ static bool find_headers(const struct link_map *library, struct dl_phdr_info *ou
     *out = (struct dl_phdr_info){library->l_addr, library->l_name,
                                  (const void *)(library->l_addr + file->e_phoff),
                                  .dlpi_phnum = file->e_phnum};
-    return sb_loader_segment_holding(out, (uintptr_t)library->l_ld) != NULL;
+    for (const ElfW(Phdr) *at = out->dlpi_phdr; at < out->dlpi_phdr + out->dlpi_phnum; at++)
+        if (at->p_type == PT_DYNAMIC)
+            return library->l_addr + at->p_vaddr == (uintptr_t)library->l_ld;
+    return false;
 }
 
 bool sb_loader_visit_other_namespaces(sb_loader_callback *callback, void *context) {
