@@ -88,7 +88,8 @@ STACKBEAT_API const char *stackbeat_version(void);
 STACKBEAT_API const char *stackbeat_last_error(void);
 
 /* Stores the calling thread's return addresses, innermost first, and returns how many. Subtract 1
- * from one to look up its line. Works whether or not the profiler runs. */
+ * from one to look up its line. Works whether or not the profiler runs. Next to code that has no
+ * unwind table, a caller may be missing. */
 STACKBEAT_API size_t stackbeat_capture(uint64_t *addresses, size_t capacity);
 
 /* ---- Labels and spans ----

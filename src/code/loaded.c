@@ -89,11 +89,19 @@ static void copy_image(void *context, const sb_image *image) {
     result->copy = module;
 }
 
-static bool publish(sb_module *module) {
-    const unsigned limit = module->jit_entry ? MAX_GENERATED : MAX_LOADED;
+static unsigned first_free_slot(void) {
     unsigned index = 0;
-    while (index < limit && (slots[index].module || slots[index].forgotten)) index++;
-    if (index == limit) return false;
+    while (index < MAX_LOADED && (slots[index].module || slots[index].forgotten)) index++;
+    return index;
+}
+
+bool sb_modules_have_room_for_jit(void) {
+    return first_free_slot() < MAX_GENERATED;
+}
+
+static bool publish(sb_module *module) {
+    const unsigned index = first_free_slot();
+    if (index == MAX_LOADED) return false;
     module->tag = index + 1;
     module->last_interval = interval;
     atomic_store(&slots[index].start, module->image.start);
@@ -199,7 +207,8 @@ void sb_modules_next_interval(void) {
         if (at->forgotten && unread) {
             release(at->forgotten);
             at->forgotten = NULL;
-        } else if (module && interval - module->last_interval > 2 && !is_loaded(module)) {
+        } else if (module && interval - module->last_interval > 2 &&
+                   (module->jit_entry || !is_loaded(module))) {
             sb_module_close_file(module);
             at->forgotten = atomic_exchange(&at->module, NULL);
         }

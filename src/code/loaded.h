@@ -20,6 +20,7 @@ unsigned sb_modules_discoveries(void);
 const sb_module *sb_modules_discover(uintptr_t address, bool may_be_code);
 /* Takes over a module of `allocation_size` bytes from sb_pages_alloc, or frees it. */
 void sb_modules_record(sb_module *module);
+bool sb_modules_have_room_for_jit(void);
 /* True if discovery found nothing near this address and nothing has been loaded since. */
 SB_SIGNAL_SAFE bool sb_modules_known_to_lack(uintptr_t address);
 

@@ -1,6 +1,8 @@
 #include "code/module.h"
 
-static atomic_bool are_tables_wanted;
+#include "base/text.h"
+
+static atomic_bool are_tables_wanted, has_hotspot;
 
 void sb_module_init(sb_module *module, const sb_image *image) {
     static _Atomic uint64_t serials;
@@ -8,6 +10,7 @@ void sb_module_init(sb_module *module, const sb_image *image) {
     module->tables = image->tables;
     module->serial = ++serials;
     module->file = SB_NO_FILE;
+    if (image->path && sb_ends_with(image->path, "/libjvm.so")) has_hotspot = true;
     if (!image->tables.index && !image->tables.native) sb_module_want_file_tables(module);
 }
 
@@ -19,4 +22,8 @@ void sb_module_want_file_tables(const sb_module *module) {
 
 bool sb_modules_take_table_wishes(void) {
     return are_tables_wanted && atomic_exchange(&are_tables_wanted, false);
+}
+
+bool sb_modules_include_hotspot(void) {
+    return has_hotspot;
 }

@@ -38,4 +38,6 @@ SB_SIGNAL_SAFE void sb_module_want_file_tables(const sb_module *module);
 /* Whether any module has had that wish since the last call. */
 bool sb_modules_take_table_wishes(void);
 
+SB_SIGNAL_SAFE bool sb_modules_include_hotspot(void);
+
 typedef void sb_module_visitor(sb_module *module);

@@ -58,6 +58,12 @@ sb_frame_table *sb_frame_table_make(const sb_unwind_tables *section, sb_frame_ta
     return table;
 }
 
+size_t sb_frame_table_memory(const sb_frame_table *table) {
+    size_t total = 0;
+    for (; table; table = table->next) total += table->allocation_size;
+    return total;
+}
+
 void sb_frame_table_free(sb_frame_table *table) {
     for (sb_frame_table *next = NULL; table; table = next) {
         next = table->next;

@@ -8,6 +8,7 @@
 #ifndef SB_WITHOUT_IBERTY
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <stdlib.h>
 #endif
 
@@ -20,6 +21,7 @@ typedef struct output {
     char *text;
     size_t length;
     size_t capacity;
+    jmp_buf when_full;
 } output;
 
 static void append(const char *piece, size_t size, void *context) {
@@ -63,6 +65,13 @@ static bool outline(const char *symbol, output *out) {
 }
 
 #ifndef SB_WITHOUT_IBERTY
+/* A name of a few hundred characters can stand for more than could ever be printed. */
+static void append_until_full(const char *piece, size_t size, void *context) {
+    output *out = context;
+    append(piece, size, out);
+    if (out->length + 1 == out->capacity) longjmp(out->when_full, 1);
+}
+
 static bool fits_the_stack(const char *symbol) {
     size_t templates = 0;
     size_t references = 0;
@@ -82,11 +91,12 @@ static bool demangle(const char *symbol, output *out) {
     (void)out;
     return false;
 #else
-    if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, out)) return true;
+    if (setjmp(out->when_full) != 0) return true;
+    if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append_until_full, out)) return true;
     out->length = 0;
     /* Its own limit refuses any name of over 1,024 characters. */
     const int options = DMGL_ANSI | (fits_the_stack(symbol) ? DMGL_NO_RECURSE_LIMIT : 0);
-    return cplus_demangle_v3_callback(symbol, options, append, out) != 0;
+    return cplus_demangle_v3_callback(symbol, options, append_until_full, out) != 0;
 #endif
 }
 
@@ -98,7 +108,7 @@ void sb_demangle(const char *symbol, char *out, size_t capacity) {
     const bool is_stub = sb_ends_with(plain, stub_mark);
     if (is_stub) plain[strlen(plain) - strlen(stub_mark)] = '\0';
     drop_clone_suffixes(plain);
-    output result = {out, 0, capacity};
+    output result = {.text = out, .capacity = capacity};
     if (plain[0] != '_' ||
         !(demangle(plain, &result) || (strlen(plain) > SB_KIB && outline(plain, &result)))) {
         result.length = 0;

@@ -146,8 +146,12 @@ static uint32_t add_location_without_module(sb_profile *dictionary, sb_frame fra
     if (sb_jit_describe(frame, &place)) {
         const uint32_t name = sb_profile_add_string(dictionary, sb_slice_of(place.name));
         const uint32_t file = sb_profile_add_string(dictionary, sb_slice_of(place.file));
+        const sb_function plain = {name, name, file, 0};
+        const bool is_mangled =
+            place.name[0] == '_' && (place.name[1] == 'Z' || place.name[1] == 'R');
         location.lines[0] =
-            sb_answer_line(dictionary, (sb_source_frame){name, file, place.line, 0});
+            is_mangled ? sb_answer_line(dictionary, (sb_source_frame){name, file, place.line, 0})
+                       : (sb_line){sb_profile_add_function(dictionary, &plain), place.line};
     } else {
         const uint32_t name = sb_profile_add_string(dictionary, sb_slice_of("[unknown]"));
         location.address = sb_frame_tag(frame) == SB_JIT_TAG ? 0 : sb_frame_address(frame);

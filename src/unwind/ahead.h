@@ -9,6 +9,7 @@ typedef enum sb_ahead {
     SB_AHEAD_STEPPED,
     SB_AHEAD_ROOT,
     SB_AHEAD_NEEDS_REGISTERS, /* the way back depends on one whose value is not known */
+    SB_AHEAD_NEEDS_COPY,      /* it leaves the page of generated code that is known to be in use */
     SB_AHEAD_FAILED,          /* no way led to a place that a call returns to */
     SB_AHEAD_HOPELESS         /* no way led to a return at all, so none ever will from here */
 } sb_ahead;

@@ -4,14 +4,11 @@
 #include "unwind/text.h"
 
 #define LARGEST_CODE_CACHE (512 * SB_MIB)
+#define EFFORT_OF_A_WORD 2
 #define LARGEST_SEARCHED_FRAME (2 * SB_KIB)
 
 static bool is_within(uintptr_t a, uintptr_t b, uintptr_t distance) {
     return SB_MAX(a, b) - SB_MIN(a, b) < distance;
-}
-
-static bool is_known_code(uintptr_t pc) {
-    return pc >= SB_PROBE_SPAN && (sb_modules_known_to_lack(pc - 1) || sb_modules_find(pc - 1));
 }
 
 sb_verdict sb_check_return(const sb_cursor *cursor, const sb_module *module, uintptr_t pc) {
@@ -22,7 +19,7 @@ sb_verdict sb_check_return(const sb_cursor *cursor, const sb_module *module, uin
     const sb_module *holder =
         module && sb_module_holds(module, address) ? module : sb_modules_find(address - 1);
     if (holder && holder->jit_entry) holder = NULL;
-    sb_code code = sb_code_around(cursor, holder, address - 1);
+    sb_code code = sb_code_around(cursor, holder, address - !SB_HAS_LINK_REGISTER);
     uint8_t window[2 * SB_CODE_WINDOW];
     /* It may be junk, and point to data that another thread is about to unmap. */
     const bool is_safe = holder || code.copies || sb_modules_known_to_lack(address - 1);
@@ -37,6 +34,7 @@ sb_verdict sb_check_return(const sb_cursor *cursor, const sb_module *module, uin
     if (sb_arch_follows_call(window + SB_CODE_WINDOW, pc, &target) ||
         sb_arch_signal_frame(window + SB_CODE_WINDOW, &layout))
         return SB_CONFIRMED;
+    if (!holder && !code.copies && address - code.low < SB_CODE_WINDOW / 2) return SB_UNTESTED;
     /* An interpreter that was itself generated pushes the address, and jumps. */
     const bool is_near = is_within(address, cursor->registers.value[SB_REG_PC], LARGEST_CODE_CACHE);
     return !module && !holder && is_near ? SB_JUMPED_TO : SB_REFUTED;
@@ -49,9 +47,20 @@ static bool links_elsewhere(const uintptr_t *registers, const sb_cursor *caller)
            !is_within(link, registers[SB_REG_PC], SB_PROBE_SPAN);
 }
 
+/* A leftover may point to code that is being unloaded, which must not be read in place. HotSpot
+ * never unmaps its own. */
+static bool may_be_return_address(const sb_cursor *cursor, uintptr_t word) {
+    if (word < SB_PROBE_SPAN) return false;
+    const sb_module *module = sb_modules_find(word - 1);
+    if (!module && !sb_modules_known_to_lack(word - 1)) return false;
+    const bool is_readable =
+        cursor->code_copies || (module ? module->tag == 0 : sb_modules_include_hotspot());
+    return !is_readable || sb_check_return(cursor, NULL, word) >= SB_UNTESTED;
+}
+
 /* A function that keeps no frame pointer has its own return address in the link register, or
  * somewhere below the one that the step has taken. */
-bool sb_may_have_skipped(const sb_cursor *callee, const sb_cursor *caller) {
+bool sb_may_have_skipped(const sb_cursor *callee, sb_cursor *caller) {
     const uintptr_t *from = callee->registers.value;
     if (SB_HAS_LINK_REGISTER && callee->interrupted && links_elsewhere(from, caller)) return true;
     if (from[SB_REG_FP] < from[SB_REG_SP] ||
@@ -61,8 +70,10 @@ bool sb_may_have_skipped(const sb_cursor *callee, const sb_cursor *caller) {
     for (uintptr_t at = from[SB_REG_SP]; at < from[SB_REG_FP]; at += sizeof at) {
         uintptr_t word = 0;
         if (!sb_stack_read(&stack, at, &word)) return true;
-        word = sb_plain_address(word);
-        if (is_known_code(word) && sb_check_return(callee, NULL, word) >= SB_UNTESTED) return true;
+        caller->effort += EFFORT_OF_A_WORD;
+        if (caller->effort > SB_MOST_EFFORT ||
+            may_be_return_address(callee, sb_plain_address(word)))
+            return true;
     }
     return false;
 }

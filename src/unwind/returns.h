@@ -17,4 +17,4 @@ SB_SIGNAL_SAFE sb_verdict sb_check_return(const sb_cursor *cursor, const sb_modu
 
 /* Whether a step by the frame pointer, from `callee` to `caller`, could have passed over a frame.
  */
-SB_SIGNAL_SAFE bool sb_may_have_skipped(const sb_cursor *callee, const sb_cursor *caller);
+SB_SIGNAL_SAFE bool sb_may_have_skipped(const sb_cursor *callee, sb_cursor *caller);

@@ -135,7 +135,8 @@ static sb_guess follow_frame_pointer(sb_cursor *cursor, const sb_module *module)
         return SB_GUESS_FAILED;
     const sb_cursor callee = *cursor;
     sb_step_by_rule(cursor, rule);
-    if (SB_HAS_STEP_AHEAD && !module)
+    if (SB_HAS_STEP_AHEAD && !module && sb_modules_include_hotspot() &&
+        !sb_modules_find(cursor->registers.value[SB_REG_PC]))
         restore_enlarged_frame(cursor, callee.registers.value[SB_REG_FP]);
     if (SB_FRAME_RECORD_FLOATS) cursor->registers.known &= ~SB_REGISTER_BIT(SB_REG_SP);
     return sb_may_have_skipped(&callee, cursor) ? SB_GUESS_UNCHECKED : SB_GUESS_CHECKED;

@@ -15,7 +15,7 @@ typedef struct frame {
     sb_cursor *cursor;
     const sb_module *module; /* NULL in generated code */
     uint64_t key;            /* in the cache of rules */
-    bool tracks_all_registers;
+    sb_manner manner;
 } frame;
 
 static void remember(const frame *at, sb_rule rule) {
@@ -39,7 +39,9 @@ static sb_outcome step_without_table(const frame *at, sb_rule rule) {
         return SB_STEPPED;
     }
     if (ahead == SB_AHEAD_ROOT) return SB_AT_ROOT;
-    if (ahead == SB_AHEAD_NEEDS_REGISTERS && !at->tracks_all_registers) return SB_NEEDS_REGISTERS;
+    if (ahead == SB_AHEAD_NEEDS_REGISTERS && !at->manner.tracks_all_registers)
+        return SB_NEEDS_REGISTERS;
+    if (ahead == SB_AHEAD_NEEDS_COPY && at->manner.may_defer) return SB_AT_UNKNOWN_CODE;
     if (ahead == SB_AHEAD_HOPELESS) remember(at, HOPELESS);
     const sb_guess guess = sb_step_by_guess(at->cursor, at->module, rule == 0);
     return guess == SB_GUESS_FAILED    ? SB_STOPPED
@@ -95,7 +97,7 @@ SB_NOINLINE static sb_rule consult_tables(const frame *at, sb_rule cached, sb_ou
     if (!cached || (described && rule != cached)) remember(at, rule);
     const bool needs_row =
         sb_rule_kind_of(rule) == SB_RULE_COMPLEX ||
-        (at->tracks_all_registers && sb_rule_is_step(rule) && sb_cursor_knows_sp(cursor));
+        (at->manner.tracks_all_registers && sb_rule_is_step(rule) && sb_cursor_knows_sp(cursor));
     if (needs_row && rule == by_table) *outcome = step_by_row(cursor, &entry, &row);
     return rule;
 }
@@ -107,7 +109,7 @@ static sb_outcome step_in_module(frame *at) {
     sb_rule rule = sb_rule_cache_get(at->key);
     const sb_rule_kind kind = sb_rule_kind_of(rule);
     sb_outcome outcome = SB_AT_UNKNOWN_CODE;
-    if (!rule || kind == SB_RULE_COMPLEX || at->tracks_all_registers ||
+    if (!rule || kind == SB_RULE_COMPLEX || at->manner.tracks_all_registers ||
         (kind == SB_RULE_NO_TABLE && module->file_tables))
         rule = consult_tables(at, rule, &outcome);
     return outcome == SB_AT_UNKNOWN_CODE ? step_by_rule(at, rule) : outcome;
@@ -130,8 +132,9 @@ SB_NOINLINE static bool step_as_described(sb_cursor *cursor, const sb_eh_entry *
 static uint64_t generated_key(const sb_cursor *cursor) {
     const uintptr_t pc = cursor->registers.value[SB_REG_PC];
     sb_code code = sb_code_around(cursor, NULL, pc);
-    uint64_t words[2];
-    sb_code_read(&code, pc, (uint8_t *)words, sizeof words);
+    uint64_t words[2] = {0};
+    sb_code_read(&code, pc, (uint8_t *)words,
+                 SB_MIN(sizeof words, SB_PROBE_SPAN - pc % SB_PROBE_SPAN));
     return sb_rule_cache_key(sb_cursor_address(cursor), sb_hash_mix(words[0], words[1]));
 }
 
@@ -142,13 +145,14 @@ static sb_outcome step_in_generated_code(frame *at) {
     if (!SB_HAS_STEP_AHEAD) return step_without_table(at, 0);
     at->key = generated_key(at->cursor);
     const sb_rule cached = sb_rule_cache_get(at->key);
-    if (!at->tracks_all_registers && sb_step_if_real(at->cursor, NULL, cached)) return SB_STEPPED;
+    if (!at->manner.tracks_all_registers && sb_step_if_real(at->cursor, NULL, cached))
+        return SB_STEPPED;
     return step_without_table(at, cached);
 }
 
-sb_outcome sb_step(sb_cursor *cursor, const sb_module *module, bool tracks_all_registers) {
+sb_outcome sb_step(sb_cursor *cursor, const sb_module *module, sb_manner manner) {
     const sb_eh_entry *described = module ? module->jit_entry : NULL;
-    frame at = {cursor, described ? NULL : module, .tracks_all_registers = tracks_all_registers};
+    frame at = {cursor, described ? NULL : module, .manner = manner};
     if (described && step_as_described(cursor, described)) return SB_STEPPED;
     return at.module ? step_in_module(&at) : step_in_generated_code(&at);
 }

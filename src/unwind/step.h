@@ -25,6 +25,10 @@ static inline bool sb_cursor_knows_sp(const sb_cursor *cursor) {
     return !SB_FRAME_RECORD_FLOATS || cursor->registers.known & SB_REGISTER_BIT(SB_REG_SP);
 }
 
+typedef struct sb_manner {
+    bool tracks_all_registers;
+    bool may_defer; /* to the collector, with SB_AT_UNKNOWN_CODE, what cannot be read here */
+} sb_manner;
+
 /* `module` is the one at the cursor, or NULL. */
-SB_SIGNAL_SAFE sb_outcome sb_step(sb_cursor *cursor, const sb_module *module,
-                                  bool tracks_all_registers);
+SB_SIGNAL_SAFE sb_outcome sb_step(sb_cursor *cursor, const sb_module *module, sb_manner manner);

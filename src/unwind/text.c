@@ -1,6 +1,6 @@
 #include "unwind/text.h"
 
-/* A JIT's function that is running stays mapped, but nothing says how far it reaches. */
+/* Of generated code only the page that is in use is sure to stay. Copies can be made of more. */
 #define GENERATED_BEHIND (4 * SB_PROBE_SPAN)
 #define GENERATED_AHEAD (8 * SB_PROBE_SPAN)
 
@@ -8,8 +8,10 @@ sb_code sb_code_around(const sb_cursor *cursor, const sb_module *module, uintptr
     const bool may_be_gone = cursor->stack.kind == SB_STACK_COPY && (!module || module->tag != 0);
     if (may_be_gone && !cursor->code_copies) return (sb_code){0};
     const uintptr_t page = address & ~(SB_PROBE_SPAN - 1);
-    sb_code code = {page - SB_MIN(page, GENERATED_BEHIND), page + GENERATED_AHEAD,
-                    .copies = may_be_gone ? cursor->code_copies : NULL};
+    sb_code code = {.low = page, .high = page + SB_PROBE_SPAN};
+    if (may_be_gone)
+        code = (sb_code){page - SB_MIN(page, GENERATED_BEHIND), page + GENERATED_AHEAD,
+                         .copies = cursor->code_copies};
     for (size_t i = 0; module && i < module->image.segment_count; i++) {
         const sb_segment *segment = &module->image.segments[i];
         if (address < segment->start || address >= segment->end) continue;

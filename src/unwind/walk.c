@@ -18,7 +18,7 @@ typedef struct walker {
     sb_walk *walk;
     const sb_module *module; /* of the previous frame; saves finding and checking it again */
     bool reading_modules;
-    bool track_all_registers;
+    sb_manner manner;
     size_t tableless_depth; /* the frame here is known to be in no module */
 } walker;
 
@@ -79,7 +79,7 @@ static const sb_module *find_module(walker *state, uintptr_t address) {
 SB_NOINLINE static sb_outcome step_over_copy(const walker *state, const sb_module *module) {
     sb_cursor *cursor = &state->walk->cursor;
     const sb_cursor before = *cursor;
-    const sb_outcome result = sb_step(cursor, module, state->track_all_registers);
+    const sb_outcome result = sb_step(cursor, module, state->manner);
     if (!sb_code_is_awaited(cursor)) return result;
     *cursor = before;
     return SB_NEEDS_CODE;
@@ -100,8 +100,8 @@ SB_NOINLINE static sb_outcome step(walker *state) {
     }
     const sb_outcome result = walk->cursor.code_copies
                                   ? step_over_copy(state, module)
-                                  : sb_step(&walk->cursor, module, state->track_all_registers);
-    if (result == SB_NEEDS_CODE) return result;
+                                  : sb_step(&walk->cursor, module, state->manner);
+    if (result == SB_NEEDS_CODE || result == SB_AT_UNKNOWN_CODE) return result;
     const bool is_generated = !module || module->jit_entry;
     walk->frames[walk->depth++] = sb_frame_make(address, is_generated ? 0 : module->tag);
     if (is_generated) walk->has_generated_code = true;
@@ -114,9 +114,9 @@ SB_NOINLINE static sb_outcome step(walker *state) {
 SB_HOT static sb_outcome run(walker *state) {
     sb_outcome result = SB_STEPPED;
     while (result == SB_STEPPED) {
-        if (!state->track_all_registers && SB_HAS_TRACES && sb_trace_follow(state->walk))
+        if (!state->manner.tracks_all_registers && SB_HAS_TRACES && sb_trace_follow(state->walk))
             return SB_AT_ROOT;
-        if (!state->track_all_registers && !SB_HAS_TRACES) run_cached(state->walk);
+        if (!state->manner.tracks_all_registers && !SB_HAS_TRACES) run_cached(state->walk);
         result = step(state);
     }
     return result;
@@ -132,16 +132,17 @@ static sb_walk_end end_of(const sb_walk *walk, sb_outcome result) {
 
 /* Rare: a frame is based on a register that compact rules do not follow. */
 static bool starts_again(walker *state, sb_outcome result, const sb_cursor *start, size_t depth) {
-    if (result != SB_NEEDS_REGISTERS || state->track_all_registers) return false;
+    if (result != SB_NEEDS_REGISTERS || state->manner.tracks_all_registers) return false;
     state->walk->cursor = *start;
     state->walk->depth = depth;
-    state->track_all_registers = true;
+    state->manner.tracks_all_registers = true;
     state->tableless_depth = SIZE_MAX;
     return true;
 }
 
 SB_HOT sb_walk_end sb_walk_run(sb_walk *walk) {
-    walker state = {.walk = walk, .tableless_depth = SIZE_MAX};
+    walker state = {.walk = walk, .manner.may_defer = true, .tableless_depth = SIZE_MAX};
+    walk->cursor.effort = 0;
     const sb_cursor start = walk->cursor;
     const size_t start_depth = walk->depth;
     sb_outcome result = run(&state);
@@ -181,6 +182,7 @@ sb_walk_end sb_walk_finish(sb_walk *walk) {
         copies.fetches_left = MOST_PAGES_COPIED;
         walk->cursor.code_copies = &copies;
     }
+    walk->cursor.effort = 0;
     sb_modules_begin_reading();
     walker state = {.walk = walk, .reading_modules = true, .tableless_depth = SIZE_MAX};
     const sb_cursor start = walk->cursor;

@@ -4,11 +4,15 @@
 #include "code/frame.h"
 #include "unwind/stack.h"
 
+/* Past this a walk only guesses, so that a sample can never take as long as a period. */
+#define SB_MOST_EFFORT 12288U
+
 /* Where a walk stands. It can be stored with a copy of the stack and resumed on another thread. */
 typedef struct sb_cursor {
     sb_registers registers;
     sb_stack stack;
     bool interrupted; /* the pc is the next instruction to run, not a return address */
+    unsigned effort;  /* instructions followed and words searched, in this walk */
     struct sb_code_copies *code_copies; /* NULL, except within sb_walk_finish; see text.h */
 } sb_cursor;
 
@@ -24,7 +28,7 @@ typedef struct sb_walk {
 typedef enum sb_walk_end {
     SB_WALK_ROOT,
     SB_WALK_TRUNCATED,
-    SB_WALK_UNKNOWN_CODE /* the cursor is at code that only the loader can identify */
+    SB_WALK_UNKNOWN_CODE /* the cursor is at code that only the collector can identify, or read */
 } sb_walk_end;
 
 /* Appends frames. Never faults, whatever the stack holds. May change errno. */

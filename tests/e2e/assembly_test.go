@@ -101,6 +101,15 @@ func TestAGuessThatMaySkipACallerIsMarked(t *testing.T) {
 	}
 }
 
+func TestTheEffortOfAWalkIsBounded(t *testing.T) {
+	t.Parallel()
+	s := host(t, "tables", "is_costly_to_follow").runQuietly().samples().under("measured")
+	if !hasCalls(s, "realigned", "realigned", "measured") || len(s.where(func(one sample) bool { return len(one.stack) > 20 })) > 0 ||
+		s.under("[truncated]").total()+s.under("[guessed]").total() < s.total() {
+		t.Errorf("want a few frames, and then a mark:%.2000v", s)
+	}
+}
+
 // hasCalls says whether there are samples, and each has these frames in a row, outermost first.
 func hasCalls(s samples, calls ...string) bool {
 	slices.Reverse(calls)

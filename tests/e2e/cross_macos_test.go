@@ -252,8 +252,7 @@ func TestCrossMacOS(t *testing.T) {
 				shell(t, ".", reader, "list", byLLD.mapped, toHex(byLLD.offsets["under_saves"])[0])
 			})
 			t.Run("steps", func(t *testing.T) {
-				stepper := cpu.buildTool(t, cpu.compiler, "-static", "tests/cross/darwin/stepper.c", "src/os/darwin/registers.c",
-					"src/unwind/walk.c", "src/unwind/trace.c", "src/unwind/stack.c", "src/unwind/cfi_step.c", "src/unwind/code.c", "src/unwind/rule_step.c")
+				stepper := cpu.buildTool(t, cpu.compiler, "-static", "tests/cross/darwin/stepper.c", "src/os/darwin/registers.c")
 				for name, options := range map[string][]string{
 					"frames":      {"-fno-omit-frame-pointer", "-funwind-tables"},
 					"frameless":   {"-fomit-frame-pointer", "-funwind-tables"},

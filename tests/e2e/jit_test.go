@@ -24,7 +24,7 @@ func TestANameOfGeneratedCodeBelongsToATime(t *testing.T) {
 			t.Parallel()
 			s := host(t, "jit", "calls").with("STACKBEAT_ENGINE=" + engine).runQuietly().samples()
 			callsThrough(t, s, "first", "under_first")
-			callsThrough(t, s, "second", "under_second")
+			callsThrough(t, s, "Second.part", "under_second")
 			callsThrough(t, s, "[unknown]", "under_nothing")
 		})
 	}
@@ -69,6 +69,11 @@ func TestRegisteredFramesAreUsedUntilWithdrawn(t *testing.T) {
 	if later := s.under("under_second"); len(later) == 0 || len(later.under("enter")) > 0 {
 		t.Errorf("the table is still in use:%v", later)
 	}
+}
+
+func TestGeneratedCodeIsFollowedOntoAnotherPage(t *testing.T) {
+	t.Parallel()
+	callsThrough(t, host(t, "jit", "spans_pages").runQuietly().samples(), "[unknown]", "under_first")
 }
 
 func TestAWaitUnderGeneratedCodeHasItsStack(t *testing.T) {

@@ -61,7 +61,7 @@ static void calls(void) {
     generate(plain, sizeof plain);
     CHECK(stackbeat_code_name(page, sizeof plain, "first") == STACKBEAT_OK);
     enter(under_first);
-    CHECK(stackbeat_code_name(page, sizeof plain, "second") == STACKBEAT_OK);
+    CHECK(stackbeat_code_name(page, sizeof plain, "Second.part") == STACKBEAT_OK);
     enter(under_second);
     CHECK(stackbeat_code_retire(page, 4096) == STACKBEAT_OK);
     enter(under_nothing);
@@ -181,6 +181,14 @@ static void registers_frames(void) {
     enter(under_second);
 }
 
+/* The way back from the call leads over a page's end. */
+static void spans_pages(void) {
+    page = mmap(NULL, 8192, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    page += 4096 - 8;
+    generate(plain, sizeof plain);
+    enter(under_first);
+}
+
 static void wait_a_while(int milliseconds) {
     sleep_undisturbed(milliseconds);
     __asm__ volatile("");
@@ -192,7 +200,8 @@ static void waits(void) {
     enter(wait_a_while);
 }
 
-const scenario scenarios[] = {
-    SCENARIO(calls),        SCENARIO(bad_calls), SCENARIO(perf_map),
-    SCENARIO(bad_perf_map), SCENARIO(jitdump),   SCENARIO(registers_frames),
-    SCENARIO(only_dumps),   SCENARIO(waits),     {NULL, NULL}};
+const scenario scenarios[] = {SCENARIO(calls),      SCENARIO(bad_calls),
+                              SCENARIO(perf_map),   SCENARIO(bad_perf_map),
+                              SCENARIO(jitdump),    SCENARIO(registers_frames),
+                              SCENARIO(only_dumps), SCENARIO(spans_pages),
+                              SCENARIO(waits),      {NULL, NULL}};

@@ -43,4 +43,19 @@ static void has_a_table(void) {
     __asm__ volatile("");
 }
 
-const scenario scenarios[] = {SCENARIO(has_a_table), {NULL, NULL}};
+/* Each frame is long to follow, and its rule cannot be kept, since it depends on what is stored. */
+void realigned(int depth, work *callee);
+/* clang-format off */
+__asm__(".pushsection .text\n"
+        "realigned: mov %rsp, %rax\n sub $64, %rsp\n and $-64, %rsp\n mov %rax, (%rsp)\n"
+        "dec %edi\n jz 1f\n call realigned\n .skip 4000, 0x90\n jmp 2f\n"
+        "1: mov $200, %edi\n call *%rsi\n"
+        "2: mov (%rsp), %rsp\n ret\n"
+        ".popsection");
+/* clang-format on */
+
+static void is_costly_to_follow(void) {
+    realigned(400, measured);
+}
+
+const scenario scenarios[] = {SCENARIO(is_costly_to_follow), SCENARIO(has_a_table), {NULL, NULL}};

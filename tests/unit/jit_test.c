@@ -51,6 +51,24 @@ Test(jit, endless_reuse_takes_little_memory_and_spares_the_rest) {
     cr_expect(!ranges.has_forgotten);
 }
 
+Test(jit, tidying_brings_back_no_name) {
+    name(0x1080, 0x40, 1, "dead");
+    name(0x1000, 0x400, 2, "arena");
+    name(0x1000, 0x10, 3, "patched");
+    name(0x2080, 0x40, 4, "retired");
+    name(0x2000, 0x400, 5, "");
+    name(0x2000, 0x10, 6, "after");
+    name(0x3000, 0x100, 7, "halved");
+    name(0x3080, 0x80, 8, "");
+    name(0x10000000, SB_JIT_LARGEST_RANGE, 9, "large");
+    for (int i = 0; i < 40000; i++) name(0x10000000, 0x100, i * SB_SECOND + 10, "filler");
+    cr_expect_lt(sb_jit_ranges_memory(&ranges), 2 * SB_MIB);
+    cr_expect(is_named(0x1080, SB_NEVER, "arena") && is_named(0x1000, SB_NEVER, "patched"));
+    cr_expect(is_named(0x2080, SB_NEVER, "") && is_named(0x2000, SB_NEVER, "after"));
+    cr_expect(is_named(0x3000, SB_NEVER, "halved") && is_named(0x3080, SB_NEVER, ""));
+    cr_expect(is_named(0x10000000, SB_NEVER, "filler") && is_named(0x1FFFFFFF, SB_NEVER, "large"));
+}
+
 Test(jit, past_the_limit_the_oldest_are_forgotten) {
     char text[SB_JIT_LONGEST_NAME + 1] = "";
     memset(text, 'n', SB_JIT_LONGEST_NAME);

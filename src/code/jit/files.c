@@ -13,7 +13,8 @@
 
 #define CHUNK_SIZE (2 * SB_JIT_LARGEST_RECORD)
 /* The collector has other duties, so a large file takes several calls. */
-#define MOST_READ_AT_ONCE (32 * SB_MIB)
+#define LONGEST_READING (200 * SB_MILLISECOND)
+#define FILE_CLOCK_STEP (20 * SB_MILLISECOND)
 #define TAIL_SIZE 256
 #define SHORTEST_REST (100 * SB_MILLISECOND)
 #define LONGEST_REST (60 * SB_SECOND)
@@ -22,6 +23,8 @@ typedef struct source {
     char path[SB_PATH_MAX];
     uint64_t offset;
     uint64_t tail; /* a hash of what precedes the offset, to notice that the file was replaced */
+    int64_t modified;
+    bool is_settled; /* all is read, and another write would show in that time */
     bool is_refused;
     sb_jit_reader reader;
 } source;
@@ -46,17 +49,18 @@ static void refuse(source *self, const char *reason) {
 }
 
 static void read_on(source *self, sb_file file, format_reader *read_format) {
-    const uint64_t size = sb_file_size(file);
+    const uint64_t end = sb_file_size(file);
     if (self->tail && self->tail != hash_tail(file, self->offset)) {
         self->offset = 0;
         sb_jit_reader_reset(&self->reader);
     }
-    const uint64_t end = SB_MIN(size, self->offset + MOST_READ_AT_ONCE);
     char *chunk =
         self->offset < end ? sb_alloc(1, (size_t)SB_MIN(CHUNK_SIZE, end - self->offset)) : NULL;
     for (size_t used = 1; chunk && used > 0 && self->offset < end; self->offset += used) {
         const size_t length = (size_t)SB_MIN(CHUNK_SIZE, end - self->offset);
-        if (!sb_file_read_at(file, self->offset, chunk, length)) break;
+        if (sb_clock_now() > self->reader.now + LONGEST_READING ||
+            !sb_file_read_at(file, self->offset, chunk, length))
+            break;
         used = read_format(&self->reader, (sb_slice){chunk, length});
         if (used == 0 && length == CHUNK_SIZE && !self->reader.is_damaged) used = length;
     }
@@ -66,16 +70,21 @@ static void read_on(source *self, sb_file file, format_reader *read_format) {
 }
 
 static void follow(source *self, const sb_jit_reader *to, format_reader *read_format) {
-    sb_file file = SB_NO_FILE;
-    const char *problem = sb_file_open_own(self->path, &file);
     self->reader.take = to->take;
     self->reader.move = to->move;
     self->reader.context = to->context;
     self->reader.since = self->reader.now;
     self->reader.now = sb_clock_now();
+    const int64_t modified = sb_path_modified(self->path);
+    if (self->is_settled && modified == self->modified) return;
+    self->modified = modified;
+    self->is_settled = sb_clock_unix() - modified > FILE_CLOCK_STEP;
+    sb_file file = SB_NO_FILE;
+    const char *problem = sb_file_open_own(self->path, &file);
     if (problem && problem[0]) refuse(self, problem);
     if (problem) return;
     read_on(self, file, read_format);
+    if (sb_clock_now() > self->reader.now + LONGEST_READING) self->is_settled = false;
     sb_file_close(file);
 }
 

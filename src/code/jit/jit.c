@@ -15,7 +15,6 @@
 
 #define PLACES_MEMORY (8 * SB_MIB)
 #define LARGEST_SECTION (64 * SB_MIB)
-#define SHORTEST_WAIT (20 * SB_MILLISECOND)
 
 static sb_mutex lock;
 static struct {
@@ -94,19 +93,28 @@ static void move(void *unused, uintptr_t from, uintptr_t to, int64_t time) {
     leave();
 }
 
+static bool is_readable(uintptr_t start, uintptr_t size) {
+    if (size > LARGEST_SECTION) return false;
+    for (uintptr_t at = start; at - start < size; at = (at | (SB_PROBE_SPAN - 1)) + 1)
+        if (!sb_memory_is_readable(at)) return false;
+    return true;
+}
+
 static uint32_t word_at(uintptr_t address) {
     uint32_t word = 0;
-    if (sb_memory_is_readable(address) && sb_memory_is_readable(address + sizeof word - 1))
-        memcpy(&word, (const void *)address, sizeof word);
+    if (is_readable(address, sizeof word)) memcpy(&word, (const void *)address, sizeof word);
     return word;
 }
 
 void sb_jit_register_frames(const void *first, bool is_gone) {
     const uintptr_t start = (uintptr_t)first;
     const uint32_t to_cie = word_at(start) ? word_at(start + sizeof(uint32_t)) : 0;
-    sb_unwind_tables section = {.start = to_cie ? start + sizeof(uint32_t) - to_cie : start,
+    sb_unwind_tables section = {.start = to_cie ? start + sizeof to_cie - to_cie : start,
                                 .end = start};
-    for (uint32_t length; (length = word_at(section.end)) && length < LARGEST_SECTION;) {
+    if (to_cie && !is_readable(section.start, sizeof to_cie + (uintptr_t)word_at(section.start)))
+        return;
+    for (uint32_t length;
+         (length = word_at(section.end)) && is_readable(section.end + sizeof length, length);) {
         section.end += sizeof length + length;
         if (to_cie || section.end - start > LARGEST_SECTION) break;
     }
@@ -155,8 +163,14 @@ static sb_reader copy_instructions(uint8_t *to, sb_reader from) {
 static sb_module *module_for(uintptr_t address) {
     sb_jit_range range;
     sb_eh_entry frames;
-    if (!sb_jit_ranges_find(&known.ranges, address, SB_NEVER, SB_JIT_FRAMES, &range, &frames) ||
-        sb_modules_find_loaded(address))
+    if (!sb_jit_ranges_find(&known.ranges, address, SB_NEVER, SB_JIT_FRAMES, &range, &frames))
+        return NULL;
+    const sb_module *present = sb_modules_find_loaded(address);
+    if (present) sb_modules_keep(&(sb_frame){sb_frame_make(address, present->tag)}, 1);
+    /* Nothing need say that the code has been unmapped, so a word of it is a witness too. */
+    sb_witness code = {sb_align_up(range.start, sizeof code.value), 0};
+    if (present || !sb_modules_have_room_for_jit() ||
+        !sb_memory_copy_code(&code.value, code.address, sizeof code.value))
         return NULL;
     const size_t initial_size = sb_reader_left(&frames.initial_instructions);
     const size_t size =
@@ -167,7 +181,7 @@ static sb_module *module_for(uintptr_t address) {
     sb_module_init(module, &(sb_image){.path = "",
                                        .start = range.start,
                                        .end = range.start + range.size,
-                                       .witnesses = {{(uintptr_t)version, *version}},
+                                       .witnesses = {{(uintptr_t)version, *version}, code},
                                        .leave_file_closed = true});
     sb_eh_entry *entry = (sb_eh_entry *)(void *)(module + 1);
     uint8_t *bytes = (uint8_t *)(entry + 1);
@@ -189,9 +203,7 @@ void sb_jit_name_frames(sb_frame *frames, size_t count, int64_t time) {
     for (sb_frame *frame = frames; frame < frames + count; frame++) {
         const uintptr_t address = sb_frame_address(*frame);
         if (sb_frame_tag(*frame) != 0 || sb_modules_find_permanent(address)) continue;
-        if (last_reading == 0 ||
-            (time > last_reading && sb_clock_now() > last_reading + SHORTEST_WAIT))
-            read_files();
+        if (time > last_reading) read_files();
         if (sb_copies_original(address)) {
             *frame = sb_frame_make(sb_copies_original(address) + 1, 0);
             continue;

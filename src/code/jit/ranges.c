@@ -1,8 +1,15 @@
 #include "code/jit/ranges.h"
 
+#include <limits.h>
 #include <string.h>
 
-#define BLOCK_SIZE (16 * SB_KIB)
+/* Ranges are listed under the blocks that they touch: small blocks, or for a large range large
+ * ones. */
+#define SMALL_BLOCK (16 * SB_KIB)
+#define LARGE_BLOCK (16 * SB_MIB)
+#define LARGEST_SMALL_RANGE (256 * SB_KIB)
+/* A record that takes longer to judge is kept. */
+#define MOST_LINKS_TO_JUDGE 2048
 #define UNTIDY_MEMORY SB_MIB
 #define LARGEST_DETAIL (256 * SB_KIB)
 /* How long a hidden range is kept, for samples that are still on their way. */
@@ -40,10 +47,15 @@ static bool has(const record *stored, unsigned subject) {
     return subject == SB_JIT_NAME ? stored->name_size > 0 : stored->has_frames;
 }
 
+static uint64_t block_of(uintptr_t address, bool is_large) {
+    return (uint64_t)(address / (is_large ? LARGE_BLOCK : SMALL_BLOCK)) * 2 + is_large;
+}
+
 static bool index_record(sb_jit_ranges *ranges, size_t offset) {
     const record *stored = record_at(ranges, offset);
-    const uint64_t last = (stored->start + stored->size - 1) / BLOCK_SIZE;
-    for (uint64_t block = stored->start / BLOCK_SIZE; block <= last; block++) {
+    const bool is_large = stored->size > LARGEST_SMALL_RANGE;
+    const uint64_t last = block_of(stored->start + stored->size - 1, is_large);
+    for (uint64_t block = block_of(stored->start, is_large); block <= last; block += 2) {
         const uint32_t id = sb_intern_add(&ranges->blocks, &block, sizeof block);
         if (id == SB_NONE) return false;
         int64_t *newest = sb_intern_value(&ranges->blocks, id);
@@ -59,29 +71,65 @@ static void clear_index(sb_jit_ranges *ranges) {
     sb_buffer_free(&ranges->links);
 }
 
-/* Returns the one that held at that time; `next` gets the first that came after. */
-static const record *search(const sb_jit_ranges *ranges, uintptr_t address, int64_t time,
-                            unsigned subject, const record **next) {
-    const uint64_t block = address / BLOCK_SIZE;
-    const uint32_t id = sb_intern_find(&ranges->blocks, &block, sizeof block);
-    const link *links = SB_ITEMS(&ranges->links, link);
-    uint32_t at = id == SB_NONE ? 0 : (uint32_t)*sb_intern_value(&ranges->blocks, id);
-    for (; at != 0; at = links[at - 1].older) {
-        const record *stored = record_at(ranges, links[at - 1].record);
-        if (address - stored->start >= stored->size || !(stored->subjects & subject)) continue;
-        if (stored->time <= time) return stored;
-        *next = stored;
+/* The records near an address, from the last that was indexed back. */
+typedef struct neighbours {
+    uint32_t links[2];
+} neighbours;
+
+static neighbours neighbours_of(const sb_jit_ranges *ranges, uintptr_t address) {
+    neighbours found = {{0}};
+    for (size_t i = 0; i < SB_COUNT_OF(found.links); i++) {
+        const uint64_t block = block_of(address, i == 1);
+        const uint32_t id = sb_intern_find(&ranges->blocks, &block, sizeof block);
+        if (id != SB_NONE) found.links[i] = (uint32_t)*sb_intern_value(&ranges->blocks, id);
     }
-    return NULL;
+    return found;
 }
 
-static bool still_holds(const sb_jit_ranges *newer, const record *stored, unsigned subject) {
-    const record *next = NULL;
-    return has(stored, subject) && !search(newer, stored->start, SB_NEVER, subject, &next);
+static const record *next_neighbour(const sb_jit_ranges *ranges, neighbours *rest) {
+    uint32_t *latest = &rest->links[rest->links[1] > rest->links[0]];
+    if (*latest == 0) return NULL;
+    const link taken = SB_ITEMS(&ranges->links, link)[*latest - 1];
+    *latest = taken.older;
+    return record_at(ranges, taken.record);
+}
+
+static bool speaks_of(const record *stored, uintptr_t address, unsigned subject) {
+    return address - stored->start < stored->size && stored->subjects & subject;
+}
+
+/* Whether the indexed records leave no byte of it showing. */
+static bool is_hidden(const sb_jit_ranges *ranges, const record *stored, unsigned subject) {
+    unsigned left = MOST_LINKS_TO_JUDGE;
+    for (uintptr_t at = stored->start; speaks_of(stored, at, subject);) {
+        neighbours rest = neighbours_of(ranges, at);
+        const record *other = NULL;
+        do {
+            if (left-- == 0 || !(other = next_neighbour(ranges, &rest))) return false;
+        } while (!speaks_of(other, at, subject));
+        at = other->start + other->size;
+    }
+    return true;
+}
+
+/* Whether it may overlap an indexed record. */
+static bool may_hide(const sb_jit_ranges *ranges, const record *stored) {
+    unsigned left = MOST_LINKS_TO_JUDGE;
+    for (uintptr_t at = stored->start; at - stored->start < stored->size;
+         at = (at | (SMALL_BLOCK - 1)) + 1) {
+        neighbours rest = neighbours_of(ranges, at);
+        for (const record *other; left-- > 0 && (other = next_neighbour(ranges, &rest));)
+            if (speaks_of(other, SB_MAX(other->start, stored->start), stored->subjects) &&
+                other->start < stored->start + stored->size)
+                return true;
+        if (left == UINT_MAX) return true;
+    }
+    return false;
 }
 
 /* From the newest back, with only those that are past the horizon in the index. */
 static void choose_kept(sb_jit_ranges *ranges, int64_t horizon, size_t room) {
+    enum { INDEX_SHARE = 64 };
     size_t last = 0;
     for (size_t at = 0; at < ranges->records.size; at += size_of(record_at(ranges, at))) {
         record_at(ranges, at)->previous = (uint32_t)(at - last);
@@ -91,18 +139,16 @@ static void choose_kept(sb_jit_ranges *ranges, int64_t horizon, size_t room) {
     size_t used = 0;
     for (size_t at = last;; at -= record_at(ranges, at)->previous) {
         record *stored = record_at(ranges, at);
-        const record *next = NULL;
-        stored->is_kept = stored->time > horizon || still_holds(ranges, stored, SB_JIT_NAME) ||
-                          still_holds(ranges, stored, SB_JIT_FRAMES);
-        const bool hides =
-            stored->is_kept || !search(ranges, stored->start, SB_NEVER, stored->subjects, &next);
-        if (stored->is_kept)
-            used += size_of(stored) + (stored->size / BLOCK_SIZE + 1) * 8 * sizeof(link);
-        if (used > room && stored->is_kept && stored->time <= horizon) ranges->has_forgotten = true;
+        const bool is_past = stored->time <= horizon;
+        stored->is_kept = !is_past || !is_hidden(ranges, stored, SB_JIT_NAME) ||
+                          !is_hidden(ranges, stored, SB_JIT_FRAMES);
+        const size_t blocks = SB_MIN(stored->size, LARGEST_SMALL_RANGE) / SMALL_BLOCK + 1;
+        if (stored->is_kept) used += size_of(stored) + blocks * INDEX_SHARE;
         if (used > room) stored->is_kept = false;
-        if (used <= room && stored->time <= horizon && hides) index_record(ranges, at);
-        if (at == 0) return;
+        if (stored->is_kept && is_past) index_record(ranges, at);
+        if (at == 0) break;
     }
+    ranges->has_forgotten = ranges->has_forgotten || used > room;
 }
 
 static void tidy(sb_jit_ranges *ranges, int64_t horizon, size_t room) {
@@ -110,9 +156,11 @@ static void tidy(sb_jit_ranges *ranges, int64_t horizon, size_t room) {
     clear_index(ranges);
     size_t kept = 0;
     for (size_t at = 0, size = 0; at < ranges->records.size; at += size) {
-        size = size_of(record_at(ranges, at));
-        if (!record_at(ranges, at)->is_kept) continue;
-        memmove(record_at(ranges, kept), record_at(ranges, at), size);
+        const record *stored = record_at(ranges, at);
+        const bool is_empty = !has(stored, SB_JIT_NAME) && !has(stored, SB_JIT_FRAMES);
+        size = size_of(stored);
+        if (!stored->is_kept || (is_empty && !may_hide(ranges, stored))) continue;
+        memmove(record_at(ranges, kept), stored, size);
         index_record(ranges, kept);
         kept += size;
     }
@@ -123,7 +171,7 @@ static void tidy(sb_jit_ranges *ranges, int64_t horizon, size_t room) {
 static void make_room(sb_jit_ranges *ranges, int64_t now) {
     const size_t memory = sb_jit_ranges_memory(ranges);
     if (memory > SB_JIT_MEMORY)
-        tidy(ranges, SB_NEVER, SB_JIT_MEMORY / 4 * 3);
+        tidy(ranges, SB_NEVER, SB_JIT_MEMORY / 2);
     else if (memory > SB_MAX(UNTIDY_MEMORY, 2 * ranges->memory_when_tidied))
         tidy(ranges, now - HINDSIGHT, SIZE_MAX);
 }
@@ -170,7 +218,13 @@ bool sb_jit_ranges_add(sb_jit_ranges *ranges, const sb_jit_range *range) {
 bool sb_jit_ranges_find(const sb_jit_ranges *ranges, uintptr_t address, int64_t time,
                         unsigned subject, sb_jit_range *out, sb_eh_entry *frames) {
     const record *next = NULL;
-    const record *found = search(ranges, address, time, subject, &next);
+    const record *found = NULL;
+    for (neighbours rest = neighbours_of(ranges, address);
+         (found = next_neighbour(ranges, &rest));) {
+        if (!speaks_of(found, address, subject)) continue;
+        if (found->time <= time) break;
+        next = found;
+    }
     if (!found || !has(found, subject)) found = next;
     if (!found || !has(found, subject)) return false;
     const sb_eh_entry *entry = (const void *)(found + 1);

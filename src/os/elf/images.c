@@ -11,10 +11,10 @@
 #include "os/elf/notes.h"
 #include "os/memory.h"
 
-#include <unistd.h>
-#ifdef __ANDROID__
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
+#ifdef __ANDROID__
 #include <sys/auxv.h>
 #endif
 

@@ -50,7 +50,7 @@ size_t sb_memory_copy_code(void *out, uintptr_t address, size_t size) {
                          sb_file_read_at(file, anchor, &seen, sizeof seen) && seen == anchor;
     const bool is_copied = is_ours && sb_file_read_at(file, address, out, size);
     sb_file_close(file);
-    if (!is_ours && !sb_proc_has_seccomp_filter(sb_thread_self()))
+    if (!is_ours && sb_proc_is_surely_unfiltered(sb_thread_self()))
         return sb_memory_copy(out, address, size);
     return is_copied ? size : 0;
 }

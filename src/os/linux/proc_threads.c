@@ -79,6 +79,12 @@ bool sb_proc_has_seccomp_filter(sb_thread_id thread) {
     return sb_parse_status_seccomp(read_thread_file(thread, "status", text, sizeof text));
 }
 
+bool sb_proc_is_surely_unfiltered(sb_thread_id thread) {
+    char text[4 * SB_KIB];
+    const sb_slice status = read_thread_file(thread, "status", text, sizeof text);
+    return status.length > 0 && !sb_parse_status_seccomp(status);
+}
+
 bool sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc) {
     char text[256];
     return sb_parse_syscall(read_thread_file(thread, "syscall", text, sizeof text), sp, pc);

@@ -39,6 +39,7 @@ static inline bool sb_proc_thread_is_zombie(sb_thread_id thread) {
 }
 bool sb_proc_thread_waits_blocking(sb_thread_id thread, int signal_number);
 bool sb_proc_has_seccomp_filter(sb_thread_id thread);
+bool sb_proc_is_surely_unfiltered(sb_thread_id thread); /* false if /proc cannot say */
 /* False if the thread is running or runnable, or cannot be looked at. */
 bool sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc);
 /* The number of the system call that it is blocked in, or -1. */

@@ -5,16 +5,23 @@
 
 #include <zlib.h>
 
+/* Not every system's elf.h has these. */
+#define IS_COMPRESSED 0x800
 #define COMPRESSED_WITH_ZLIB 1
 
-static ElfW(Chdr) compression_of(const sb_elf *elf, const sb_elf_section *section) {
-    ElfW(Chdr) header = {.ch_size = section->sh_size};
-    if (section->sh_flags & SHF_COMPRESSED) sb_elf_read(elf, section, 0, &header, sizeof header);
+typedef struct compression {
+    uint32_t type;
+    uintptr_t size, alignment;
+} compression;
+
+static compression compression_of(const sb_elf *elf, const sb_elf_section *section) {
+    compression header = {.size = (uintptr_t)section->sh_size};
+    if (section->sh_flags & IS_COMPRESSED) sb_elf_read(elf, section, 0, &header, sizeof header);
     return header;
 }
 
 uint64_t sb_section_size(const sb_elf *elf, const sb_elf_section *section) {
-    return section ? compression_of(elf, section).ch_size : 0;
+    return section ? compression_of(elf, section).size : 0;
 }
 
 bool sb_zstd_expand(void *out, size_t size, const void *packed, size_t packed_size) {
@@ -64,11 +71,11 @@ static uint8_t *read_rest(const sb_elf *elf, const sb_elf_section *section, size
 }
 
 bool sb_section_read(const sb_elf *elf, const sb_elf_section *section, void *out, size_t size) {
-    if (!(section->sh_flags & SHF_COMPRESSED))
+    if (!(section->sh_flags & IS_COMPRESSED))
         return sb_elf_read(elf, section, 0, out, size) == size;
-    const uint32_t type = compression_of(elf, section).ch_type;
+    const uint32_t type = compression_of(elf, section).type;
     size_t packed_size = 0;
-    uint8_t *packed = read_rest(elf, section, sizeof(ElfW(Chdr)), 2 * size + SB_KIB, &packed_size);
+    uint8_t *packed = read_rest(elf, section, sizeof(compression), 2 * size + SB_KIB, &packed_size);
     const bool is_read = packed && (type == COMPRESSED_WITH_ZLIB
                                         ? zlib_expand(out, size, packed, packed_size)
                                         : type == SB_COMPRESSED_WITH_ZSTD &&

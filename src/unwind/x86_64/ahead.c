@@ -22,7 +22,7 @@ typedef struct search {
     unsigned budget;
     uint64_t chance;
     uint64_t branches_seen[8];
-    bool has_returned, lacks_register;
+    bool has_returned, has_left_code, lacks_register;
     bool keeps_frame_pointer; /* some way has left the frame by it */
 
     /* These are of the current way. */
@@ -35,10 +35,13 @@ typedef struct search {
 
 typedef enum way { GOES_ON, DEAD_END, RETURNS } way;
 
-static bool decode(sb_code *code, uintptr_t pc, sb_instruction *out) {
+static bool decode(search *self, uintptr_t pc, sb_instruction *out) {
     uint8_t spare[READ_AHEAD];
-    const uint8_t *bytes = sb_code_peek(code, pc, spare, sizeof spare);
-    return bytes && sb_decode(bytes, out);
+    const uint8_t *bytes = sb_code_peek(&self->code, pc, spare, sizeof spare);
+    const bool is_valid = bytes && sb_decode(bytes, out);
+    const bool is_cut = !bytes || pc + out->length > self->code.high;
+    self->has_left_code = self->has_left_code || is_cut;
+    return is_valid && !is_cut;
 }
 
 static bool is_exit(const sb_module *module, uintptr_t address) {
@@ -49,11 +52,11 @@ static bool is_exit(const sb_module *module, uintptr_t address) {
 static bool is_root(search *self, uintptr_t pc) {
     sb_instruction move;
     sb_instruction call;
-    return self->module && self->module->tables.exits[0] && decode(&self->code, pc, &move) &&
+    return self->module && self->module->tables.exits[0] && decode(self, pc, &move) &&
            !move.is_memory &&
            ((move.opcode == 0x89 && move.base == SB_RDI && move.reg == 0) ||
             (move.opcode == 0x63 && move.reg == SB_RDI && move.base == 0)) &&
-           decode(&self->code, pc + move.length, &call) && call.opcode == 0xE8 &&
+           decode(self, pc + move.length, &call) && call.opcode == 0xE8 &&
            is_exit(self->module, pc + move.length + call.length + (uintptr_t)call.immediate);
 }
 
@@ -128,7 +131,7 @@ static way run_one(search *self) {
     enum { CALL = 2, JUMP = 4 };
     sb_machine *machine = &self->machine;
     sb_instruction in;
-    if (!decode(&self->code, machine->pc, &in)) return DEAD_END;
+    if (!decode(self, machine->pc, &in)) return DEAD_END;
     machine->pc += in.length;
     const unsigned op = in.opcode;
     const unsigned group = op == 0xFF ? in.reg & 7 : 0;
@@ -218,21 +221,31 @@ static bool take_return(search *self, sb_cursor *cursor, sb_rule *lasting) {
     return true;
 }
 
-SB_NOINLINE sb_ahead sb_step_ahead(sb_cursor *cursor, const sb_module *module, sb_rule *lasting) {
-    const uintptr_t pc = cursor->registers.value[SB_REG_PC];
-    search self = {module, sb_code_around(cursor, module, pc),
-                   .budget = module ? MOST_INSTRUCTIONS : MOST_GENERATED_INSTRUCTIONS};
-    uint8_t first = 0;
-    *lasting = 0;
-    if (!sb_code_peek(&self.code, pc, &first, 1)) return SB_AHEAD_FAILED;
-    if (is_root(&self, pc)) return SB_AHEAD_ROOT;
-    for (unsigned i = 0; i < MOST_WAYS && self.budget > 0 && !sb_code_is_awaited(cursor); i++) {
-        if (run_way(&self, cursor) == RETURNS && take_return(&self, cursor, lasting))
+static sb_ahead search_ways(search *self, sb_cursor *cursor, sb_rule *lasting) {
+    for (unsigned i = 0; i < MOST_WAYS && self->budget > 0 && !sb_code_is_awaited(cursor); i++) {
+        if (run_way(self, cursor) == RETURNS && take_return(self, cursor, lasting))
             return SB_AHEAD_STEPPED;
-        if (self.keeps_frame_pointer || self.lacks_register || !self.chance) break;
+        if (self->keeps_frame_pointer || self->lacks_register || !self->chance) break;
     }
     /* As when a function pops a varying number of arguments after leaving its frame. */
-    if (self.keeps_frame_pointer) *lasting = sb_arch_frame_pointer_rule();
-    if (self.lacks_register && !self.keeps_frame_pointer) return SB_AHEAD_NEEDS_REGISTERS;
-    return self.has_returned || self.keeps_frame_pointer ? SB_AHEAD_FAILED : SB_AHEAD_HOPELESS;
+    if (self->keeps_frame_pointer) *lasting = sb_arch_frame_pointer_rule();
+    if (self->keeps_frame_pointer) return SB_AHEAD_FAILED;
+    if (self->lacks_register) return SB_AHEAD_NEEDS_REGISTERS;
+    if (self->has_left_code && !self->module && !self->code.copies) return SB_AHEAD_NEEDS_COPY;
+    return self->has_returned ? SB_AHEAD_FAILED : SB_AHEAD_HOPELESS;
+}
+
+SB_NOINLINE sb_ahead sb_step_ahead(sb_cursor *cursor, const sb_module *module, sb_rule *lasting) {
+    const uintptr_t pc = cursor->registers.value[SB_REG_PC];
+    const unsigned usual = module ? MOST_INSTRUCTIONS : MOST_GENERATED_INSTRUCTIONS;
+    const unsigned budget = SB_MIN(usual, SB_MOST_EFFORT - SB_MIN(cursor->effort, SB_MOST_EFFORT));
+    search self = {module, sb_code_around(cursor, module, pc), .budget = budget};
+    uint8_t first = 0;
+    *lasting = 0;
+    if (budget == 0 || !sb_code_peek(&self.code, pc, &first, 1)) return SB_AHEAD_FAILED;
+    if (is_root(&self, pc)) return SB_AHEAD_ROOT;
+    const sb_ahead result = search_ways(&self, cursor, lasting);
+    cursor->effort += budget - self.budget;
+    return result == SB_AHEAD_HOPELESS && self.budget == 0 && budget < usual ? SB_AHEAD_FAILED
+                                                                             : result;
 }

@@ -114,8 +114,9 @@ static int walk_garbage(long rounds) {
     for (long round = 0; round < rounds; round++) {
         sb_frame frames[8];
         sb_walk walk = {.frames = frames, .capacity = SB_COUNT_OF(frames)};
-        walk.cursor = (sb_cursor){
-            {.known = SB_ALL_REGISTERS}, {low, low + sizeof words, 0, SB_STACK_COPY}, round % 2};
+        walk.cursor = (sb_cursor){{.known = SB_ALL_REGISTERS},
+                                  {low, low + sizeof words, 0, SB_STACK_COPY},
+                                  .interrupted = round % 2};
         for (size_t i = 0; i < SB_COUNT_OF(words); i++)
             words[i] = i % 3 ? libc->start + random_below(&random, libc->end - libc->start)
                              : low + random_below(&random, sizeof words);

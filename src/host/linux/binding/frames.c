@@ -5,6 +5,8 @@
 
 #include <dlfcn.h>
 
+#define MOST_CALLERS 32
+
 typedef void frame_function(void *first);
 
 /* The unwinder may have come privately with the caller's library. The program may also have left it
@@ -29,19 +31,30 @@ static frame_function *find_real(const char *name, uintptr_t caller) {
     return (frame_function *)(uintptr_t)found;
 }
 
-/* Both are sought at once, so that the loader's lock is needed only by the first call. */
-static void pass_on(void *first, bool is_gone, uintptr_t from) {
-    static _Atomic(frame_function *) registers;
-    static _Atomic(frame_function *) deregisters;
-    const sb_caller caller = sb_caller_save();
-    if (!registers) {
-        deregisters = find_real("__deregister_frame", from);
-        registers = find_real("__register_frame", from);
+/* Each place that calls is asked about once, since that needs the loader's lock. */
+static frame_function *real_for(bool is_gone, uintptr_t from) {
+    static struct {
+        atomic_uintptr_t from;
+        _Atomic(frame_function *) function;
+    } known[2][MOST_CALLERS];
+    static atomic_uint counts[2];
+    for (size_t i = 0; i < MOST_CALLERS; i++)
+        if (known[is_gone][i].from == from) return atomic_load(&known[is_gone][i].function);
+    frame_function *found = find_real(is_gone ? "__deregister_frame" : "__register_frame", from);
+    const unsigned at = found && counts[is_gone] < MOST_CALLERS ? counts[is_gone]++ : MOST_CALLERS;
+    if (at < MOST_CALLERS) {
+        atomic_store(&known[is_gone][at].function, found);
+        known[is_gone][at].from = from;
     }
+    return found;
+}
+
+static void pass_on(void *first, bool is_gone, uintptr_t from) {
+    const sb_caller caller = sb_caller_save();
+    frame_function *real = real_for(is_gone, from);
     if (is_gone ? sb_jit_has_frames() : sb_lifecycle_state() != SB_STATE_DORMANT)
         sb_jit_register_frames(first, is_gone);
     sb_caller_restore(caller);
-    frame_function *real = is_gone ? atomic_load(&deregisters) : atomic_load(&registers);
     if (real) real(first);
 }
 
