@@ -3,13 +3,13 @@
 #include "base/text.h"
 #include "symbol/msvc_names.h"
 
+#include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
 
 #ifndef SB_WITHOUT_IBERTY
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
-#include <setjmp.h>
-#include <stdlib.h>
 #endif
 
 /* The demanglers' use of the stack grows with the name. */

@@ -30,6 +30,9 @@ static sb_outcome after_signal(sb_cursor *cursor) {
 }
 
 static sb_outcome step_without_table(const frame *at, sb_rule rule) {
+    if (SB_ZERO_FP_IS_ROOT && !at->cursor->interrupted &&
+        at->cursor->registers.value[SB_REG_FP] == 0)
+        return SB_STOPPED;
     sb_rule lasting = 0;
     const sb_ahead ahead =
         rule == HOPELESS ? SB_AHEAD_FAILED : sb_step_ahead(at->cursor, at->module, &lasting);

@@ -5,6 +5,11 @@
 #include "code/module.h"
 #include "unwind/walk.h"
 
+/* For a system whose tables mark no root, and whose threads all begin with a zero frame pointer. */
+#ifndef SB_ZERO_FP_IS_ROOT
+#define SB_ZERO_FP_IS_ROOT 0
+#endif
+
 typedef enum sb_outcome {
     SB_STEPPED,
     SB_GUESSED, /* it has stepped, but perhaps over a frame */

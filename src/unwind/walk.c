@@ -9,11 +9,6 @@
 
 #define MOST_PAGES_COPIED 256 /* for one walk */
 
-/* For a system whose tables mark no root, and whose threads all begin with a zero frame pointer. */
-#ifndef SB_ZERO_FP_IS_ROOT
-#define SB_ZERO_FP_IS_ROOT 0
-#endif
-
 typedef struct walker {
     sb_walk *walk;
     const sb_module *module; /* of the previous frame; saves finding and checking it again */
@@ -122,9 +117,15 @@ SB_HOT static sb_outcome run(walker *state) {
     return result;
 }
 
-static sb_walk_end end_of(const sb_walk *walk, sb_outcome result) {
-    if (SB_ZERO_FP_IS_ROOT && result == SB_STOPPED && !walk->cursor.interrupted &&
-        walk->depth < walk->capacity && walk->cursor.registers.value[SB_REG_FP] == 0)
+/* The outermost frame has no frame pointer, or has saved none. */
+static bool is_outermost(sb_cursor *cursor) {
+    uintptr_t fp = cursor->registers.value[SB_REG_FP];
+    return !cursor->interrupted && (fp == 0 || (sb_stack_read(&cursor->stack, fp, &fp) && fp == 0));
+}
+
+static sb_walk_end end_of(sb_walk *walk, sb_outcome result) {
+    if (SB_ZERO_FP_IS_ROOT && result == SB_STOPPED && walk->depth < walk->capacity &&
+        is_outermost(&walk->cursor))
         return SB_WALK_ROOT;
     if (result == SB_AT_UNKNOWN_CODE) return SB_WALK_UNKNOWN_CODE;
     return result == SB_AT_ROOT ? SB_WALK_ROOT : SB_WALK_TRUNCATED;
