@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 )
@@ -22,18 +20,8 @@ func stripped(t *testing.T, flags ...string) (binary, unstripped string) {
 	return binary, unstripped
 }
 
-func fromFolded(text string) (out samples) {
-	for line := range strings.Lines(text) {
-		cut := strings.LastIndex(line, " ")
-		stack := strings.Split(line[:cut], ";")
-		slices.Reverse(stack)
-		out = append(out, sample{stack: stack, value: must(strconv.ParseInt(strings.TrimSpace(line[cut:]), 10, 64))})
-	}
-	return out
-}
-
 func reportOf(t *testing.T, arguments ...string) *process {
-	return program(t, append([]string{filepath.Join(buildDir, "stackbeat"), "report", "--folded"}, arguments...)...).unprofiled()
+	return command(t, append([]string{"report", "--folded"}, arguments...)...)
 }
 
 func TestRealStrippedProgramIsNamedAfterwards(t *testing.T) {
@@ -45,7 +33,7 @@ func TestRealStrippedProgramIsNamedAfterwards(t *testing.T) {
 			shell(t, ".", "objcopy", "--only-keep-debug", unstripped, debugDirectory+"/anything")
 			for _, setting := range []string{"STACKBEAT_SYMBOLS=full", "STACKBEAT_SYMBOLS=none", "STACKBEAT_OUTPUT_FORMAT=otlp"} {
 				file := program(t, binary, "scopes").with(setting).runQuietly().path("cpu.pb.gz")
-				hasScopes(t, fromFolded(reportOf(t, "--debug-dirs", debugDirectory, file).run().stdout.String()))
+				hasScopes(t, parseFolded(reportOf(t, "--debug-dirs", debugDirectory, file).run().stdout.String()))
 				lines := reportOf(t, "--debug-dirs", unstripped, "--lines", file).run().stdout.String()
 				if !strings.Contains(lines, fmt.Sprintf(";shop::run names.cc:%d ", lineOfRun())) {
 					t.Errorf("with %s, want lines:\n%s", setting, lines)
@@ -92,7 +80,7 @@ func TestAFileOfTheFirstReleaseIsNamedAfterwards(t *testing.T) {
 	file := must(os.Create(p.path("old.pb.gz")))
 	check(parsed.Write(file))
 	check(file.Close())
-	hasScopes(t, fromFolded(reportOf(t, "--debug-dirs", filepath.Dir(unstripped), file.Name()).run().stdout.String()))
+	hasScopes(t, parseFolded(reportOf(t, "--debug-dirs", filepath.Dir(unstripped), file.Name()).run().stdout.String()))
 }
 
 func TestRealDebuginfodIsAskedOnlyWhenTold(t *testing.T) {
@@ -115,7 +103,7 @@ func TestRealDebuginfodIsAskedOnlyWhenTold(t *testing.T) {
 		t.Errorf("it was asked for %s", <-asked)
 	}
 	p := reportOf(t, "--debuginfod", file).with(settings...).run().logsOnce("asking debuginfod for names")
-	hasScopes(t, fromFolded(p.stdout.String()))
+	hasScopes(t, parseFolded(p.stdout.String()))
 	p = reportOf(t, "--debuginfod", file).with("DEBUGINFOD_URLS=")
 	if p.start().end() == 0 {
 		t.Error("it has no server, and did not fail")
