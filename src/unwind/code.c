@@ -10,9 +10,10 @@
 #define LONGEST_INSTRUCTION 8 /* with its delay slot */
 
 static sb_effect decode(sb_code *code, uintptr_t pc) {
-    uint8_t spare[LONGEST_INSTRUCTION];
-    const uint8_t *bytes = sb_code_peek(code, sb_code_address(pc), spare, sizeof spare);
-    return bytes ? sb_arch_decode(bytes, pc) : (sb_effect){.length = 4, .flow = SB_FLOW_END};
+    uint8_t bytes[LONGEST_INSTRUCTION];
+    return sb_code_peek(code, sb_code_address(pc), bytes, sizeof bytes)
+               ? sb_arch_decode(bytes, pc)
+               : (sb_effect){.length = 4, .flow = SB_FLOW_END};
 }
 
 /* An address, in terms of the registers as they are at the starting point. A register's content is

@@ -1,5 +1,7 @@
 #include "unwind/text.h"
 
+#include <string.h>
+
 /* Of generated code only the page that is in use is sure to stay. Copies can be made of more. */
 #define GENERATED_BEHIND (4 * SB_PROBE_SPAN)
 #define GENERATED_AHEAD (8 * SB_PROBE_SPAN)
@@ -52,12 +54,17 @@ SB_READS_RAW_MEMORY void sb_code_read(sb_code *code, uintptr_t address, uint8_t 
     }
 }
 
-const uint8_t *sb_code_peek(sb_code *code, uintptr_t address, uint8_t *spare, size_t size) {
+bool sb_code_peek(sb_code *code, uintptr_t address, uint8_t *out, size_t size) {
     const uint8_t *bytes = find(code, address);
-    if (!bytes) return NULL;
-    if (address % SB_PROBE_SPAN + size <= SB_PROBE_SPAN) return bytes;
-    sb_code_read(code, address, spare, size);
-    return spare;
+    if (!bytes) return false;
+    const size_t on_page = SB_MIN(size, SB_PROBE_SPAN - address % SB_PROBE_SPAN);
+    size_t done = 0;
+    for (uintptr_t word = 0; done + sizeof word <= on_page; done += sizeof word) {
+        word = sb_load_word((uintptr_t)bytes + done);
+        memcpy(out + done, &word, sizeof word);
+    }
+    if (done < size) sb_code_read(code, address + done, out + done, size - done);
+    return true;
 }
 
 void sb_code_fetch(sb_code_copies *copies) {

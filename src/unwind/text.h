@@ -34,9 +34,8 @@ SB_SIGNAL_SAFE sb_code sb_code_around(const sb_cursor *cursor, const sb_module *
 
 /* Bytes that cannot be read are given as 0. */
 SB_SIGNAL_SAFE void sb_code_read(sb_code *code, uintptr_t address, uint8_t *out, size_t size);
-/* The same bytes, copied to `spare` only if they must be. NULL if the first cannot be read. */
-SB_SIGNAL_SAFE const uint8_t *sb_code_peek(sb_code *code, uintptr_t address, uint8_t *spare,
-                                           size_t size);
+/* The same, but false if not even the first can be. */
+SB_SIGNAL_SAFE bool sb_code_peek(sb_code *code, uintptr_t address, uint8_t *out, size_t size);
 
 /* Whether what was concluded from the code is worthless until sb_code_fetch has been called. */
 static inline bool sb_code_is_awaited(const sb_cursor *cursor) {

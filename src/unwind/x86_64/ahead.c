@@ -11,7 +11,7 @@
 #define MOST_INSTRUCTIONS 8192
 #define MOST_GENERATED_INSTRUCTIONS 1024
 #define MOST_WAYS 16
-#define READ_AHEAD (SB_LONGEST_INSTRUCTION + 16)
+#define READ_AHEAD (SB_LONGEST_INSTRUCTION + 17) /* what sb_decode needs, in whole words */
 #define WORD 8
 #define CALL_ALIGNMENT 16
 #define TRAP 0xCC
@@ -36,10 +36,10 @@ typedef struct search {
 typedef enum way { GOES_ON, DEAD_END, RETURNS } way;
 
 static bool decode(search *self, uintptr_t pc, sb_instruction *out) {
-    uint8_t spare[READ_AHEAD];
-    const uint8_t *bytes = sb_code_peek(&self->code, pc, spare, sizeof spare);
-    const bool is_valid = bytes && sb_decode(bytes, out);
-    const bool is_cut = !bytes || pc + out->length > self->code.high;
+    uint8_t bytes[READ_AHEAD];
+    const bool is_read = sb_code_peek(&self->code, pc, bytes, sizeof bytes);
+    const bool is_valid = is_read && sb_decode(bytes, out);
+    const bool is_cut = !is_read || pc + out->length > self->code.high;
     self->has_left_code = self->has_left_code || is_cut;
     return is_valid && !is_cut;
 }
