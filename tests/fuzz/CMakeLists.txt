@@ -19,6 +19,6 @@ endforeach()
 
 if(STACKBEAT_SANITIZE MATCHES fuzzer)
   add_test(NAME fuzz_seeds COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/make-corpus ${corpus}
-    $<TARGET_FILE:host_api_static>)
+    $<TARGET_FILE:host_api_static> $<TARGET_FILE:host_jit_static>)
   set_tests_properties(fuzz_seeds PROPERTIES FIXTURES_SETUP fuzz_seeds)
 endif()

@@ -57,6 +57,7 @@ if(NOT STACKBEAT_SANITIZE)
 endif()
 
 add_host(jit jit.c stackbeat_shared)
+add_host(jit_static jit.c stackbeat_static)
 add_host(tables tables.c stackbeat_shared)
 add_host(names names.cc)
 
