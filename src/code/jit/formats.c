@@ -63,8 +63,8 @@ void sb_read_frames(const sb_jit_reader *reader, const sb_unwind_tables *section
 }
 
 static sb_reader reader_of(const sb_buffer *bytes) {
-    return (sb_reader){.at = bytes->data,
-                       .end = bytes->size ? bytes->data + bytes->size : bytes->data};
+    const uint8_t *start = bytes->size > 0 ? bytes->data : (const uint8_t *)"";
+    return (sb_reader){.at = start, .end = start + bytes->size};
 }
 
 static sb_slice read_text(sb_reader *in) {
