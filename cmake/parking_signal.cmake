@@ -2,7 +2,6 @@
 # wrapped C library calls.
 
 include(CheckLinkerFlag)
-include(CheckSymbolExists)
 
 set(system_sources ${posix_sources} ${elf_sources} ${suspend_only_sources}
   os/absent/loader_state.c os/absent/private_files.c os/posix/memory.c os/posix/own_clock.c
@@ -15,15 +14,4 @@ set(system_link_options ${elf_link_options})
 check_linker_flag(C LINKER:--exclude-libs,ALL STACKBEAT_CAN_EXCLUDE_LIBS)
 if(STACKBEAT_CAN_EXCLUDE_LIBS)
   list(APPEND system_link_options LINKER:--exclude-libs,ALL)
-endif()
-
-# What the ELF readers use and some systems' headers lack.
-check_symbol_exists(ElfW link.h STACKBEAT_HAS_ELF_WIDTH_MACRO)
-if(NOT STACKBEAT_HAS_ELF_WIDTH_MACRO)
-  math(EXPR bits "8 * ${CMAKE_SIZEOF_VOID_P}")
-  list(APPEND system_options "-DElfW(type)=Elf${bits}_##type")
-endif()
-check_symbol_exists(NT_GNU_BUILD_ID elf.h STACKBEAT_HAS_BUILD_ID_NOTE)
-if(NOT STACKBEAT_HAS_BUILD_ID_NOTE)
-  list(APPEND system_options -DNT_GNU_BUILD_ID=3)
 endif()

@@ -18,7 +18,9 @@ set(cpu_tests
   "x86:defined __i386__ || defined _M_IX86"
   "arm:defined __arm__"
   "riscv64:defined __riscv && __riscv_xlen == 64"
-  "mips:defined __mips__")
+  "mips:defined __mips__"
+  "ppc64:defined __powerpc64__ || (defined _AIX && defined __64BIT__)"
+  "s390x:defined __s390x__ && defined __linux__")
 set(CMAKE_REQUIRED_QUIET ON)
 foreach(test IN LISTS cpu_tests)
   string(REGEX MATCH "([^:]*):(.*)" test "${test}")
@@ -35,7 +37,8 @@ if(NOT arch OR NOT EXISTS ${PROJECT_SOURCE_DIR}/src/arch/${arch})
 endif()
 
 set(STACKBEAT_SYSTEM "" CACHE STRING "The backend in cmake/systems, if not the system's own")
-if(STACKBEAT_SYSTEM)
+# On NetBSD the generic backend's wait could deadlock a signal handler.
+if(STACKBEAT_SYSTEM AND NOT CMAKE_SYSTEM_NAME STREQUAL NetBSD)
   set(system ${STACKBEAT_SYSTEM})
 elseif(CMAKE_SYSTEM_NAME MATCHES "^(Linux|Android)$")
   set(system linux)

@@ -5,6 +5,18 @@
 # shellcheck disable=SC2034
 tool_cache=${XDG_CACHE_HOME:-$HOME/.cache}/stackbeat
 
+# from_conda LINK [OPTION or PACKAGE]...: links to packages from conda-forge, in the cache.
+from_conda() {
+  local home
+  home=$tool_cache/tools-$(cksum <<<"${*:2}" | cut -d' ' -f1)
+  if [[ ! -e $home/complete ]]; then
+    command -v micromamba >/dev/null || { echo "This needs micromamba, to install ${*:2}" >&2 && exit 1; }
+    micromamba create --quiet --yes --prefix "$home" --channel conda-forge "${@:2}"
+    touch "$home/complete"
+  fi
+  ln -sfn "$home" "$1"
+}
+
 # configure DIRECTORY [CMAKE OPTION]...
 configure() {
   local directory=$1

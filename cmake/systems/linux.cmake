@@ -10,12 +10,13 @@ set(system_definitions _GNU_SOURCE _FILE_OFFSET_BITS=64)
 # No jump tables: the check of the handler's call graph must be able to follow every branch.
 set(system_options -fasynchronous-unwind-tables -fno-plt -fno-jump-tables)
 set(system_link_options ${elf_link_options} LINKER:--exclude-libs,ALL)
-# The hooks look inside glibc's locks.
+# Android's allocator is replaced only through the C library's own hooks.
 include(CheckSymbolExists)
-check_symbol_exists(__GLIBC__ limits.h STACKBEAT_LIBC_IS_GLIBC)
-set(system_has_hooks ${STACKBEAT_LIBC_IS_GLIBC})
-if(NOT system_has_hooks)
+check_symbol_exists(__ANDROID__ limits.h STACKBEAT_IS_FOR_ANDROID)
+if(STACKBEAT_IS_FOR_ANDROID)
   list(APPEND system_sources host/absent/hooks.c)
+else()
+  set(system_has_hooks ON)
 endif()
 set(system_has_dwarf ON)
 set(system_drops_unneeded ON)

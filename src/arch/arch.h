@@ -12,7 +12,16 @@
  *   SB_RED_ZONE              bytes below the sp that a function may use and a signal leaves alone
  *   SB_PRESERVED_REGISTERS   what a function keeps for its caller, and its place in the code
  *   SB_STORE_REGISTERS       stores those as they are at this point of the calling function
- *   sb_plain_address         a return address without its signature */
+ *   sb_plain_address         a return address without its signature
+ *
+ * and, where they apply:
+ *
+ *   SB_SAVE_AREA             bytes above the caller's sp in which a function may save registers
+ *   SB_CFA_BIAS              how far above the caller's sp the unwind tables put a frame's address
+ *   SB_HAS_BACK_CHAIN        every frame begins with the caller's sp; the sp stands for the fp
+ *   SB_CALLS_BY_DESCRIPTOR   a pointer to a function leads to a word that holds its address
+ *   SB_REGISTER_OF_COLUMN    our number for a DWARF number; SB_REG_COUNT or more if there is none
+ */
 #pragma once
 
 #include "arch/effect.h"

@@ -1,8 +1,16 @@
-/* fixed_width.h: helps to decode the instructions of CPUs that store them as little-endian words.
- */
+/* fixed_width.h: helps to decode the instructions of CPUs that store them as words. */
 #pragma once
 
 #include "base/common.h"
+
+#include <string.h>
+
+/* Where instructions are stored in the order of the data. Elsewhere they are little-endian. */
+static inline uint32_t sb_native_word_at(const uint8_t *code) {
+    uint32_t word = 0;
+    memcpy(&word, code, sizeof word);
+    return word;
+}
 
 static inline uint32_t sb_halfword_at(const uint8_t *code) {
     return code[0] | (uint32_t)code[1] << 8;

@@ -1,7 +1,7 @@
 /* registers.h: a thread's registers, and raw reads of the memory that they point to. */
 #pragma once
 
-#include "arch_registers.h"
+#include "arch/cpu.h"
 
 typedef struct sb_registers {
     uintptr_t value[SB_REG_COUNT];
@@ -27,4 +27,9 @@ SB_SIGNAL_SAFE static inline void sb_load_words(void *out, uintptr_t address, si
     uintptr_t *words = out;
     for (size_t i = 0; i < size / sizeof *words; i++)
         words[i] = sb_load_word(address + i * sizeof *words);
+}
+
+/* Where the code of a function is, given a pointer to it, or 0. */
+static inline uintptr_t sb_function_code(uintptr_t pointer) {
+    return SB_CALLS_BY_DESCRIPTOR && pointer ? sb_load_word(pointer) : pointer;
 }

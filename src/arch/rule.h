@@ -1,13 +1,15 @@
 /* rule.h: how to find one frame's caller, in a single word. All of it is signal-safe.
  *
  *     frame     = (sp or fp) + frame offset      the caller's sp
- *     caller pc = [frame - return offset]        or the link register, if that offset is 0
- *     caller fp = [frame - fp offset]            or unchanged, if that offset is 0
+ *     top       = frame + SB_SAVE_AREA
+ *     caller pc = [top - return offset]          or the link register, if that offset is 0
+ *     caller fp = [top - fp offset]              or unchanged, if that offset is 0
  *
+ * Where there is a back chain, a rule from the fp means frame = [sp].
  * Where a call pushes its return address, the return offset is a constant and is not stored. */
 #pragma once
 
-#include "arch_registers.h"
+#include "arch/cpu.h"
 
 typedef uint64_t sb_rule;
 

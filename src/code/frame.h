@@ -4,11 +4,10 @@
  * that module can be unloaded. */
 #pragma once
 
-#include "base/common.h"
+#include "os/addresses.h"
 
 typedef uint64_t sb_frame;
 
-#define SB_FRAME_TAG_SHIFT 48
 #define SB_MARKER_TAG 0xFFFFU
 #define SB_JIT_TAG 0xFFFEU /* in place of an address, a number from code/jit/jit.h */
 
@@ -23,15 +22,15 @@ typedef enum sb_marker {
 } sb_marker;
 
 static inline sb_frame sb_frame_make(uintptr_t return_address, unsigned tag) {
-    return (sb_frame)tag << SB_FRAME_TAG_SHIFT | return_address;
+    return (sb_frame)tag << SB_ADDRESS_BITS | sb_address_pack(return_address);
 }
 static inline sb_frame sb_frame_marker(sb_marker marker) {
     return sb_frame_make((uintptr_t)marker + 1, SB_MARKER_TAG);
 }
 static inline unsigned sb_frame_tag(sb_frame frame) {
-    return (unsigned)(frame >> SB_FRAME_TAG_SHIFT);
+    return (unsigned)(frame >> SB_ADDRESS_BITS);
 }
 /* An address within the instruction, or the sb_marker. */
 static inline uintptr_t sb_frame_address(sb_frame frame) {
-    return (uintptr_t)(frame & ((UINT64_C(1) << SB_FRAME_TAG_SHIFT) - 1)) - 1;
+    return sb_address_unpack(frame & SB_ADDRESS_MASK) - 1;
 }

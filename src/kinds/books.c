@@ -8,7 +8,7 @@ static const sb_book *const book_of[SB_KIND_COUNT] = {SB_KINDS(BOOK)};
 
 #define FOR_EACH_OPEN(kind, books)                                                                 \
     for (sb_kind kind = 0; (kind) < SB_KIND_COUNT; (kind)++)                                       \
-        if ((books)->open & SB_KIND_BIT(kind))
+        if ((books)->open & (unsigned)SB_KIND_BIT(kind))
 
 void sb_books_arm(const sb_config *config) {
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)

@@ -74,15 +74,17 @@ sb_reader sb_cfi_expression(const sb_eh_entry *entry, int32_t distance) {
 }
 
 /* Rules for registers that unwinding never needs, such as vector registers, are dropped. */
-static void set_rule(machine *state, uint64_t number, sb_cfi_how how, int32_t operand) {
+static void set_rule(machine *state, uint64_t column, sb_cfi_how how, int32_t operand) {
+    const uint64_t number = SB_REGISTER_OF_COLUMN(column);
     if (number >= SB_REG_COUNT) return;
     state->row->how[number] = (uint8_t)how;
     state->row->operand[number] = operand;
 }
 
-static void restore_rule(machine *state, uint64_t number) {
+static void restore_rule(machine *state, uint64_t column) {
+    const uint64_t number = SB_REGISTER_OF_COLUMN(column);
     if (number < SB_REG_COUNT)
-        set_rule(state, number, state->initial.how[number], state->initial.operand[number]);
+        set_rule(state, column, state->initial.how[number], state->initial.operand[number]);
 }
 
 static bool run_register_opcode(machine *state, uint8_t opcode) {
@@ -180,11 +182,12 @@ bool sb_cfi_row_at(const sb_eh_entry *entry, uintptr_t address, sb_cfi_row *row)
            (row->frame_is_expression || row->frame_register < SB_REG_COUNT);
 }
 
-/* How far below the frame a register is saved: 0 if it is unchanged, negative if no rule can say.
+/* How far below the frame's top a register is saved: 0 if it is unchanged, negative if no rule can
+ * say.
  */
 static int64_t saved_below(const sb_cfi_row *row, size_t number, int64_t largest) {
     if (row->how[number] == SB_CFI_SAME) return 0;
-    const int64_t below = -(int64_t)row->operand[number];
+    const int64_t below = SB_SAVE_AREA - SB_CFA_BIAS - (int64_t)row->operand[number];
     const int64_t word = sizeof(uintptr_t);
     const bool fits = row->how[number] == SB_CFI_AT_OFFSET && below >= word && below <= largest;
     return fits && below % word == 0 ? below : -1;
@@ -195,16 +198,18 @@ sb_rule sb_cfi_reduce(const sb_eh_entry *entry, const sb_cfi_row *row) {
     if (row->how[return_register] == SB_CFI_UNDEFINED) return sb_rule_plain(SB_RULE_ROOT);
     const int64_t fp_below = saved_below(row, SB_REG_FP, SB_RULE_LARGEST_FP_OFFSET);
     const int64_t return_below = saved_below(row, return_register, SB_RULE_LARGEST_RETURN_OFFSET);
-    const bool frame_fits = !row->frame_is_expression &&
-                            row->frame_offset >= (SB_HAS_LINK_REGISTER ? 0 : 1) &&
-                            (row->frame_register == SB_REG_SP || row->frame_register == SB_REG_FP);
+    const int64_t offset = (int64_t)row->frame_offset - SB_CFA_BIAS;
+    const bool is_chained = SB_HAS_BACK_CHAIN && row->frame_register != SB_REG_SP && offset > 0;
+    const bool frame_fits =
+        !row->frame_is_expression && offset >= (SB_HAS_LINK_REGISTER ? 0 : 1) &&
+        (row->frame_register == SB_REG_SP || row->frame_register == SB_REG_FP || is_chained);
     const bool return_fits = SB_HAS_LINK_REGISTER
                                  ? return_below >= 0 && return_register == SB_REG_LR
                                  : return_below == SB_RETURN_BELOW_FRAME;
     if (fp_below < 0 || !frame_fits || !return_fits || entry->is_signal_frame ||
-        row->how[SB_REG_SP] != SB_CFI_SAME)
+        (!SB_CFA_BIAS && row->how[SB_REG_SP] != SB_CFI_SAME))
         return sb_rule_plain(SB_RULE_COMPLEX);
     const sb_rule_kind kind = row->frame_register == SB_REG_SP ? SB_RULE_FROM_SP : SB_RULE_FROM_FP;
-    return sb_rule_with_return(sb_rule_make(kind, (uint32_t)row->frame_offset, (uint32_t)fp_below),
+    return sb_rule_with_return(sb_rule_make(kind, (uint32_t)offset, (uint32_t)fp_below),
                                (uint32_t)return_below);
 }

@@ -79,7 +79,8 @@ static bool read_cie(const sb_unwind_tables *tables, uintptr_t address, sb_eh_en
     if (version == 4) sb_read_block(&cie, 2); /* the sizes of an address and of a segment */
     out->code_alignment = sb_read_uleb(&cie);
     out->data_alignment = sb_read_sleb(&cie);
-    out->return_register = version == 1 ? sb_read_byte(&cie) : sb_read_uleb(&cie);
+    const uint64_t return_column = version == 1 ? sb_read_byte(&cie) : sb_read_uleb(&cie);
+    out->return_register = SB_REGISTER_OF_COLUMN(return_column);
     out->pointer_encoding = 0;
     out->is_signal_frame = false;
     /* Older Clang leaves out epilogues, except on x86. GCC on arm64 differs by counting in words.

@@ -66,6 +66,8 @@ void sb_images_visit_at(uintptr_t address, sb_image_visitor *visit, void *contex
 /* Changes whenever an image is loaded. */
 uint64_t sb_images_generation(void);
 
+/* As the loader has it, which may be as it was typed. Only for the generic backend. */
+void sb_images_program_name(char out[SB_PATH_MAX]);
 /* A path that reaches the program even after it has been deleted or replaced. */
 const char *sb_images_program_link(void);
 /* Where the file mapped there is now; for paths that the loader recorded as relative. */

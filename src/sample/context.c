@@ -62,8 +62,8 @@ void stackbeat_span_get(uint8_t trace_id[16], uint8_t span_id[8]) {
 }
 
 SB_HOT sb_context_copy sb_context_of_self(void) {
-    sb_context_copy out = {.labels =
-                               atomic_load_explicit(&sb_own_context.labels, memory_order_relaxed)};
+    sb_context_copy out = {0};
+    out.labels = atomic_load_explicit(&sb_own_context.labels, memory_order_relaxed);
     if (sb_own_context.has_span) {
         out.span = sb_own_context.span;
         return out;

@@ -188,7 +188,8 @@ typedef struct drain {
 
 /* A lone frame of ours that has called something is a wrapper, and is always left out. */
 static void fold_own_frames(sb_walk *walk, bool hide) {
-    const sb_module *ours = sb_modules_find_permanent((uintptr_t)sb_finish_frames);
+    const sb_module *ours =
+        sb_modules_find_permanent(sb_function_code((uintptr_t)sb_finish_frames));
     if (!ours || ours->image.is_program) return;
     size_t kept = 0;
     for (size_t i = 0, run = 0; i < walk->depth; i++) {

@@ -137,7 +137,8 @@ static uintptr_t recover(evaluation *state, const sb_eh_entry *entry, const sb_c
     state->count = 0;
     push(state, frame);
     switch (row->how[number]) {
-    case SB_CFI_SAME: return number == SB_REG_SP ? frame : register_value(state, number);
+    case SB_CFI_SAME:
+        return number == SB_REG_SP ? frame - SB_CFA_BIAS : register_value(state, number);
     case SB_CFI_AT_OFFSET: return load(state, frame + (uintptr_t)(intptr_t)operand);
     case SB_CFI_IS_OFFSET: return frame + (uintptr_t)(intptr_t)operand;
     case SB_CFI_IN_REGISTER: return register_value(state, (uint32_t)operand);

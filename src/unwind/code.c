@@ -128,6 +128,8 @@ static path starting_at(uintptr_t pc, bool has_link) {
 }
 
 sb_rule sb_code_rule_ahead(sb_code *code, uintptr_t pc, bool interrupted) {
+    if (SB_HAS_BACK_CHAIN)
+        return interrupted ? sb_chain_rule(code, pc) : sb_arch_frame_pointer_rule();
     if (!SB_DECODES_FUNCTIONS) return 0;
     search state = {{starting_at(pc, interrupted)}, 1, {0}, MOST_INSTRUCTIONS};
     sb_rule rule = 0;

@@ -13,7 +13,7 @@ static bool is_within(uintptr_t a, uintptr_t b, uintptr_t distance) {
 
 sb_verdict sb_check_return(const sb_cursor *cursor, const sb_module *module, uintptr_t pc) {
     const uintptr_t address = sb_code_address(pc);
-    if (address < SB_PROBE_SPAN || sb_frame_tag(address) != 0 ||
+    if (address < SB_PROBE_SPAN || !sb_address_fits(address) ||
         (address >= cursor->stack.low && address < cursor->stack.high))
         return SB_REFUTED;
     const sb_module *holder =

@@ -35,7 +35,7 @@ SB_SIGNAL_SAFE static inline sb_rule sb_rule_cache_get(uint64_t key) {
 
 SB_SIGNAL_SAFE void sb_rule_cache_put(uint64_t key, sb_rule rule);
 
-/* Never equals an address. */
+/* Never equals an address, whose two highest bits are alike. */
 SB_SIGNAL_SAFE static inline uint64_t sb_rule_cache_key(uintptr_t address, uint64_t scope) {
-    return sb_hash_mix(sb_hash_mix(0, scope), address) | UINT64_C(1) << 63;
+    return sb_hash_mix(sb_hash_mix(0, scope), address) >> 2 | UINT64_C(1) << 63;
 }

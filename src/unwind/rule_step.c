@@ -25,13 +25,16 @@ bool sb_step_by_rule(sb_cursor *cursor, sb_rule rule) {
         if (!fp_below) return false;
         frame = value[SB_REG_FP] + fp_below;
     }
+    if (SB_HAS_BACK_CHAIN && !from_sp && !sb_stack_read(&cursor->stack, value[SB_REG_SP], &frame))
+        return false;
+    const uintptr_t top = frame + SB_SAVE_AREA;
+    const bool needs_frame = return_below && !(SB_SAVE_AREA && cursor->interrupted);
     uintptr_t pc = value[SB_REG_LR];
-    if (return_below
-            ? frame <= value[SB_REG_SP] || !sb_stack_read(&cursor->stack, frame - return_below, &pc)
-            : frame < value[SB_REG_SP] || !knows(cursor, SB_REG_LR))
+    if (frame < value[SB_REG_SP] || (needs_frame && frame == value[SB_REG_SP]) ||
+        !(return_below ? sb_stack_read(&cursor->stack, top - return_below, &pc)
+                       : knows(cursor, SB_REG_LR)))
         return false;
-    if (fp_below && !sb_stack_read(&cursor->stack, frame - fp_below, &value[SB_REG_FP]))
-        return false;
+    if (fp_below && !sb_stack_read(&cursor->stack, top - fp_below, &value[SB_REG_FP])) return false;
     value[SB_REG_PC] = sb_plain_address(pc);
     value[SB_REG_SP] = frame;
     cursor->registers.known = SB_PC_SP_FP;
@@ -88,7 +91,7 @@ static sb_rule read_function(const sb_cursor *cursor, const sb_module *module, s
     const uintptr_t pc = cursor->registers.value[SB_REG_PC];
     const sb_rule ahead = sb_code_rule_ahead(code, pc, cursor->interrupted);
     /* Where functions keep frame records, those are surer than the nearest prologue. */
-    if (SB_FRAME_RECORD_FLOATS ||
+    if (SB_FRAME_RECORD_FLOATS || SB_HAS_BACK_CHAIN ||
         (ahead && (cursor->interrupted || is_sure(cursor, module, ahead))))
         return ahead;
     /* After a call that never returns, what lies ahead may not even be code. */

@@ -92,7 +92,9 @@ SB_NOINLINE static sb_rule consult_tables(const frame *at, sb_rule cached, sb_ou
     if (!described && cached == HOPELESS) return cached;
     const sb_rule by_table = described ? sb_cfi_reduce(&entry, &row) : 0;
     sb_rule rule = described ? by_table : sb_rule_from_code(cursor, at->module);
-    if (SB_DECODES_FUNCTIONS && described && entry.describes_only_body && cursor->interrupted &&
+    /* Where there is a back chain, nothing tells Clang's tables from GCC's. */
+    if (described && cursor->interrupted &&
+        (SB_HAS_BACK_CHAIN || (SB_DECODES_FUNCTIONS && entry.describes_only_body)) &&
         !entry.is_signal_frame && sb_rule_kind_of(by_table) != SB_RULE_ROOT) {
         const sb_rule exact = sb_rule_from_code_ahead(cursor, at->module);
         if (exact) rule = exact;

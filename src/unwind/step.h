@@ -7,7 +7,7 @@
 
 /* For a system whose tables mark no root, and whose threads all begin with a zero frame pointer. */
 #ifndef SB_ZERO_FP_IS_ROOT
-#define SB_ZERO_FP_IS_ROOT 0
+#define SB_ZERO_FP_IS_ROOT SB_HAS_BACK_CHAIN
 #endif
 
 typedef enum sb_outcome {

@@ -7,7 +7,7 @@
 
 #include "unwind/walk.h"
 
-#define SB_HAS_TRACES (SB_RETURN_BELOW_FRAME == 8)
+#define SB_HAS_TRACES (SB_RETURN_BELOW_FRAME == 8 && !SB_PACKS_ADDRESSES)
 
 /* The lines that a thread's last walk used. Its next one will need most of them again. */
 typedef struct sb_trace_history {

@@ -37,26 +37,27 @@ static void run_cached(sb_walk *walk) {
         const sb_rule rule = sb_rule_cache_get(address);
         uintptr_t frame = sp + sb_rule_frame_offset(rule);
         if (SB_UNLIKELY(sb_rule_kind_of(rule) != SB_RULE_FROM_SP)) {
-            if (sb_rule_kind_of(rule) != SB_RULE_FROM_FP) break;
+            if (sb_rule_kind_of(rule) != SB_RULE_FROM_FP || SB_HAS_BACK_CHAIN) break;
             frame = fp + sb_rule_frame_offset(rule);
         }
         const uintptr_t fp_below = sb_rule_fp_below_frame(rule);
         const uintptr_t return_below = sb_rule_return_below_frame(rule);
-        if (SB_UNLIKELY(!return_below || frame < sp + return_below || frame > high)) break;
+        const uintptr_t top = frame + SB_SAVE_AREA;
+        if (SB_UNLIKELY(!return_below || top < sp + return_below || top > high)) break;
         if (fp_below) {
-            if (SB_UNLIKELY(frame - low < fp_below)) break;
-            fp = sb_load_word(frame + shift - fp_below);
+            if (SB_UNLIKELY(top - low < fp_below)) break;
+            fp = sb_load_word(top + shift - fp_below);
         }
-        *out++ = address;
-        pc = sb_plain_address(sb_load_word(frame + shift - return_below));
+        *out++ = sb_frame_make(address, 0);
+        pc = sb_plain_address(sb_load_word(top + shift - return_below));
         address = sb_code_address(pc);
         sp = frame;
     }
     if (out == first) return;
     walk->depth = (size_t)(out - walk->frames);
     cursor->registers.value[SB_REG_PC] = SB_MODE_BITS ? pc : address;
+    cursor->registers.value[SB_REG_FP] = fp; /* first, since it may be the sp */
     cursor->registers.value[SB_REG_SP] = sp;
-    cursor->registers.value[SB_REG_FP] = fp;
     cursor->registers.known = SB_PC_SP_FP;
     cursor->interrupted = false;
 }
@@ -83,7 +84,7 @@ SB_NOINLINE static sb_outcome step_over_copy(const walker *state, const sb_modul
 SB_NOINLINE static sb_outcome step(walker *state) {
     sb_walk *walk = state->walk;
     const uintptr_t address = sb_cursor_address(&walk->cursor);
-    if (walk->depth == walk->capacity || address < SB_PROBE_SPAN || sb_frame_tag(address) != 0)
+    if (walk->depth == walk->capacity || address < SB_PROBE_SPAN || !sb_address_fits(address))
         return SB_STOPPED;
     const sb_module *module = find_module(state, address - 1);
     if (!module && walk->depth != state->tableless_depth &&

@@ -48,7 +48,7 @@ func TestCrossBSDsCompileForOtherCPUs(t *testing.T) {
 	} {
 		t.Run(one.target, func(t *testing.T) {
 			for _, source := range []string{"posix/park_signal.c", "bsd/" + strings.Split(one.target, "-")[1] + ".c"} {
-				shell(t, "../..", condaFile("bin/zig"), "cc", "-target", one.target, "-std=gnu11",
+				shell(t, "../..", zigFile("zig"), "cc", "-target", one.target, "-std=gnu11",
 					"-Wall", "-Wextra", "-Wconversion", "-Werror", "-Isrc", "-Iinclude", "-Isrc/arch/"+one.arch,
 					"-c", "src/os/"+source, "-o", filepath.Join(scratch(t), "object.o"))
 			}

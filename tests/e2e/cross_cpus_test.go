@@ -13,6 +13,7 @@ import (
 type cpu struct {
 	name, triple string
 	emulator     []string // none if this machine runs its programs itself
+	debian       string   // its name there, if the tests use Debian's libdw and libcurl for it
 	checks       []portableCheck
 	accuracy     []portableCheck
 	decodes      bool // whether code without tables is unwound by reading it
@@ -25,39 +26,65 @@ var (
 	rightTime   = portableCheck{"time", func(t *testing.T, on platform) { on.host(t, "deep").runQuietly().chargesOwnFile("compare") }}
 	someWall    = portableCheck{"wall_is_safe", checkWallOfEmulator}
 
+	withLibraries = []portableCheck{wholeStacks, pushOverHTTP, sourceLines}
+	onlyTime      = []portableCheck{rightTime}
+	// QEMU 7.2 gives a timer's signal the wrong code on mips, so only one engine can run.
+	onlySuspending = []string{suspendEngine}
+
 	otherCPUs = []cpu{
 		// The standard signing algorithm is too slow to emulate.
-		{"arm64", "aarch64-linux-gnu", []string{"qemu-aarch64", "-cpu", "max,pauth-impdef=on"},
-			[]portableCheck{wholeStacks, pushOverHTTP, sourceLines},
+		{"arm64", "aarch64-linux-gnu", []string{"qemu-aarch64", "-cpu", "max,pauth-impdef=on"}, "arm64", withLibraries,
 			[]portableCheck{rightShares, burstsOfWork, threadChurn, restarts, someWall}, true, true, nil},
-		{"i386", "i686-linux-gnu", nil, []portableCheck{wholeStacks}, []portableCheck{wallShares}, false, true, nil},
-		{"arm", "arm-linux-gnueabihf", []string{"qemu-arm"}, []portableCheck{wholeStacks}, []portableCheck{rightTime}, true, true, nil},
-		{"riscv64", "riscv64-linux-gnu", []string{"qemu-riscv64"}, []portableCheck{wholeStacks}, []portableCheck{rightTime}, true, true, nil},
-		// QEMU 7.2 gives a timer's signal the wrong code on mips, so only one engine can run.
-		{"mipsel", "mipsel-linux-gnu", []string{"qemu-mipsel"}, nil, []portableCheck{rightTime}, true, false, []string{"STACKBEAT_ENGINE=suspend"}},
+		{"i386", "i686-linux-gnu", nil, "i386", withLibraries, []portableCheck{wallShares}, false, true, nil},
+		{"arm", "arm-linux-gnueabihf", []string{"qemu-arm"}, "armhf", withLibraries, onlyTime, true, true, nil},
+		{"riscv64", "riscv64-linux-gnu", []string{"qemu-riscv64"}, "", []portableCheck{wholeStacks}, onlyTime, true, true, nil},
+		{"mipsel", "mipsel-linux-gnu", []string{"qemu-mipsel"}, "mipsel", withLibraries, onlyTime, true, false, onlySuspending},
+		{"mips64el", "mips64el-linux-gnuabi64", []string{"qemu-mips64el"}, "mips64el", withLibraries, onlyTime, true, false, onlySuspending},
+		{"ppc64le", "powerpc64le-linux-gnu", []string{"qemu-ppc64le"}, "ppc64el", withLibraries, onlyTime, true, false, nil},
+		{"ppc64", "powerpc64-linux-gnu", []string{"qemu-ppc64"}, "", []portableCheck{wholeStacks}, onlyTime, true, false, nil},
+		{"s390x", "s390x-linux-gnu", []string{"qemu-s390x"}, "s390x", append(withLibraries, spoolTravels), onlyTime, false, true, nil},
 	}
 )
 
+func cpuNamed(name string) cpu {
+	return otherCPUs[slices.IndexFunc(otherCPUs, func(c cpu) bool { return c.name == name })]
+}
+
 func (c cpu) path(name string) string { return filepath.Join(crossRoot(), "linux-"+c.name, name) }
+
+func (c cpu) build(t *testing.T) {
+	crossBuild(t, "linux-"+c.name)
+	if c.debian != "" {
+		shell(t, ".", "../cross/fetch", "libraries", c.debian)
+	}
+}
+
+func (c cpu) libraries() string {
+	top, triple := filepath.Join(crossRoot(), "libraries", c.debian), strings.Replace(c.triple, "i686", "i386", 1)
+	return top + "/usr/lib/" + triple + ":" + top + "/lib/" + triple
+}
 
 // platform runs one of the build's programs. Settings for its loader must not reach the emulator's.
 func (c cpu) platform(name, preload string, options ...string) platform {
 	if c.emulator == nil {
-		return platform{command: []string{"env", "LD_PRELOAD=" + preload, c.path(name)}}
+		return platform{command: []string{"env", "LD_LIBRARY_PATH=" + c.libraries(), "LD_PRELOAD=" + preload, c.path(name)}}
 	}
-	libraries := c.path("debian/root/usr/lib/"+c.triple) + ":" + c.path("debian/root/lib/"+c.triple)
-	return platform{env: c.env, command: slices.Concat(c.emulator, options,
-		[]string{"-L", "/usr/" + c.triple, "-E", "LD_LIBRARY_PATH=" + libraries, "-E", "LD_PRELOAD=" + preload, c.path(name)})}
+	env := c.env
+	if c.debian == "" {
+		env = append(env, "STACKBEAT_SYMBOLS=names")
+	}
+	return platform{env: env, command: slices.Concat(c.emulator, options,
+		[]string{"-L", "/usr/" + c.triple, "-E", "LD_LIBRARY_PATH=" + c.libraries(), "-E", "LD_PRELOAD=" + preload, c.path(name)})}
 }
 
 func TestCrossCPUs(t *testing.T) {
 	for _, c := range otherCPUs {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			crossBuild(t, "linux-"+c.name)
+			c.build(t)
 			portable := c.platform("portable", "")
 			portable.passes(t, c.checks...)
-			portable.env = []string{suspendEngine}
+			portable.env = append(portable.env, suspendEngine)
 			t.Run("suspend", func(t *testing.T) { checkWholeStacks(t, portable) })
 			t.Run("interrupts", c.checkInterrupts)
 			t.Run("features", c.checkFeatures)
@@ -92,7 +119,7 @@ func (c cpu) checkInterrupts(t *testing.T) {
 	if c.decodes {
 		runs = append(runs, judge("interrupts_without_tables", "computing", "2500"))
 	}
-	if c.name == "arm64" {
+	if c.name == "arm64" || c.name == "ppc64le" {
 		runs = append(runs, judge("interrupts_by_clang", "computing", "2500"))
 	}
 	if c.name == "arm" {
@@ -136,18 +163,20 @@ func (c cpu) checkFeatures(t *testing.T) {
 			}
 		})
 	}
-	run("imports", func(t *testing.T) {
-		p := c.platform("late", "").host(t, c.path("libstackbeat.so")).runQuietly()
-		allWhole(t, p.samples().under("with_signals_blocked"))
+	if c.name != "ppc64" { // whose imports cannot be rewritten
+		run("imports", func(t *testing.T) {
+			p := c.platform("late", "").host(t, c.path("libstackbeat.so")).runQuietly()
+			allWhole(t, p.samples().under("with_signals_blocked"))
+		})
+	}
+	run("labels", func(t *testing.T) {
+		allHave(t, c.platform("features", "").host(t, "label").runQuietly().samples().under("spin"), "route", "/busy")
+	})
+	run("lock", func(t *testing.T) {
+		seesWaitForLock(t, c.platform("features", c.path("libstackbeat-hooks.so")).host(t, "contend"))
 	})
 	run("hooks", func(t *testing.T) {
-		p := c.platform("features", c.path("libstackbeat-hooks.so")).host(t, "allocate").with("STACKBEAT_PROFILES=heap", "STACKBEAT_HEAP_RATE=64KB").runQuietly()
-		s := column(t, p.path("cpu.pb.gz"), "inuse_space").under("allocate")
-		allWhole(t, s)
-		// Blocks this large are all sampled, and each stands only for itself.
-		if s.total() != 64*4<<20 {
-			t.Errorf("%d bytes are held:%v", s.total(), s)
-		}
+		seesHeldBlocks(t, c.platform("features", c.path("libstackbeat-hooks.so")).host(t, "allocate"))
 	})
 	if c.hasStubs {
 		run("stubs", func(t *testing.T) {
@@ -157,6 +186,46 @@ func (c cpu) checkFeatures(t *testing.T) {
 				t.Errorf("the stub's caller is missing:%v", s)
 			}
 		})
+	}
+}
+
+func seesHeldBlocks(t *testing.T, p *process) {
+	p.with("STACKBEAT_PROFILES=heap", "STACKBEAT_HEAP_RATE=64KB").runQuietly()
+	s := column(t, p.path("cpu.pb.gz"), "inuse_space").under("allocate")
+	allWhole(t, s)
+	// Blocks this large are all sampled, and each stands only for itself.
+	if s.total() != 64*4<<20 {
+		t.Errorf("%d bytes are held:%v", s.total(), s)
+	}
+}
+
+// A wait this long is always sampled, and lies within the time that the host measured around it.
+func seesWaitForLock(t *testing.T, p *process) {
+	p.with("STACKBEAT_PROFILES=lock").runQuietly()
+	for _, function := range []string{"wait_for_mutex", "wait_by_clock", "wait_to_read"} {
+		s := column(t, p.path("cpu.pb.gz"), "delay").under(function)
+		allWhole(t, s)
+		if s.total() > p.fact(function) || s.total() == 0 {
+			t.Errorf("%s waited for %d ns:%v", function, p.fact(function), s)
+		}
+	}
+}
+
+var spoolTravels = portableCheck{"spool", checkSpoolTravels}
+
+// What the other machine has written, this one reports on, and delivers.
+func checkSpoolTravels(t *testing.T, on platform) {
+	spool := scratch(t)
+	p := on.host(t, "deep").with("STACKBEAT_ENDPOINT="+newReceiver(t, always(status(503, "later"))).URL,
+		"STACKBEAT_SPOOL="+spool, "STACKBEAT_SERVICE=api", "STACKBEAT_EXIT_TIMEOUT=10s").run()
+	written := p.seesInOwnFile("compare").under("compare").total()
+	if reported := folded(t, p.path("cpu.pb.gz")).under("compare").total(); reported != written {
+		t.Errorf("the command reads %d ns of %d", reported, written)
+	}
+	r := newReceiver(t, nil)
+	spooling(t, r.URL, spool, "counts", "0").runQuietly()
+	if got := r.samples().under("compare").total(); got != written {
+		t.Errorf("%d ns of %d arrived:%v", got, written, r.samples())
 	}
 }
 

@@ -33,14 +33,14 @@ var macCPUs = []macCPU{
 
 func (cpu macCPU) zigCC(t *testing.T, arguments ...string) {
 	t.Helper()
-	shell(t, ".", append([]string{condaFile("bin/zig"), "cc", "-target", cpu.zig + "-macos.12.0"}, arguments...)...)
+	shell(t, ".", append([]string{zigFile("zig"), "cc", "-target", cpu.zig + "-macos.12.0"}, arguments...)...)
 }
 
 // lld lists the functions' starts, as Apple's linker does; zig's linker does not.
 func (cpu macCPU) lld(t *testing.T, arguments ...string) {
 	t.Helper()
 	shell(t, ".", append([]string{"lld", "-flavor", "darwin", "-arch", cpu.name, "-platform_version", "macos", "12.0", "12.0",
-		"-dylib", "-undefined", "dynamic_lookup", condaFile("lib/zig/libc/darwin/libSystem.tbd")}, arguments...)...)
+		"-dylib", "-undefined", "dynamic_lookup", zigFile("lib/libc/darwin/libSystem.tbd")}, arguments...)...)
 }
 
 func formatRow(base, size int, saved map[int]int) string {

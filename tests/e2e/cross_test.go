@@ -34,3 +34,5 @@ func crossPlatform(t *testing.T, target string, runner ...string) platform {
 
 // condaFile is a file that scripts/install-tools has installed.
 func condaFile(name string) string { return filepath.Join(crossRoot(), "../build-tools", name) }
+
+func zigFile(name string) string { return filepath.Join(crossRoot(), "../build-zig", name) }

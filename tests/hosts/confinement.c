@@ -67,7 +67,7 @@ static void starve_other_threads(void) {
     }
     closedir(threads);
     const pid_t parent = getpid();
-    if (syscall(SYS_fork) != 0) return; /* unseen, and so not profiled */
+    if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) != 0) return; /* unseen, and so not profiled */
     while (getppid() == parent) continue;
     _exit(0);
 }

@@ -41,7 +41,7 @@ static atomic_bool forking = true;
 
 static void *fork_children(void *unused) {
     for (int i = 0; i < 3000; i++) {
-        const pid_t child = (pid_t)syscall(SYS_fork);
+        const pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
         if (child == 0) syscall(SYS_exit, 0);
         while (waitpid(child, NULL, WNOHANG) == 0) spin(1);
     }

@@ -131,6 +131,7 @@ void spin_with_rbp(uint64_t rounds, uintptr_t rbp);
 void spin_obscurely(uint64_t rounds, uintptr_t rbp);
 /* The same, with a table that puts its caller's frame at that address. */
 void spin_with_wrong_table(uint64_t rounds, uintptr_t rbp);
+#ifdef __x86_64__
 __asm__(".text\n.type spin_with_rbp, @function\nspin_with_rbp:\n"
         "xchg %rsi, %rbp\n1: dec %rdi\njnz 1b\nxchg %rsi, %rbp\nret\n"
         ".size spin_with_rbp, . - spin_with_rbp\n"
@@ -140,6 +141,23 @@ __asm__(".text\n.type spin_with_rbp, @function\nspin_with_rbp:\n"
         ".type spin_with_wrong_table, @function\nspin_with_wrong_table:\n.cfi_startproc\n"
         ".cfi_def_cfa %rsi, 16\n1: dec %rdi\njnz 1b\nret\n.cfi_endproc\n"
         ".size spin_with_wrong_table, . - spin_with_wrong_table\n");
+/* push rbp; mov rbp, rsp; 1: dec rdi; jnz 1b; pop rbp; ret */
+static const uint8_t countdown[] = {0x55, 0x48, 0x89, 0xE5, 0x48, 0xFF,
+                                    0xCF, 0x75, 0xFB, 0x5D, 0xC3};
+#else /* arm64, which has a link register to hide too */
+__asm__(".text\n.type spin_with_rbp, @function\nspin_with_rbp:\n"
+        "mov x2, x29\nmov x29, x1\n1: subs x0, x0, 1\nb.ne 1b\nmov x29, x2\nret\n"
+        ".size spin_with_rbp, . - spin_with_rbp\n"
+        ".type spin_obscurely, @function\nspin_obscurely:\n"
+        "mov x2, x29\nmov x29, x1\n1: subs x0, x0, 1\nb.ne 1b\nmov x29, x2\nadd sp, sp, x0\nret\n"
+        ".size spin_obscurely, . - spin_obscurely\n"
+        ".type spin_with_wrong_table, @function\nspin_with_wrong_table:\n.cfi_startproc\n"
+        ".cfi_def_cfa x1, 16\n.cfi_offset x30, -8\n1: subs x0, x0, 1\nb.ne 1b\nret\n.cfi_endproc\n"
+        ".size spin_with_wrong_table, . - spin_with_wrong_table\n");
+/* stp x29, x30, [sp, -16]!; mov x29, sp; 1: subs x0, x0, 1; b.ne 1b; ldp x29, x30, [sp], 16; ret */
+static const uint32_t countdown[] = {0xA9BF7BFD, 0x910003FD, 0xF1000400,
+                                     0x54FFFFE1, 0xA8C17BFD, 0xD65F03C0};
+#endif
 
 static void junk_frames(void) {
     uintptr_t circle[2] = {(uintptr_t)circle, 0x1234};
@@ -156,11 +174,9 @@ static void junk_frames(void) {
 
 /* As a JIT makes it: in anonymous memory, with a frame pointer. */
 static NOINLINE void generated_code(void) {
-    /* push rbp; mov rbp, rsp; 1: dec rdi; jnz 1b; pop rbp; ret */
-    static const uint8_t code[] = {0x55, 0x48, 0x89, 0xE5, 0x48, 0xFF,
-                                   0xCF, 0x75, 0xFB, 0x5D, 0xC3};
     void *page = guarded_stack(PAGE);
-    memcpy(page, code, sizeof code);
+    memcpy(page, countdown, sizeof countdown);
+    __builtin___clear_cache(page, (char *)page + sizeof countdown);
     CHECK(mprotect(page, PAGE, PROT_READ | PROT_EXEC) == 0);
     allowance time = allow(500 * MILLISECOND);
     while (remains(&time)) ((void (*)(uint64_t))page)(1000000);

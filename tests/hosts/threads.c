@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -207,7 +208,7 @@ static void dodges_the_tick(void) {
     CPU_SET(sched_getcpu(), &one);
     CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
     const pid_t parent = getpid();
-    if (syscall(SYS_fork) == 0) { /* unseen, and so not profiled */
+    if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) { /* unseen, and so not profiled */
         while (getppid() == parent) continue;
         _exit(0);
     }

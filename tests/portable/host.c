@@ -200,8 +200,9 @@ static void note_start(void) {
 }
 
 /* The profile includes the library's start, which comes before main and takes an emulator a tenth
- * of a second. glibc lets the reference begin before it. */
-#ifdef __GLIBC__
+ * of a second. glibc lets the reference begin before it, but once could not read a clock so soon.
+ */
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 31
 __attribute__((section(".preinit_array"), used)) static void (*before_libraries)(void) = note_start;
 #endif
 

@@ -4,6 +4,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
+#ifdef __OpenBSD__
+#include <pthread_np.h>
+#endif
 
 static int64_t read_clock(clockid_t clock) {
     struct timespec now;
@@ -33,6 +36,8 @@ void name_thread(const char *name) {
     pthread_setname_np(name);
 #elif defined(__NetBSD__)
     pthread_setname_np(pthread_self(), "%s", (void *)name);
+#elif defined(__OpenBSD__)
+    pthread_set_name_np(pthread_self(), name);
 #else
     pthread_setname_np(pthread_self(), name);
 #endif

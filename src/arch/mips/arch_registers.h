@@ -1,13 +1,17 @@
-/* The registers of 32-bit mips (o32), by their DWARF numbers. arch.h explains each name. */
+/* The registers of mips (o32 and n64), by their DWARF numbers. arch.h explains each name. */
 #pragma once
 
 #include "base/common.h"
 
-#if _MIPS_SIM != _ABIO32
-#error "stackbeat supports only the o32 ABI of mips"
-#endif
-
+#if defined(_ABI64) && _MIPS_SIM == _ABI64
+#define SB_ARCH_NAME "mips64"
+#define SB_STORE_WORD "sd"
+#elif defined(_ABIO32) && _MIPS_SIM == _ABIO32
 #define SB_ARCH_NAME "mips"
+#define SB_STORE_WORD "sw"
+#else
+#error "stackbeat supports only the o32 and n64 ABIs of mips"
+#endif
 
 /* The pc has no number, and takes that of a register which no function saves. */
 enum { SB_REG_SP = 29, SB_REG_FP = 30, SB_REG_LR = 31, SB_REG_PC = 32, SB_REG_COUNT = 33 };
@@ -27,8 +31,9 @@ static inline uintptr_t sb_plain_address(uintptr_t return_address) {
 }
 
 #define SB_STORE_REGISTERS(values)                                                                 \
-    __asm__ volatile(".irp n, 16, 17, 18, 19, 20, 21, 22, 23, 29, 30, 31\n"                        \
-                     "sw $\\n, 4 * \\n(%0)\n .endr\n bal 1f\n nop\n 1: sw $31, 128(%0)"            \
+    __asm__ volatile(".irp n, 16, 17, 18, 19, 20, 21, 22, 23, 29, 30, 31\n" SB_STORE_WORD          \
+                     " $\\n, %1 * \\n(%0)\n .endr\n bal 1f\n nop\n 1: " SB_STORE_WORD              \
+                     " $31, %1 * 32(%0)"                                                           \
                      :                                                                             \
-                     : "r"(values)                                                                 \
+                     : "r"(values), "n"(sizeof(uintptr_t))                                         \
                      : "$31", "memory")

@@ -1,12 +1,15 @@
-/* This CPU has no atomic operations on 64 bits, and the compiler's library makes up for them with a
- * mutex, which would deadlock in a signal handler. These take its place within stackbeat. A writer
- * holds a lock with all signals blocked; a reader takes it only if a write has got in its way. */
+/* 32-bit mips has no atomic operations on 64 bits, and the compiler's library makes up for them
+ * with a mutex, which would deadlock in a signal handler. These take its place within stackbeat. A
+ * writer holds a lock with all signals blocked; a reader takes it only if a write has got in its
+ * way. */
 #include "base/common.h"
 
 #include <sched.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#if UINTPTR_MAX == UINT32_MAX
 
 enum { BLOCK = 1, SET_MASK = 3 };
 
@@ -76,3 +79,5 @@ bool sb_replace(volatile uint64_t *word, uint64_t *expected, uint64_t value) {
     *expected = old;
     return matches;
 }
+
+#endif

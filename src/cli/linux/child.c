@@ -1,13 +1,12 @@
 #include "cli/system.h"
 #include "host/linux/fatal_signals.h"
-#include "os/linux/threads.h"
+#include "os/linux/calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -80,7 +79,7 @@ static void let_go_of_descriptors(void) {
     const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);
-    syscall(SB_SYS_CLOSE_RANGE, STDERR_FILENO + 1, ~0U, 0);
+    sb_close_range(STDERR_FILENO + 1, ~0U, 0);
 }
 
 int sb_child_run(char **arguments, sb_child *out) {

@@ -1,7 +1,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "cli/system.h"
-#include "os/file.h"
+#include "os/posix/file.h"
 #include "os/process.h"
 
 #include <link.h>
@@ -60,18 +60,6 @@ const char *sb_preload_arrange(const char *library) {
     return is_set && add_to_list("LD_PRELOAD", library, true) ? NULL : "out of memory";
 }
 
-static bool search_path(const char *program, char out[SB_PATH_MAX]) {
-    if (strchr(program, '/')) return sb_format(out, SB_PATH_MAX, "%s", program);
-    const char *list = getenv("PATH");
-    for (sb_slice rest = sb_slice_of(list ? list : "/bin:/usr/bin"); rest.length > 0;) {
-        const sb_slice directory = sb_slice_split(&rest, ':');
-        sb_format(out, SB_PATH_MAX, "%.*s%s%s", (int)directory.length, directory.start,
-                  directory.length > 0 ? "/" : "", program);
-        if (sb_path_kind_of(out) == SB_PATH_FILE && access(out, X_OK) == 0) return true;
-    }
-    return false;
-}
-
 typedef struct executable {
     char interpreter[SB_PATH_MAX]; /* a script's, or the loader; "" if there is none */
     bool is_elf;
@@ -109,7 +97,7 @@ static const char *privilege_of(const char *path) {
 
 sb_obstacle sb_preload_obstacle(const char *program) {
     char path[SB_PATH_MAX];
-    if (!search_path(program, path) || access(path, X_OK) != 0) return (sb_obstacle){0};
+    if (!sb_path_of_command(program, path) || access(path, X_OK) != 0) return (sb_obstacle){0};
     executable theirs;
     executable ours;
     read_executable(path, &theirs);

@@ -91,6 +91,9 @@ static void watch(void) {
     add_dyld();
     _dyld_register_func_for_remove_image(on_removed);
     _dyld_register_func_for_add_image(on_added);
+    /* dyld announces the images that it has and only then takes the function on, so one that is
+     * loaded in between is announced only by a second request. */
+    _dyld_register_func_for_add_image(on_added);
 }
 
 static sb_unwind_tables tables_of(const sb_macho *macho) {

@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <pthread.h>
+#include <string.h>
 
 static char program_path[SB_PATH_MAX];
 
@@ -56,8 +57,9 @@ void sb_program_path(char *out, size_t capacity) {
 
 /* The program's name is empty, and the kernel's image is "<vDSO>". */
 static void write_library_path(void *out, const sb_image *image) {
-    if (image->path[0] && image->path[0] != '<')
-        sb_format(out, SB_PATH_MAX, "/pkg/lib/%s", image->path);
+    /* The C library is also the loader, and is packaged as that. */
+    const char *name = strcmp(image->path, "libc.so") == 0 ? "ld.so.1" : image->path;
+    if (name[0] && name[0] != '<') sb_format(out, SB_PATH_MAX, "/pkg/lib/%s", name);
 }
 
 bool sb_images_mapped_path(const sb_segment *segment, char out[SB_PATH_MAX]) {

@@ -69,7 +69,7 @@ static uintptr_t distance_to_caller(const sb_walk *walk) {
     if (module && sb_tables_describe(&module->tables, address, false, &entry, &row) &&
         sb_rule_kind_of(sb_cfi_reduce(&entry, &row)) == SB_RULE_FROM_FP)
         rule = sb_cfi_reduce(&entry, &row);
-    return sb_rule_frame_offset(rule) - sb_rule_return_below_frame(rule);
+    return sb_rule_frame_offset(rule) + SB_SAVE_AREA - sb_rule_return_below_frame(rule);
 }
 
 /* Tries the frame pointers in [from, to) whose frame would return from a call to `function`.
@@ -127,8 +127,8 @@ static sb_walk_end walk_copy(sb_walk *walk, uintptr_t sp, uintptr_t pc, size_t *
                                .interrupted = true};
     sb_registers *registers = &walk->cursor.registers;
     registers->value[SB_REG_PC] = pc;
+    registers->value[SB_REG_FP] = UNKNOWN_FP; /* first, since it may be the sp */
     registers->value[SB_REG_SP] = sp;
-    registers->value[SB_REG_FP] = UNKNOWN_FP;
     registers->known = SB_PC_SP_FP;
     const sb_walk_end end = sb_walk_finish(walk);
     const bool is_stuck =

@@ -5,6 +5,7 @@
 #include "base/sync.h"
 #include "engine/linux/handler.h"
 #include "engine/linux/shared_signal.h"
+#include "os/linux/context.h"
 #include "os/linux/libc.h"
 #include "os/memory.h"
 #include "os/thread.h"
@@ -19,8 +20,6 @@
 /* What we leave for a host's own handler when ours lands on top of it. */
 #define HOST_HANDLER_STACK (16 * SB_KIB)
 #define AT_SIGNAL_FRAME_SIZE 51
-/* With AVX-512, on kernels too old to say. */
-#define USUAL_SIGNAL_FRAME ((size_t)3632)
 
 static sb_mutex lock;
 static void *pool[POOL_SIZE];
@@ -32,7 +31,7 @@ static SB_THREAD_LOCAL stack_t host_stack;
 
 static size_t frame_size(void) {
     const size_t reported = getauxval(AT_SIGNAL_FRAME_SIZE);
-    return reported ? reported : USUAL_SIGNAL_FRAME;
+    return reported ? reported : SB_USUAL_SIGNAL_FRAME;
 }
 
 /* Far more than we need, because some of the host's handlers come to run on it too. */

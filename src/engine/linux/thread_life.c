@@ -1,5 +1,6 @@
 #include "engine/linux/thread_life.h"
 
+#include "arch/registers.h"
 #include "base/after_fork.h"
 #include "base/tasks.h"
 #include "engine/linux/shared_signal.h"
@@ -69,7 +70,8 @@ SB_NOINLINE static void begin_thread(void *signal_stack) {
     sb_thread_stack_declare(born.stack_size);
     const bool reports_exit = prepare_thread(signal_stack, born.host_blocks);
     const sb_thread_follower *told = follower;
-    if (reports_exit && told && told->begins) told->begins((uintptr_t)born.routine);
+    if (reports_exit && told && told->begins)
+        told->begins(sb_function_code((uintptr_t)born.routine));
     errno = 0;
 }
 

@@ -16,15 +16,9 @@ static inline bool is_sampling(void) {
 #define TRIES_AFTER_A_WAIT 4096
 static SB_THREAD_LOCAL unsigned tries_left;
 
+#ifdef __GLIBC__
 static inline bool looks_busy(const pthread_mutex_t *mutex) {
     return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) != 0;
-}
-
-/* The word counts readers above these bits. The first stays set after a writer has left. */
-enum { LAST_WAS_WRITER = 1, HAS_WRITER = 2 };
-
-static inline bool looks_held(const pthread_rwlock_t *lock, unsigned by_whom) {
-    return (__atomic_load_n(&lock->__data.__readers, __ATOMIC_RELAXED) & by_whom) != 0;
 }
 
 /* glibc's trylock leaves an unrecoverable robust mutex locked, so those are only looked at. */
@@ -33,6 +27,21 @@ static inline int try_mutex(pthread_mutex_t *mutex) {
     if (!SB_UNLIKELY(mutex->__data.__kind & ROBUST)) return pthread_mutex_trylock(mutex);
     return looks_busy(mutex) ? EBUSY : EINVAL;
 }
+#else /* A lock whose layout we do not know is always tried. */
+#define looks_busy(mutex) true
+#define try_mutex pthread_mutex_trylock
+#endif
+
+#if SB_GLIBC_SINCE(25)
+/* The word counts readers above these bits. The first stays set after a writer has left. */
+enum { LAST_WAS_WRITER = 1, HAS_WRITER = 2 };
+
+static inline bool looks_held(const pthread_rwlock_t *lock, unsigned by_whom) {
+    return (__atomic_load_n(&lock->__data.__readers, __ATOMIC_RELAXED) & by_whom) != 0;
+}
+#else
+#define looks_held(lock, by_whom) true
+#endif
 
 /* The real call may refuse the others even when the lock is free, and glibc lets a deadline be
  * NULL. */
@@ -53,14 +62,15 @@ static int after_wait(int64_t began, int result, uintptr_t caller) {
 #define WITH_CALLER(...) (uintptr_t caller, __VA_ARGS__)
 #define PASSING_CALLER(...) (SB_CALLER, __VA_ARGS__)
 
-/* Any error from the attempt other than "busy" is left for the real call to report. The timed part
+/* Any failure of the attempt other than "busy" is left for the real call to report. The timed part
  * is a function of its own, so that the hook needs no frame. */
 #define LOCK_HOOK(name, parameters, arguments, may_wait, attempt)                                  \
     SB_NOINLINE static int timed_##name WITH_CALLER parameters {                                   \
         if (!sb_next_is_ready()) return 0;                                                         \
         if (tries_left > 0) tries_left--;                                                          \
         const int tried = is_sampling() ? (attempt) : EINVAL;                                      \
-        if (tried != EBUSY) return tried == 0 ? 0 : sb_next.name arguments;                        \
+        if (tried != EBUSY)                                                                        \
+            return tried == 0 || tried == EOWNERDEAD ? tried : sb_next.name arguments;             \
         const int64_t began = sb_clock_now();                                                      \
         return after_wait(began, sb_next.name arguments, caller);                                  \
     }                                                                                              \

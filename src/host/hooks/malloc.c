@@ -75,7 +75,9 @@ SB_HOOK void *valloc(size_t size) {
     return block;
 }
 
+#ifdef __GLIBC__
 SB_HOOK void *pvalloc(size_t size) {
     SB_SAMPLED(size, SB_CALLER, sb_next.pvalloc(size));
     return block;
 }
+#endif

@@ -1,5 +1,9 @@
 #include "host/hooks/next.h"
 
+#include "os/clock.h"
+#include "os/linux/loader.h"
+#include "os/posix/timespec.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
@@ -14,7 +18,28 @@ static void first_free(void *block) {
     if (sb_next_resolve()) sb_next.free(block);
 }
 
-sb_next_functions sb_next = {.malloc = first_malloc, .free = first_free};
+/* A program that finds one of our hooks by its name takes the C library to have that function. */
+#define DEFINE_STAND_IN(name, timed, type)                                                         \
+    static int without_##name(__typeof__(type) *lock, clockid_t clock,                             \
+                              const struct timespec *deadline) {                                   \
+        if (clock != CLOCK_MONOTONIC)                                                              \
+            return clock == CLOCK_REALTIME ? sb_next.timed(lock, deadline) : EINVAL;               \
+        const struct timespec until = by_time_of_day(*deadline);                                   \
+        return sb_next.timed(lock, &until);                                                        \
+    }
+
+static struct timespec by_time_of_day(struct timespec monotonic) {
+    if (monotonic.tv_nsec < 0 || monotonic.tv_nsec >= SB_SECOND || monotonic.tv_sec < 0 ||
+        monotonic.tv_sec >= INT32_MAX)
+        return monotonic;
+    return sb_to_timespec(sb_from_timespec(monotonic) - sb_clock_now() + sb_clock_unix());
+}
+
+SB_CLOCKED_FUNCTIONS(DEFINE_STAND_IN)
+
+#define STAND_IN(name, timed, type) .name = without_##name,
+sb_next_functions sb_next = {
+    .malloc = first_malloc, .free = first_free, SB_CLOCKED_FUNCTIONS(STAND_IN)};
 
 SB_NOINLINE bool sb_next_resolve(void) {
     static volatile bool is_looking;
@@ -24,6 +49,11 @@ SB_NOINLINE bool sb_next_resolve(void) {
 #define RESOLVE(function) sb_next.function = (__typeof__(&(function)))dlsym(RTLD_NEXT, #function);
     SB_HOOKED_FUNCTIONS(RESOLVE)
     sb_next.is_ready = true;
+    /* Only now, since a look-up that fails allocates. */
+#define RESOLVE_IF_THERE(function, timed, type)                                                    \
+    if (dlsym(RTLD_NEXT, #function)) RESOLVE(function)
+    SB_CLOCKED_FUNCTIONS(RESOLVE_IF_THERE)
+    dlerror();
     errno = saved_errno;
     return true;
 }
@@ -50,14 +80,9 @@ bool sb_hook_is_reached(const char *name) {
     static const char anchor;
     const char *ours = sb_file_holding(&anchor);
     void *found = dlsym(RTLD_DEFAULT, name);
-    Dl_info place;
-    const ElfW(Sym) *symbol = NULL;
+    if (!found || !sb_loader_is_stub(found, name)) return strcmp(sb_file_holding(found), ours) == 0;
     const struct link_map *next = NULL;
-    if (!found || !dladdr1(found, &place, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
-        symbol->st_shndx != SHN_UNDEF)
-        return strcmp(sb_file_holding(found), ours) == 0;
-    /* A program that is not position-independent lends a stub as the function's address. */
-    dladdr1(found, &place, (void **)&next, RTLD_DL_LINKMAP);
+    if (dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, (void *)&next) != 0) return false;
     while ((next = next->l_next) && strcmp(next->l_name, ours) != 0)
         if (defines(next, name)) return false;
     return next != NULL;

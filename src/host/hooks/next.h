@@ -10,6 +10,14 @@
 #define SB_HOOK __attribute__((visibility("default")))
 #define SB_CALLER ((uintptr_t)__builtin_return_address(0))
 
+#ifdef __GLIBC__
+#define SB_GLIBC_SINCE(minor) (__GLIBC_MINOR__ >= (minor))
+#define SB_ONLY_IN_GLIBC(what) what
+#else
+#define SB_GLIBC_SINCE(minor) 0
+#define SB_ONLY_IN_GLIBC(what)
+#endif
+
 #define SB_HOOKED_FUNCTIONS(X)                                                                     \
     X(malloc)                                                                                      \
     X(free)                                                                                        \
@@ -19,21 +27,31 @@
     X(aligned_alloc)                                                                               \
     X(posix_memalign)                                                                              \
     X(valloc)                                                                                      \
-    X(pvalloc)                                                                                     \
-    X(pthread_mutex_lock)                                                                          \
+    SB_ONLY_IN_GLIBC(X(pvalloc)) X(pthread_mutex_lock)                                             \
     X(pthread_mutex_timedlock)                                                                     \
-    X(pthread_mutex_clocklock)                                                                     \
     X(pthread_rwlock_rdlock)                                                                       \
     X(pthread_rwlock_wrlock)                                                                       \
     X(pthread_rwlock_timedrdlock)                                                                  \
-    X(pthread_rwlock_timedwrlock)                                                                  \
-    X(pthread_rwlock_clockrdlock)                                                                  \
-    X(pthread_rwlock_clockwrlock)
+    X(pthread_rwlock_timedwrlock)
+
+/* X(name, the same by the time of day, the lock's type). Only glibc from 2.30 has these, and it may
+ * be newer where we run than where we were built. */
+#define SB_CLOCKED_FUNCTIONS(X)                                                                    \
+    X(pthread_mutex_clocklock, pthread_mutex_timedlock, pthread_mutex_t)                           \
+    X(pthread_rwlock_clockrdlock, pthread_rwlock_timedrdlock, pthread_rwlock_t)                    \
+    X(pthread_rwlock_clockwrlock, pthread_rwlock_timedwrlock, pthread_rwlock_t)
+
+#if !SB_GLIBC_SINCE(30)
+#define SB_DECLARE_CLOCKED(name, timed, type) int name(type *, clockid_t, const struct timespec *);
+SB_CLOCKED_FUNCTIONS(SB_DECLARE_CLOCKED)
+#endif
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declarator */
 #define SB_NEXT_POINTER(function) __typeof__(function) *function;
+#define SB_NEXT_CLOCKED(function, timed, type) SB_NEXT_POINTER(function)
 typedef struct sb_next_functions {
     SB_HOOKED_FUNCTIONS(SB_NEXT_POINTER)
+    SB_CLOCKED_FUNCTIONS(SB_NEXT_CLOCKED)
     bool is_ready;
 } sb_next_functions;
 

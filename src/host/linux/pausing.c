@@ -2,6 +2,7 @@
 #include "base/tasks.h"
 #include "host/linux/wrappers.h"
 #include "os/clock.h"
+#include "os/linux/calls.h"
 #include "os/linux/threads.h"
 #include "runtime/lifecycle.h"
 
@@ -72,7 +73,7 @@ int sb_wrap_unshare(int flags) {
 int sb_wrap_close_range(unsigned first, unsigned last, int flags) {
     const bool paused = ((unsigned)flags & SB_CLOSE_RANGE_UNSHARE) && pause_for_new_table(0);
     /* Older C libraries have no such function to pass the call to. */
-    return resume_after(paused, (int)syscall(SB_SYS_CLOSE_RANGE, first, last, flags));
+    return resume_after(paused, sb_close_range(first, last, (unsigned)flags));
 }
 
 int sb_wrap_setns(int file, int kind) {

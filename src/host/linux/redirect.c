@@ -1,4 +1,5 @@
 /* Rewrites the import slots of the permanent modules, unless symbol lookup finds the wrappers. */
+#include "arch/registers.h"
 #include "code/modules.h"
 #include "engine/linux/thread_life.h"
 #include "host/linux/wrappers.h"
@@ -26,9 +27,10 @@ static bool found_by_lookup;
 
 static sb_redirection plan(const char *name, uintptr_t wrapper, uintptr_t original) {
     const uintptr_t found = (uintptr_t)dlsym(RTLD_DEFAULT, name);
-    const sb_module *home = sb_modules_find_permanent(found);
-    found_by_lookup = found_by_lookup || (home && home == sb_modules_find_permanent(wrapper) &&
-                                          !home->image.is_program);
+    const sb_module *home = sb_modules_find_permanent(sb_function_code(found));
+    found_by_lookup =
+        found_by_lookup || (home && home == sb_modules_find_permanent(sb_function_code(wrapper)) &&
+                            !home->image.is_program);
     /* Never bypass someone else's wrapper. */
     const bool is_plain = found == original && home && !home->image.is_program;
     return (sb_redirection){name, is_plain ? wrapper : 0, false};

@@ -7,10 +7,10 @@
 #include "engine/linux/signal_stack.h"
 #include "engine/linux/thread_life.h"
 #include "host/linux/fatal_signals.h"
+#include "os/linux/calls.h"
 #include "os/posix/file.h"
 #include "runtime/lifecycle.h"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 int sb_wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
@@ -110,5 +110,5 @@ REPLACES_PROGRAM(fexecve, (int file, char *const *words, char *const *variables)
 int sb_wrap_execveat(int directory, const char *path, char *const *words, char *const *variables,
                      int flags) {
     sb_perf_drop_pending();
-    return (int)syscall(SYS_execveat, directory, path, words, variables, flags);
+    return (int)syscall(__NR_execveat, directory, path, words, variables, flags);
 }

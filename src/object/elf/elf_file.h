@@ -2,10 +2,9 @@
  * Files are read, not mapped, so one that is truncated meanwhile cannot raise SIGBUS. */
 #pragma once
 
+#include "os/elf/types.h"
 #include "os/file.h"
 #include "os/images.h"
-
-#include <link.h>
 
 typedef ElfW(Shdr) sb_elf_section;
 

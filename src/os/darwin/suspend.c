@@ -7,6 +7,7 @@
 #include "os/darwin/threads.h"
 #include "os/memory.h"
 
+#include <pthread/qos.h>
 #include <string.h>
 
 #define OPEN_SLOTS 4096
@@ -34,7 +35,10 @@ stackbeat_status sb_suspend_begin(int signal_number) {
     return STACKBEAT_OK;
 }
 
-void sb_suspend_attach(void) {}
+/* A suspended thread waits for ours, which must not be the last to get a CPU back. */
+void sb_suspend_attach(void) {
+    pthread_set_qos_class_self_np(QOS_CLASS_USER_INTERACTIVE, 0);
+}
 
 void sb_suspend_end(void) {}
 

@@ -29,15 +29,16 @@ static atomic_bool probe_started;
 static bool forked_while_loading;
 
 static int read_generation(struct dl_phdr_info *info, size_t size, void *context) {
-    (void)size;
     uint64_t *generation = context;
-#ifdef SB_LACKS_LOAD_COUNT
+#ifndef SB_LACKS_LOAD_COUNT
+    if (SB_LOADER_TELLS(size, dlpi_adds)) {
+        *generation = info->dlpi_adds;
+        return 1;
+    }
+#endif
+    (void)size;
     *generation = sb_hash_mix(*generation, (uintptr_t)info->dlpi_phdr);
     return 0;
-#else
-    *generation = info->dlpi_adds;
-    return 1;
-#endif
 }
 
 static void probe_lock(void *unused) {
@@ -71,6 +72,9 @@ SB_AFTER_FORK {
 }
 
 void sb_loader_iterate(sb_loader_callback *callback, void *context) {
+#ifdef __OpenBSD__
+    if (sb_thread_is_ours()) return; /* a dlclose could free the list under us */
+#endif
     if (!lock_is_usable()) return;
     sb_fork_gate_enter();
     dl_iterate_phdr(callback, context);
@@ -101,6 +105,16 @@ uint64_t sb_images_generation(void) {
     return loads;
 }
 
+bool sb_loader_is_program(const struct dl_phdr_info *info, size_t index) {
+#ifdef __ANDROID__
+    (void)index; /* the loader lists itself first */
+    return (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR);
+#else
+    (void)info;
+    return index == 0;
+#endif
+}
+
 const ElfW(Phdr) * sb_loader_segment_holding(const struct dl_phdr_info *info, uintptr_t address) {
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *header = &info->dlpi_phdr[i];
@@ -125,6 +139,11 @@ static sb_witness witness_at(uintptr_t address) {
     sb_witness witness = {address & ~(uintptr_t)3, 0};
     memcpy(&witness.value, (const void *)witness.address, sizeof witness.value);
     return witness;
+}
+
+static uintptr_t low_half_of(const ElfW(Off) * number) {
+    const bool comes_last = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+    return (uintptr_t)number + (comes_last ? sizeof *number - sizeof(uint32_t) : 0);
 }
 
 static bool is_arm_index(const ElfW(Phdr) * header) {
@@ -159,7 +178,8 @@ static void read_header(const struct dl_phdr_info *info, const ElfW(Phdr) * head
     if (header->p_type == PT_TLS) image->thread_local_size = header->p_memsz + header->p_align;
     if (!holder || !(holder->p_flags & PF_R)) return;
 
-    if (header->p_type == PT_GNU_EH_FRAME || is_arm_index(header)) {
+    if (header->p_type == PT_GNU_EH_FRAME || header->p_type == PT_SUNW_UNWIND ||
+        is_arm_index(header)) {
         add_tables(image, header, holder);
     } else if (header->p_type == PT_NOTE && image->build_id_size == 0) {
         const uint8_t *id = sb_elf_find_build_id((const uint8_t *)address, header->p_memsz,
@@ -171,7 +191,8 @@ static void read_header(const struct dl_phdr_info *info, const ElfW(Phdr) * head
     } else if (header->p_type == PT_LOAD && header->p_offset == 0) {
         const ElfW(Ehdr) *file = (const void *)address;
         /* Without a build id, the file's length is the best cheap sign of identity. */
-        if (image->build_id_size == 0) image->witnesses[0] = witness_at((uintptr_t)&file->e_shoff);
+        if (image->build_id_size == 0)
+            image->witnesses[0] = witness_at(low_half_of(&file->e_shoff));
         if (address != sb_loader_kernel_image()) return;
         image->memory_file = address;
         image->memory_file_size = file->e_shoff + (size_t)file->e_shnum * file->e_shentsize;
@@ -251,6 +272,7 @@ static int note_names(struct dl_phdr_info *info, size_t size, void *context) {
     survey *found = context;
     const size_t index = found->image_count++;
     const sb_slice strings = sb_loader_dynamic_strings(info);
+    if (sb_loader_is_program(info, index)) found->permanent_count = index + 1;
     found->images[index].file_name = name_hash(info->dlpi_name);
     for (const ElfW(Dyn) *entry = dynamic_section(info); entry && entry->d_tag; entry++) {
         if (entry->d_un.d_val >= strings.length) continue;
@@ -264,7 +286,7 @@ static int note_names(struct dl_phdr_info *info, size_t size, void *context) {
 }
 
 static size_t count_permanent(const survey *found) {
-    size_t count = 1;
+    size_t count = found->permanent_count;
     for (size_t i = 0; i < found->need_count && found->needs[i].needed_by < count; i++) {
         const uint64_t name = found->needs[i].name;
         for (size_t image = 0; image < found->image_count; image++) {
@@ -277,25 +299,15 @@ static size_t count_permanent(const survey *found) {
     return count;
 }
 
-static bool is_the_program(const struct dl_phdr_info *info, size_t index) {
-#ifdef __ANDROID__
-    (void)index; /* the loader may list itself first */
-    return (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR);
-#else
-    (void)info;
-    return index == 0;
-#endif
-}
-
 static int visit_if_permanent(struct dl_phdr_info *info, size_t size, void *context) {
     (void)size;
     survey *found = context;
     const size_t index = found->visited++;
-    if (index < found->permanent_count || is_the_program(info, index) ||
+    if (index < found->permanent_count || sb_loader_is_program(info, index) ||
         sb_loader_segment_holding(info, (uintptr_t)&lock_in_doubt) ||
         sb_loader_segment_holding(info, (uintptr_t)dl_iterate_phdr) ||
         sb_loader_segment_holding(info, sb_loader_kernel_image()))
-        describe(info, is_the_program(info, index), found->visit, found->context);
+        describe(info, sb_loader_is_program(info, index), found->visit, found->context);
     return 0;
 }
 
@@ -308,6 +320,16 @@ void sb_images_visit_permanent(sb_image_visitor *visit, void *context) {
     found->context = context;
     sb_loader_iterate(visit_if_permanent, found);
     sb_pages_free(found, sizeof *found);
+}
+
+static int copy_first_name(struct dl_phdr_info *info, size_t size, void *out) {
+    (void)size;
+    sb_format(out, SB_PATH_MAX, "%s", info->dlpi_name ? info->dlpi_name : "");
+    return 1;
+}
+
+void sb_images_program_name(char out[SB_PATH_MAX]) {
+    dl_iterate_phdr(copy_first_name, out);
 }
 
 typedef struct search {

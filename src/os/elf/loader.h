@@ -2,16 +2,19 @@
 #pragma once
 
 #include "base/text.h"
-
-#include <link.h>
+#include "os/elf/types.h"
 
 /* dl_iterate_phdr, kept apart from forks; does nothing in a child that inherited the
- * loader's lock in a held state. */
+ * loader's lock in a held state, nor on our own threads if the loader has no lock. */
 typedef int sb_loader_callback(struct dl_phdr_info *info, size_t size, void *context);
 void sb_loader_iterate(sb_loader_callback *callback, void *context);
-/* The same, with the images of other namespaces too. */
+/* Whether the callback was given this member. Android 10 passes only the first four. */
+#define SB_LOADER_TELLS(size, member) ((size) > offsetof(struct dl_phdr_info, member))
+/* sb_loader_iterate, with the images of other namespaces too. */
 void sb_loader_iterate_all(sb_loader_callback *callback, void *context);
 
+/* `index` is the image's place in the list. */
+bool sb_loader_is_program(const struct dl_phdr_info *info, size_t index);
 const ElfW(Phdr) * sb_loader_segment_holding(const struct dl_phdr_info *info, uintptr_t address);
 
 /* Entries of an image's dynamic section: a plain number, or a table's address. 0 if absent. */

@@ -1,8 +1,8 @@
 #include "os/elf/notes.h"
 
+#include "os/elf/types.h"
 #include "os/images.h"
 
-#include <elf.h>
 #include <string.h>
 
 const uint8_t *sb_elf_find_build_id(const uint8_t *notes, size_t size, size_t alignment,

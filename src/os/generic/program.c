@@ -1,7 +1,7 @@
 /* The program's file, which POSIX has no way to find. */
-#include "os/elf/loader.h"
-#include "os/file.h"
+#include "base/text.h"
 #include "os/images.h"
+#include "os/posix/file.h"
 #include "os/process.h"
 
 #include <pthread.h>
@@ -10,18 +10,16 @@ static const char *const links[] = {"/proc/self/exe", "/proc/self/path/a.out"};
 static const char *working_link;
 static char path[SB_PATH_MAX];
 
-static int take_first_name(struct dl_phdr_info *info, size_t size, void *context) {
-    (void)size, (void)context;
-    if (info->dlpi_name && info->dlpi_name[0] && !sb_path_absolute(info->dlpi_name, true, path))
-        path[0] = '\0';
-    return 1;
-}
-
 static void find_program(void) {
     for (size_t i = 0; i < SB_COUNT_OF(links) && !working_link; i++)
         if (sb_path_kind_of(links[i]) == SB_PATH_FILE && sb_path_absolute(links[i], true, path))
             working_link = links[i];
-    if (!working_link) dl_iterate_phdr(take_first_name, NULL);
+    if (working_link) return;
+    char name[SB_PATH_MAX] = "";
+    char found[SB_PATH_MAX];
+    sb_images_program_name(name);
+    if (!name[0] || !sb_path_absolute(sb_path_of_command(name, found) ? found : name, true, path))
+        path[0] = '\0';
 }
 
 /* Found once, and early, because the loader's name may be relative to the working directory. */

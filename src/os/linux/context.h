@@ -4,7 +4,11 @@
  *   sb_context_follows_unmask  whether the thread is returning from a call that changed its mask
  *   SB_TLS_FOLLOWS_POINTER     whether static thread-local storage lies above the thread pointer
  *   SB_THREAD_POINTER_BIAS     how far that pointer is past the control block
- *   SB_TLS_TABLE_OFFSET        from glibc's control block to its pointer to the table of blocks */
+ *   SB_TLS_TABLE_OFFSET        from glibc's control block to its pointer to the table of blocks
+ *   SB_READ_THREAD_POINTER     an instruction, where older compilers have no built-in function
+ *   SB_USUAL_SIGNAL_FRAME      its size, for kernels too old to say
+ *   SB_RELOCATION_*            of an import's slot; 0 where slots cannot be rewritten through them
+ */
 #pragma once
 
 #include "arch/registers.h"
@@ -46,6 +50,7 @@ SB_SIGNAL_SAFE static inline bool sb_context_follows_unmask(const ucontext_t *co
 
 #define SB_TLS_FOLLOWS_POINTER false
 #define SB_TLS_TABLE_OFFSET 8
+#define SB_READ_THREAD_POINTER "mov %%fs:0, %0"
 #define SB_RELOCATION_JUMP_SLOT R_X86_64_JUMP_SLOT
 #define SB_RELOCATION_GLOBAL R_X86_64_GLOB_DAT
 
@@ -70,6 +75,7 @@ SB_SIGNAL_SAFE static inline bool sb_context_follows_unmask(const ucontext_t *co
 
 #define SB_TLS_FOLLOWS_POINTER false
 #define SB_TLS_TABLE_OFFSET 4
+#define SB_READ_THREAD_POINTER "mov %%gs:0, %0"
 #define SB_RELOCATION_JUMP_SLOT R_386_JMP_SLOT
 #define SB_RELOCATION_GLOBAL R_386_GLOB_DAT
 
@@ -90,6 +96,7 @@ SB_SIGNAL_SAFE static inline bool sb_context_follows_unmask(const ucontext_t *co
 
 #define SB_TLS_FOLLOWS_POINTER true
 #define SB_TLS_TABLE_OFFSET 0
+#define SB_USUAL_SIGNAL_FRAME 4720
 #define SB_RELOCATION_JUMP_SLOT R_AARCH64_JUMP_SLOT
 #define SB_RELOCATION_GLOBAL R_AARCH64_GLOB_DAT
 
@@ -138,6 +145,7 @@ SB_SIGNAL_SAFE static inline bool sb_context_follows_unmask(const ucontext_t *co
 
 #define SB_TLS_FOLLOWS_POINTER true
 #define SB_TLS_TABLE_OFFSET (-16)
+#define SB_READ_THREAD_POINTER "mv %0, tp"
 #define SB_RELOCATION_JUMP_SLOT R_RISCV_JUMP_SLOT
 #define SB_RELOCATION_GLOBAL R_RISCV_64
 
@@ -160,9 +168,64 @@ SB_SIGNAL_SAFE static inline bool sb_context_follows_unmask(const ucontext_t *co
 
 #define SB_TLS_FOLLOWS_POINTER true
 #define SB_THREAD_POINTER_BIAS 0x7000
-#define SB_TLS_TABLE_OFFSET (-8)
-#define SB_RELOCATION_JUMP_SLOT R_MIPS_JUMP_SLOT
+#define SB_TLS_TABLE_OFFSET (-2 * (int)sizeof(uintptr_t))
+/* Those of mips64 are laid out in a way of their own, and its imports have none. */
+#define SB_RELOCATION_JUMP_SLOT (sizeof(uintptr_t) == 4 ? R_MIPS_JUMP_SLOT : 0)
 #define SB_RELOCATION_GLOBAL R_MIPS_GLOB_DAT
+
+#elif defined(__powerpc64__)
+
+enum { SB_SAVED_PC = 32, SB_SAVED_LINK = 36 };
+
+SB_SIGNAL_SAFE static inline void sb_context_registers(const ucontext_t *context,
+                                                       sb_registers *out) {
+    for (size_t i = 0; i < SB_REG_LR; i++) out->value[i] = context->uc_mcontext.gp_regs[i];
+    out->value[SB_REG_LR] = context->uc_mcontext.gp_regs[SB_SAVED_LINK];
+    out->value[SB_REG_PC] = context->uc_mcontext.gp_regs[SB_SAVED_PC];
+    out->known = SB_ALL_REGISTERS;
+}
+
+/* The call is sc or scv. */
+SB_SIGNAL_SAFE static inline bool sb_context_follows_unmask(const ucontext_t *context) {
+    return context->uc_mcontext.gp_regs[0] == SYS_rt_sigprocmask &&
+           sb_code_ends_in(context->uc_mcontext.gp_regs[SB_SAVED_PC], ~3U, 0x44000000);
+}
+
+#define SB_TLS_FOLLOWS_POINTER true
+#define SB_THREAD_POINTER_BIAS 0x7000
+#define SB_TLS_TABLE_OFFSET (-8)
+#define SB_READ_THREAD_POINTER "mr %0, 13"
+#define SB_USUAL_SIGNAL_FRAME 8192
+/* A slot that holds a whole descriptor cannot be changed in one step. */
+#define SB_RELOCATION_JUMP_SLOT (SB_CALLS_BY_DESCRIPTOR ? 0 : R_PPC64_JMP_SLOT)
+#define SB_RELOCATION_GLOBAL R_PPC64_GLOB_DAT
+
+#elif defined(__s390x__)
+
+SB_SIGNAL_SAFE static inline void sb_context_registers(const ucontext_t *context,
+                                                       sb_registers *out) {
+    for (size_t i = 0; i < 16; i++) {
+        out->value[i] = context->uc_mcontext.gregs[i];
+        out->value[16 + i] =
+            sb_load_word((uintptr_t)&context->uc_mcontext.fpregs.fprs[sb_s390x_float_of(i)]);
+    }
+    out->value[SB_REG_PC] = context->uc_mcontext.psw.addr;
+    out->known = SB_ALL_REGISTERS;
+}
+
+/* The call's number is in the instruction, or else in r1. */
+SB_SIGNAL_SAFE static inline bool sb_context_follows_unmask(const ucontext_t *context) {
+    enum { SVC = 0x0A00 };
+    const uintptr_t pc = context->uc_mcontext.psw.addr;
+    return sb_code_ends_in(pc, UINT16_MAX, SVC | SYS_rt_sigprocmask) ||
+           (context->uc_mcontext.gregs[1] == SYS_rt_sigprocmask &&
+            sb_code_ends_in(pc, UINT16_MAX, SVC));
+}
+
+#define SB_TLS_FOLLOWS_POINTER false
+#define SB_TLS_TABLE_OFFSET 8
+#define SB_RELOCATION_JUMP_SLOT R_390_JMP_SLOT
+#define SB_RELOCATION_GLOBAL R_390_GLOB_DAT
 
 #else
 #error "stackbeat has no register layout for this CPU"
@@ -171,10 +234,19 @@ SB_SIGNAL_SAFE static inline bool sb_context_follows_unmask(const ucontext_t *co
 #ifndef SB_THREAD_POINTER_BIAS
 #define SB_THREAD_POINTER_BIAS 0
 #endif
+#ifndef SB_USUAL_SIGNAL_FRAME
+#define SB_USUAL_SIGNAL_FRAME 3632 /* with AVX-512 */
+#endif
 #ifndef SB_ENDS_THUMB_CALL
 #define SB_ENDS_THUMB_CALL(last_halfword) false
 #endif
 
 SB_SIGNAL_SAFE static inline uintptr_t sb_control_block(void) {
-    return (uintptr_t)__builtin_thread_pointer() - SB_THREAD_POINTER_BIAS;
+#ifdef SB_READ_THREAD_POINTER
+    uintptr_t pointer = 0;
+    __asm__(SB_READ_THREAD_POINTER : "=r"(pointer));
+#else
+    const uintptr_t pointer = (uintptr_t)__builtin_thread_pointer();
+#endif
+    return pointer - SB_THREAD_POINTER_BIAS;
 }

@@ -45,6 +45,7 @@ static void redirect_slot(const imports *module, size_t symbol_number, uintptr_t
 /* An entry with an addend begins like one without. */
 static void redirect_table(const imports *module, int64_t table_tag, int64_t size_tag,
                            bool with_addends) {
+    if (SB_RELOCATION_JUMP_SLOT == 0) return;
     const unsigned type_bits = sizeof(uintptr_t) == 8 ? 32 : 8;
     const uintptr_t table = sb_loader_dynamic_table(module->info, table_tag);
     const size_t size = sb_loader_dynamic_value(module->info, size_tag);

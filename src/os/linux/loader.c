@@ -2,6 +2,7 @@
 
 #include "os/memory.h"
 
+#include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -72,4 +73,17 @@ bool sb_loader_is_absent(void) {
     for (size_t i = 0; headers && i < getauxval(AT_PHNUM); i++)
         if (headers[i].p_type == PT_INTERP) return false;
     return true;
+}
+
+bool sb_loader_is_stub(void *function, const char *name) {
+    Dl_info place;
+#ifdef __GLIBC__
+    (void)name;
+    const ElfW(Sym) *symbol = NULL;
+    return dladdr1(function, &place, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
+           symbol->st_shndx == SHN_UNDEF;
+#else
+    /* The others name only what is defined. */
+    return dladdr(function, &place) && (!place.dli_sname || strcmp(place.dli_sname, name) != 0);
+#endif
 }

@@ -3,6 +3,7 @@
 
 #include "base/after_fork.h"
 #include "os/limits.h"
+#include "os/linux/calls.h"
 #include "os/linux/threads.h"
 
 #include <fcntl.h>
@@ -115,10 +116,9 @@ static bool renumber(int from, int to) {
 
 bool sb_parcel_unpack(void) {
     const unsigned kept = (unsigned)parcel.socket;
-    if (parcel.count == 0 ||
-        syscall(SB_SYS_CLOSE_RANGE, kept + 1, ~0U, SB_CLOSE_RANGE_UNSHARE) != 0)
+    if (parcel.count == 0 || sb_close_range(kept + 1, ~0U, SB_CLOSE_RANGE_UNSHARE) != 0)
         return false;
-    if (kept > 0) syscall(SB_SYS_CLOSE_RANGE, 0U, kept - 1, 0U);
+    if (kept > 0) sb_close_range(0U, kept - 1, 0U);
     /* Out of the way, so that the files arrive as 0, 1, 2 and so on, and only ever move up. */
     const int receiver = parcel.numbers[parcel.count - 1] + 1;
     bool is_whole = is_in_place() && renumber(parcel.socket, receiver);

@@ -146,12 +146,15 @@ const char *const *sb_environment(void) {
     return getauxval(AT_SECURE) || !environ ? empty : (const char *const *)environ;
 }
 
+/* strerror takes glibc's lock of the locale, which a fork at that moment would leave held. */
 const char *sb_error_text(int error) {
-#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 32
-    /* strerror takes the locale's lock, which a fork at that moment would leave held. */
+#if !defined(__GLIBC__)
+    const char *text = strerror(error);
+#elif __GLIBC_MINOR__ >= 32
     const char *text = strerrordesc_np(error);
-    return text ? text : "unknown error";
 #else
-    return strerror(error);
+    extern const char *strerrordesc_np(int error) __attribute__((weak));
+    const char *text = strerrordesc_np ? strerrordesc_np(error) : strerror(error);
 #endif
+    return text ? text : "unknown error";
 }

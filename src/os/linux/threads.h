@@ -5,10 +5,6 @@
 
 #include <time.h>
 
-/* Older headers lack these. The number is the same on every CPU but mips. */
-#define SB_SYS_CLOSE_RANGE 436
-#define SB_CLOSE_RANGE_UNSHARE 2U
-
 typedef enum sb_cpu_clock_kind {
     SB_CLOCK_TICKS = 0,      /* user and kernel time, counted in ticks */
     SB_CLOCK_USER_TICKS = 1, /* user time, counted in ticks */

@@ -127,6 +127,11 @@ int sb_directory_list(sb_directory *directory,
                    sb_list_names(at, ".", visit_if_regular, &(listing){at, visit, context}));
 }
 
+#if defined(__linux__) && !defined(F_OFD_SETLK) /* before glibc 2.20 */
+#define F_OFD_GETLK 36
+#define F_OFD_SETLK 37
+#endif
+
 #ifdef F_OFD_SETLK
 
 /* Each user of a name holds a shared lock on one byte of the directory. That needs no lock file,

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -80,4 +81,16 @@ bool sb_path_absolute(const char *path, bool resolve_links, char out[SB_PATH_MAX
     if (!getcwd(out, SB_PATH_MAX)) return false;
     size_t length = sb_slice_of(out).length;
     return sb_format(out + length, SB_PATH_MAX - length, "/%s", path);
+}
+
+bool sb_path_of_command(const char *program, char out[SB_PATH_MAX]) {
+    if (strchr(program, '/')) return sb_format(out, SB_PATH_MAX, "%s", program);
+    const char *list = getenv("PATH");
+    for (sb_slice rest = sb_slice_of(list ? list : "/bin:/usr/bin"); rest.length > 0;) {
+        const sb_slice directory = sb_slice_split(&rest, ':');
+        sb_format(out, SB_PATH_MAX, "%.*s%s%s", (int)directory.length, directory.start,
+                  directory.length > 0 ? "/" : "", program);
+        if (sb_path_kind_of(out) == SB_PATH_FILE && access(out, X_OK) == 0) return true;
+    }
+    return false;
 }

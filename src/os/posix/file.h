@@ -17,3 +17,6 @@ void sb_directories_stop_creating(void);
  * number. */
 int sb_list_names(int directory, const char *path, void (*visit)(void *context, const char *name),
                   void *context);
+
+/* The file that a shell would run for this word. */
+bool sb_path_of_command(const char *program, char out[SB_PATH_MAX]);

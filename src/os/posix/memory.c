@@ -2,7 +2,7 @@
  * pipe lasts for one call, since a host may close any descriptor and reuse its number. */
 #include "os/posix/memory.h"
 
-#include "os/thread.h"
+#include "os/posix/cancellation.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -37,8 +37,8 @@ SB_SIGNAL_SAFE static size_t pump(const int ends[2], char *out, uintptr_t addres
     size_t done = 0;
     while (done < size) {
         const size_t step = SB_MIN(size - done, SB_PROBE_SPAN - (address + done) % SB_PROBE_SPAN);
-        const ssize_t wrote = write(ends[1], (const void *)(address + done), step);
-        if (wrote <= 0 || read(ends[0], out + done, (size_t)wrote) != wrote) break;
+        const ssize_t wrote = SB_UNCANCELLED(write, ends[1], (const void *)(address + done), step);
+        if (wrote <= 0 || SB_UNCANCELLED(read, ends[0], out + done, (size_t)wrote) != wrote) break;
         done += (size_t)wrote;
     }
     return done;
@@ -47,11 +47,11 @@ SB_SIGNAL_SAFE static size_t pump(const int ends[2], char *out, uintptr_t addres
 SB_SIGNAL_SAFE static size_t copy_through_pipe(void *out, uintptr_t address, size_t size) {
     int ends[2];
     if (!open_pipe(ends)) return NO_PIPE;
-    const int cancel_state = sb_thread_defer_cancellation();
+    const int cancel_state = sb_handler_defer_cancellation();
     const size_t copied = pump(ends, out, address, size);
-    close(ends[0]);
-    close(ends[1]);
-    sb_thread_restore_cancellation(cancel_state);
+    SB_UNCANCELLED(close, ends[0]);
+    SB_UNCANCELLED(close, ends[1]);
+    sb_handler_restore_cancellation(cancel_state);
     return copied;
 }
 

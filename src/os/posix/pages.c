@@ -23,6 +23,8 @@ void sb_pages_free(void *pages, size_t size) {
     if (pages) munmap(pages, size);
 }
 
+#ifdef __linux__ /* its posix_madvise would do nothing */
 void sb_pages_drop(void *pages, size_t size) {
     madvise(pages, size, MADV_DONTNEED);
 }
+#endif

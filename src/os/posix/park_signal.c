@@ -2,6 +2,7 @@
 
 #include "base/after_fork.h"
 #include "base/log.h"
+#include "os/posix/cancellation.h"
 #include "os/posix/memory.h"
 #include "os/posix/pthread_handle.h"
 #include "os/posix/signal_context.h"
@@ -147,9 +148,9 @@ SB_SIGNAL_SAFE static void answer(sb_thread_id self, const ucontext_t *context) 
     sb_parked parked = {.handle = sb_handle_of(pthread_self())};
     sb_context_registers(context, &parked.snapshot.registers);
     /* For the whole stay, or the thread could unwind the stack that is being read. */
-    const int cancel_state = sb_thread_defer_cancellation();
+    const int cancel_state = sb_handler_defer_cancellation();
     sb_park(self, &parked);
-    sb_thread_restore_cancellation(cancel_state);
+    sb_handler_restore_cancellation(cancel_state);
 }
 
 /* Uses no thread-local storage, which may be emulated, or allocated on first use. */

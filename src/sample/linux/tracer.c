@@ -36,9 +36,9 @@ typedef struct candidate {
 } candidate;
 
 static int find_mention(struct dl_phdr_info *info, size_t size, void *context) {
-    (void)size;
     candidate *found = context;
-    const sb_slice names = info->dlpi_tls_modid ? sb_loader_dynamic_strings(info) : sb_slice_of("");
+    if (!SB_LOADER_TELLS(size, dlpi_tls_modid) || !info->dlpi_tls_modid) return 0;
+    const sb_slice names = sb_loader_dynamic_strings(info);
     if (!memmem(names.start, names.length, VARIABLE, sizeof VARIABLE) || found->to_skip-- > 0)
         return 0;
     found->block_number = info->dlpi_tls_modid;

@@ -139,7 +139,7 @@ static Dwarf *open_in_memory(const sb_split *self, const Elf_Data *contents) {
                                   .sh_size = sizeof file->names};
     file->sections[1] = names;
     for (uint32_t part = 0, at = 1; part < PART_COUNT;
-         part++, at += sizeof file->names / PART_COUNT) {
+         part++, at += (uint32_t)(sizeof file->names / PART_COUNT)) {
         memcpy(file->names + at, parts[part].name, strlen(parts[part].name) + 1);
         file->sections[2 + part] = (sb_elf_section){
             .sh_name = at, .sh_type = SHT_PROGBITS, .sh_offset = names.sh_offset, .sh_size = 1};

@@ -1,9 +1,9 @@
 #include "symbol/dwarf/zstd_sections.h"
 
 #include "os/allocation_guard.h"
+#include "os/elf/types.h"
 #include "symbol/elf/sections.h"
 
-#include <link.h>
 #include <string.h>
 
 static void expand(const sb_libdw *dw, Elf_Scn *section, GElf_Shdr *header, sb_region *memory) {

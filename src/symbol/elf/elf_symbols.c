@@ -18,6 +18,8 @@ typedef struct search {
     sb_batch *batch;
     symbol *best;    /* for each query */
     symbol *nearest; /* for each, the last to begin after the query before it; may be NULL */
+    const sb_elf_section *descriptors; /* or NULL */
+    uintptr_t *descriptor_words;
 } search;
 
 static void read_name(const sb_elf *elf, const sb_elf_section *strings, const symbol *found,
@@ -76,13 +78,30 @@ static bool reaches(const sb_elf *elf, const symbol *nearest, const sb_query *qu
            query->function_start <= nearest->st_value;
 }
 
+/* Where functions are called by descriptor, that is what their symbols stand for. */
+static void read_descriptors(search *state) {
+    const sb_elf_section *section = sb_elf_section_named(state->elf, ".opd");
+    const size_t size = section ? (size_t)section->sh_size : 0;
+    state->descriptor_words = size > 0 ? sb_alloc(1, size) : NULL;
+    if (state->descriptor_words &&
+        sb_elf_read(state->elf, section, 0, state->descriptor_words, size))
+        state->descriptors = section;
+}
+
+static uintptr_t code_of(const search *state, uintptr_t value) {
+    const sb_elf_section *section = state->descriptors;
+    const uint64_t index = section ? (value - section->sh_addr) / sizeof value : 0;
+    return section && index < section->sh_size / sizeof value ? state->descriptor_words[index]
+                                                              : sb_code_address(value);
+}
+
 static void consider(void *context, const void *entry) {
     const search *state = context;
     symbol plain = *(const symbol *)entry;
     const symbol *candidate = &plain;
     const bool is_typed = is_function(candidate);
     if (!is_typed && ELF64_ST_TYPE(candidate->st_info) != STT_NOTYPE) return;
-    plain.st_value = sb_code_address(plain.st_value);
+    plain.st_value = code_of(state, plain.st_value);
     const sb_query *end = state->batch->queries + state->batch->count;
     const sb_query *query = sb_batch_seek(state->batch, candidate->st_value);
     if (state->nearest && query < end) note_nearest(state, candidate, query);
@@ -107,7 +126,9 @@ void sb_elf_name_functions(const sb_elf *elf, uint32_t table_type, bool is_compl
         return;
     }
     if (is_complete) state.nearest = state.best + batch->count;
+    if (SB_CALLS_BY_DESCRIPTOR) read_descriptors(&state);
     sb_elf_for_each(elf, table, sizeof(symbol), consider, &state);
+    sb_free(state.descriptor_words);
     const symbol *nearest = NULL;
     for (size_t i = 0; i < batch->count; i++) {
         if (is_complete && state.nearest[i].st_name) nearest = &state.nearest[i];

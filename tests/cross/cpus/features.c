@@ -1,9 +1,11 @@
-/* A host for what depends on the CPU besides unwinding. Arguments: a scenario, and a library. */
+/* A host for what depends on the CPU or the C library, besides unwinding. Arguments: a scenario,
+ * and a library. */
 #include "stackbeat.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
@@ -81,6 +83,69 @@ static NOINLINE void allocate(void) {
     for (size_t i = 0; i < sizeof kept / sizeof *kept; i++) kept[i] = malloc((size_t)4 << 20);
 }
 
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t shared = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_barrier_t held;
+static pthread_t waiter;
+
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+/* Lets go only once the other thread has been asleep for a while, which it can only be in the lock.
+ */
+static void *hold(void *unused) {
+    pthread_mutex_lock(&mutex);
+    pthread_rwlock_wrlock(&shared);
+    pthread_barrier_wait(&held);
+    clockid_t clock = CLOCK_REALTIME;
+    pthread_getcpuclockid(waiter, &clock);
+    struct timespec before = {0};
+    struct timespec after = {0};
+    do {
+        before = after;
+        nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL);
+        clock_gettime(clock, &after);
+    } while (after.tv_sec != before.tv_sec || after.tv_nsec != before.tv_nsec);
+    pthread_rwlock_unlock(&shared);
+    pthread_mutex_unlock(&mutex);
+    return unused;
+}
+
+#define WAITER(name, take, release)                                                                \
+    static NOINLINE void name(void) {                                                              \
+        pthread_t holder;                                                                          \
+        pthread_create(&holder, NULL, hold, NULL);                                                 \
+        pthread_barrier_wait(&held);                                                               \
+        const int64_t began = now();                                                               \
+        if ((take) != 0) exit(EXIT_FAILURE);                                                       \
+        printf("fact " #name " %lld\n", (long long)(now() - began));                               \
+        release;                                                                                   \
+        pthread_join(holder, NULL);                                                                \
+    }
+
+/* The hooks have this function even where the C library does not. */
+static int lock_by_clock(void) {
+    int (*take)(pthread_mutex_t *, clockid_t, const struct timespec *) =
+        dlsym(RTLD_DEFAULT, "pthread_mutex_clocklock");
+    return take(&mutex, CLOCK_MONOTONIC,
+                &(struct timespec){.tv_sec = (time_t)(now() / 1000000000 + 3600)});
+}
+
+WAITER(wait_for_mutex, pthread_mutex_lock(&mutex), pthread_mutex_unlock(&mutex))
+WAITER(wait_by_clock, lock_by_clock(), pthread_mutex_unlock(&mutex))
+WAITER(wait_to_read, pthread_rwlock_rdlock(&shared), pthread_rwlock_unlock(&shared))
+
+static void contend(void) {
+    waiter = pthread_self();
+    pthread_barrier_init(&held, NULL, 2);
+    wait_for_mutex();
+    wait_by_clock();
+    wait_to_read();
+}
+
 int main(int argc, char **argv) {
     library = argc > 2 ? dlopen(argv[2], RTLD_NOW) : NULL;
     if (argc < 2 || (argc > 2 && !library)) return 2;
@@ -88,5 +153,8 @@ int main(int argc, char **argv) {
     if (strcmp(argv[1], "plugin") == 0) through_plugin();
     if (strcmp(argv[1], "stub") == 0) through_stub();
     if (strcmp(argv[1], "allocate") == 0) allocate();
+    if (strcmp(argv[1], "contend") == 0) contend();
+    if (strcmp(argv[1], "label") == 0 && stackbeat_label_set("route", "/busy") == STACKBEAT_OK)
+        spin();
     return 0;
 }

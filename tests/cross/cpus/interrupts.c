@@ -107,7 +107,8 @@ static void on_timer(int number, siginfo_t *info, void *context) {
  * like. */
 static int walk_garbage(long rounds) {
     static uintptr_t words[512];
-    const sb_image *libc = &sb_modules_find_permanent((uintptr_t)dlsym(RTLD_NEXT, "qsort"))->image;
+    const sb_image *libc =
+        &sb_modules_find_permanent(sb_function_code((uintptr_t)dlsym(RTLD_NEXT, "qsort")))->image;
     const uintptr_t low = (uintptr_t)words;
     uint64_t random = seed_random();
     size_t deepest = 0;

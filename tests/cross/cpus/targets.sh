@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # What the targets for Linux on other CPUs share.
 
-# on_cpu TRIPLE DEBIAN-ARCHITECTURE DIRECTORY-IN-SRC-ARCH
+# on_cpu TRIPLE DEBIAN-ARCHITECTURE DIRECTORY-IN-SRC-ARCH. With clang_options, Clang builds a host too.
 on_cpu() {
   compiler=("$1-gcc")
   archiver=("$1-ar")
@@ -22,8 +22,8 @@ finish() {
   "${cc[@]}" "${tables[@]}" -o "$to/interrupts" "${rest[@]}"
   "${cc[@]}" -fno-asynchronous-unwind-tables -fno-unwind-tables \
     -o "$to/interrupts_without_tables" "${rest[@]}"
-  [[ $cpu != arm64 ]] || clang --target=aarch64-linux-gnu -mbranch-protection=standard -fuse-ld=lld \
-    -O2 -D_GNU_SOURCE -o "$to/interrupts_by_clang" "${rest[@]}"
+  [[ ! -v clang_options ]] ||
+    clang "${clang_options[@]}" -O2 -D_GNU_SOURCE -o "$to/interrupts_by_clang" "${rest[@]}"
   [[ $cpu != arm ]] || "${cc[@]}" -marm -o "$to/interrupts_in_arm_code" "${rest[@]}"
   "${cc[@]}" "${tables[@]}" -fno-builtin -o "$to/features" $from/features.c "-L$to" -lstackbeat "-Wl,-rpath,$to"
   "${cc[@]}" "${tables[@]}" -o "$to/late" $from/late.c

@@ -13,7 +13,7 @@ stub_library() {
 # the declarations in include/, and by libraries that have only what Fuchsia's are known to export.
 # The link fails if stackbeat needs anything else.
 prepare_for_fuchsia() {
-  local musl=$PWD/build-tools/lib/zig/libc/include
+  local musl=$PWD/build-zig/lib/libc/include
   compiler=(clang --target="$1-unknown-fuchsia" -nostdlibinc -nostdlib -Qunused-arguments
     -isystem "$here/include" -isystem "$musl/$1-linux-musl" -isystem "$musl/generic-musl"
     -L"$prefix/lib" "-Wl,--no-undefined,--entry=0")

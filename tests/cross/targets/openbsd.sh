@@ -1,0 +1,4 @@
+# shellcheck shell=bash disable=SC2034
+compiler=(zig cc -target x86_64-openbsd)
+archiver=(zig ar)
+system=OpenBSD
