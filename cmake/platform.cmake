@@ -11,6 +11,10 @@
 
 include(CheckCSourceCompiles)
 
+if(CMAKE_SYSTEM_NAME STREQUAL OS390)
+  message(FATAL_ERROR "stackbeat has no port to z/OS; docs/platforms.md says what one needs")
+endif()
+
 # The compiler knows better than CMAKE_SYSTEM_PROCESSOR, which ignores -m32 and -arch.
 set(cpu_tests
   "x86_64:defined __x86_64__ || (defined _M_X64 && !defined _M_ARM64EC)"
@@ -44,15 +48,17 @@ elseif(CMAKE_SYSTEM_NAME MATCHES "^(Linux|Android)$")
   set(system linux)
 elseif(CMAKE_SYSTEM_NAME MATCHES "^(FreeBSD|NetBSD)$")
   set(system bsd)
-elseif(CMAKE_SYSTEM_NAME MATCHES "^(Windows|Darwin|Fuchsia)$")
+elseif(CMAKE_SYSTEM_NAME MATCHES "^(Windows|Darwin|Fuchsia|AIX)$")
   string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
+elseif(CYGWIN)
+  set(system windows)
 else()
   set(system generic)
 endif()
 
 # What most systems' lists begin with.
 set(posix_sources os/posix/clock.c os/posix/directory.c os/posix/file.c host/posix/events.c
-  os/posix/host_name.c os/posix/library.c os/posix/pages.c os/posix/signal_names.c
+  os/posix/host_name.c os/posix/library.c os/posix/own_library.c os/posix/pages.c os/posix/signal_names.c
   os/posix/read_clock.c os/posix/spawn.c os/posix/stderr.c)
 set(elf_sources os/elf/*.c host/elf/*.c symbol/elf/*.c object/elf/*.c)
 set(suspend_only_sources sample/listed/*.c engine/suspend/only_engine.c os/absent/container.c

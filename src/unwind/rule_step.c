@@ -154,6 +154,10 @@ SB_NOINLINE sb_guess sb_step_by_guess(sb_cursor *cursor, const sb_module *module
         /* The link register may just be unknown, and then the frame pointer would skip a caller. */
         if (rule && cursor->interrupted) return SB_GUESS_FAILED;
     }
+    /* No rule is kept for generated code, so only one frame of it is worth reading. */
+    if (SB_HAS_LINK_REGISTER && !module && cursor->interrupted &&
+        sb_step_if_real(cursor, NULL, sb_rule_from_code_ahead(cursor, NULL)))
+        return SB_GUESS_CHECKED;
     if (cursor->interrupted) {
         window seen;
         const sb_rule rule =

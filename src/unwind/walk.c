@@ -121,6 +121,8 @@ SB_HOT static sb_outcome run(walker *state) {
 /* The outermost frame has no frame pointer, or has saved none. */
 static bool is_outermost(sb_cursor *cursor) {
     uintptr_t fp = cursor->registers.value[SB_REG_FP];
+    /* In a back chain the outermost frame may also be the next, and hold no return address. */
+    if (SB_HAS_BACK_CHAIN && !sb_stack_read(&cursor->stack, fp, &fp)) return false;
     return !cursor->interrupted && (fp == 0 || (sb_stack_read(&cursor->stack, fp, &fp) && fp == 0));
 }
 

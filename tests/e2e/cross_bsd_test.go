@@ -18,6 +18,7 @@ func TestCrossBSDsLink(t *testing.T) {
 	for target, calls := range map[string][]string{
 		"freebsd": {"thr_kill", "clock_getcpuclockid2", "_umtx_op", "sysctl"},
 		"netbsd":  {"_lwp_kill", "_lwp_self", "sysctl"},
+		"openbsd": {"pthread_kill", "pthread_getcpuclockid", "pthread_stackseg_np"},
 	} {
 		t.Run(target, func(t *testing.T) {
 			t.Parallel()
@@ -31,6 +32,7 @@ func TestCrossBSDsLink(t *testing.T) {
 					t.Errorf("%s is not used", call)
 				}
 			}
+			checkParkingCalls(t, target, directory)
 			for _, one := range symbols {
 				if strings.HasPrefix(one.Name, "sb_") {
 					t.Errorf("%s is undefined or exported", one.Name)
@@ -40,14 +42,35 @@ func TestCrossBSDsLink(t *testing.T) {
 	}
 }
 
+// What the parking handler may call. Each has been read in that C library's source, and takes no
+// lock that the interrupted thread could hold. NetBSD's pthread_setcancelstate does.
+var safeWhileParking = map[string][]string{
+	"freebsd": {},
+	"netbsd":  {},
+	"openbsd": {},
+}
+
+func checkParkingCalls(t *testing.T, target, directory string) {
+	found := reachedImports(disassemble(t, filepath.Join(directory, "libstackbeat.so")), "on_signal")
+	if found["pthread_self"] == "" {
+		t.Fatalf("the check is blind: it finds only %v", found)
+	}
+	for callee, path := range found {
+		if !slices.Contains(safeWhileParking[target], callee) {
+			t.Errorf("%s calls %s", path, callee)
+		}
+	}
+}
+
 func TestCrossBSDsCompileForOtherCPUs(t *testing.T) {
 	t.Parallel()
 	for _, one := range []struct{ target, arch string }{
 		{"x86-freebsd", "x86"}, {"aarch64-freebsd", "arm64"}, {"riscv64-freebsd", "riscv64"}, {"arm-freebsd-eabihf", "arm"},
-		{"x86-netbsd", "x86"}, {"aarch64-netbsd", "arm64"}, {"arm-netbsd-eabihf", "arm"},
+		{"x86-netbsd", "x86"}, {"aarch64-netbsd", "arm64"}, {"arm-netbsd-eabihf", "arm"}, {"aarch64-openbsd", "arm64"},
 	} {
 		t.Run(one.target, func(t *testing.T) {
-			for _, source := range []string{"posix/park_signal.c", "bsd/" + strings.Split(one.target, "-")[1] + ".c"} {
+			own := strings.Replace("bsd/"+strings.Split(one.target, "-")[1]+".c", "bsd/openbsd", "generic/registry", 1)
+			for _, source := range []string{"posix/park_signal.c", own} {
 				shell(t, "../..", zigFile("zig"), "cc", "-target", one.target, "-std=gnu11",
 					"-Wall", "-Wextra", "-Wconversion", "-Werror", "-Isrc", "-Iinclude", "-Isrc/arch/"+one.arch,
 					"-c", "src/os/"+source, "-o", filepath.Join(scratch(t), "object.o"))

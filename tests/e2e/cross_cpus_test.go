@@ -88,6 +88,9 @@ func TestCrossCPUs(t *testing.T) {
 			t.Run("suspend", func(t *testing.T) { checkWholeStacks(t, portable) })
 			t.Run("interrupts", c.checkInterrupts)
 			t.Run("features", c.checkFeatures)
+			if tests := testsOnKernel[c.debian]; tests != nil {
+				t.Run("kernel", func(t *testing.T) { onKernel(t, c.debian, tests...) })
+			}
 		})
 	}
 }

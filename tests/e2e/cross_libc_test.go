@@ -11,6 +11,7 @@ import (
 )
 
 var (
+	onlyNames       = []string{"STACKBEAT_SYMBOLS=names"}
 	stressSources   = []string{"-O2", "-g", "-D_GNU_SOURCE", "-pthread", "../hosts/stress.c", "../hosts/host.c"}
 	portableSources = []string{"-O2", "-g", "-D_GNU_SOURCE", "-I../../include", "../portable/host.c", "../portable/system_posix.c"}
 )
@@ -24,9 +25,18 @@ func survivesStress(t *testing.T, p *process, functions ...string) {
 	}
 }
 
+func muslLibraries() string { return filepath.Join(crossRoot(), "libraries/musl") }
+
+func muslPlatform(t *testing.T) platform {
+	return platform{crossPlatform(t, "linux-musl").command, []string{"LD_LIBRARY_PATH=" + muslLibraries()}}
+}
+
 func TestCrossMusl(t *testing.T) {
-	on := crossPlatform(t, "linux-musl")
-	on.passes(t, wholeStacks, lockRefused)
+	archive := unpackedArchive(t, "x86_64-musl")
+	shell(t, ".", "../cross/musl-libraries")
+	on := muslPlatform(t)
+	on.passes(t, withLibraries...)
+	image{[]string{compilerOf("linux-musl")}, natively}.isProfiledBy(t, archive)
 	build, dir := filepath.Dir(on.command[0]), scratch(t)
 	compile := func(name string, options ...string) string {
 		shell(t, ".", slices.Concat([]string{build + "/dependencies/bin/cc", "-o", filepath.Join(dir, name)}, options)...)
@@ -37,23 +47,29 @@ func TestCrossMusl(t *testing.T) {
 	}
 	t.Run("stress", func(t *testing.T) {
 		p := program(t, compile("stress", stressSources...), "everything", "4", plugin("work_a"), plugin("work_b"))
-		survivesStress(t, p.with("LD_PRELOAD="+build+"/libstackbeat.so"), "work_a", "work_b")
+		survivesStress(t, p.with("LD_PRELOAD="+build+"/libstackbeat-hooks.so").with(on.env...), "work_a", "work_b")
 	})
 	t.Run("tracer", func(t *testing.T) {
 		api := compile("api", "-O2", "-D_GNU_SOURCE", "-I../../include", "../hosts/api.c", "../hosts/host.c", "-L"+build, "-lstackbeat", "-Wl,-rpath,"+build)
 		readsSpansHoweverLoaded(t, api, compile("tracer.so", "-O2", "-shared", "-fPIC", "../hosts/tracer.c"))
 	})
+	t.Run("static_with_curl", func(t *testing.T) {
+		host := compile("pushing", append(slices.Clone(portableSources), "-static", "-I../../src", "-I"+build+"/dependencies/include", "-DSB_LINK_CURL",
+			"../../src/export/push/libcurl.c", build+"/libstackbeat.a", "-Wl,-u,stackbeat_start", muslLibraries()+"/libcurl.a",
+			"-L"+build+"/dependencies/lib", "-lz", "-lprotobuf-c", "-liberty")...)
+		platform{[]string{host}, onlyNames}.passes(t, pushOverHTTP)
+	})
 	// As a build system that knows none of our link options would do it.
 	t.Run("static_without_wrappers", func(t *testing.T) {
 		host := compile("portable", append(slices.Clone(portableSources), "-static",
 			build+"/libstackbeat.a", "-Wl,-u,stackbeat_start", "-L"+build+"/dependencies/lib", "-lz", "-lprotobuf-c", "-liberty")...)
-		platform{command: []string{copyFile(host, build+"/without_wrappers")}}.passes(t, wholeStacks)
+		platform{[]string{copyFile(host, build+"/without_wrappers")}, onlyNames}.passes(t, wholeStacks)
 	})
 }
 
 func TestCrossAccuracyMusl(t *testing.T) {
-	crossPlatform(t, "linux-musl").passes(t, rightShares, wallShares, restarts)
-	platform{command: []string{crossBuild(t, "linux-musl") + "/without_wrappers"}}.passes(t, restarts)
+	muslPlatform(t).passes(t, rightShares, wallShares, restarts)
+	platform{[]string{crossBuild(t, "linux-musl") + "/without_wrappers"}, onlyNames}.passes(t, restarts)
 }
 
 // linkStatically uses this machine's own archive, with the options that CMake gives it.
@@ -69,7 +85,7 @@ func linkStatically(t *testing.T, name string, sources ...string) string {
 }
 
 func staticPlatform(t *testing.T) platform {
-	return platform{[]string{linkStatically(t, "portable_static", portableSources...)}, []string{"STACKBEAT_SYMBOLS=names"}}
+	return platform{[]string{linkStatically(t, "portable_static", portableSources...)}, onlyNames}
 }
 
 func TestCrossAccuracyStatic(t *testing.T) {

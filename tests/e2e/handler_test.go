@@ -34,8 +34,8 @@ type function struct {
 }
 
 // disassemble returns functions by address. Addresses, not names, since static functions share names.
-func disassemble(t *testing.T) (functions []function) {
-	for line := range strings.Lines(shell(t, ".", tool(t, "objdump"), "-d", "--no-show-raw-insn", library())) {
+func disassemble(t *testing.T, path string) (functions []function) {
+	for line := range strings.Lines(shell(t, ".", tool(t, "objdump"), "-d", "--no-show-raw-insn", path)) {
 		line = strings.TrimRight(line, "\n")
 		if header := functionHeader.FindStringSubmatch(line); header != nil {
 			functions = append(functions, function{name: header[2], start: header[1]})
@@ -78,7 +78,7 @@ func reachedImports(functions []function, root string) map[string]string {
 }
 
 func callsOnly(t *testing.T, allowed []string, roots ...string) {
-	functions := disassemble(t)
+	functions := disassemble(t, library())
 	for _, root := range roots {
 		for callee, path := range reachedImports(functions, root) {
 			if !slices.Contains(allowed, callee) {

@@ -76,6 +76,9 @@ func TestAccuracyPortable(t *testing.T) {
 	ownPlatform().passes(t, accuracyChecks...)
 }
 
+// Linux has closer tests of these, but not on every CPU.
+func TestAccuracyPortableShares(t *testing.T) { ownPlatform().passes(t, rightShares, wallShares) }
+
 func ownPlatform() platform {
 	if runtime.GOOS == "linux" {
 		return nativePlatform()

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -19,7 +20,7 @@ enum { THIS_THREAD = 0, EVERY_THREAD = SECCOMP_FILTER_FLAG_TSYNC };
 
 static void install_filter(unsigned scope, unsigned when_listed, unsigned otherwise,
                            char **numbers) {
-    struct sock_filter program[512] = {
+    struct sock_filter program[1024] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
     unsigned short length = 1;
     for (; *numbers; numbers++) {
@@ -38,6 +39,16 @@ static void refusing(void) {
     install_filter(EVERY_THREAD, SECCOMP_RET_ERRNO | ENOSYS, SECCOMP_RET_ALLOW,
                    (char *[]){arguments[0], NULL});
     execv(arguments[1], arguments + 1);
+    CHECK(!"exec failed");
+}
+
+/* Arguments: the system calls to allow, then "--" and a program to run with all others fatal. */
+static void allowing(void) {
+    char **program = arguments;
+    while (strcmp(*program, "--") != 0) program++;
+    *program++ = NULL;
+    install_filter(EVERY_THREAD, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS, arguments);
+    execv(program[0], program);
     CHECK(!"exec failed");
 }
 
@@ -154,6 +165,10 @@ static void hooked_thread(void) {
     pthread_mutex_lock(&lock);
 }
 
-const scenario scenarios[] = {SCENARIO(refusing),        SCENARIO(whole_process),
-                              SCENARIO(sampled_threads), SCENARIO(signalled_threads),
-                              SCENARIO(hooked_thread),   {NULL, NULL}};
+const scenario scenarios[] = {SCENARIO(refusing),
+                              SCENARIO(allowing),
+                              SCENARIO(whole_process),
+                              SCENARIO(sampled_threads),
+                              SCENARIO(signalled_threads),
+                              SCENARIO(hooked_thread),
+                              {NULL, NULL}};

@@ -86,9 +86,14 @@ static stack_t install_signal_stack(size_t size) {
     return wanted;
 }
 
+/* A kernel before 5.14 does not say, and then it may be as large as with AVX-512. */
+static size_t signal_frame_size(void) {
+    return getauxval(AT_MINSIGSTKSZ) ? getauxval(AT_MINSIGSTKSZ) : 3632;
+}
+
 /* The argument is the room beyond the kernel's own signal frame; it may be negative. */
 static void small_signal_stack(void) {
-    const long size = (long)getauxval(AT_MINSIGSTKSZ) + strtol(arguments[0], NULL, 10);
+    const long size = (long)signal_frame_size() + strtol(arguments[0], NULL, 10);
     install_signal_stack(size < 2048 ? 2048 : (size_t)size);
     work(400);
 }
@@ -121,7 +126,7 @@ static void in_handler_on_roomy_stack(void) {
 
 /* Room for one sample, or for the host's handler, but not for both. */
 static void in_handler_on_tight_stack(void) {
-    own_stack = install_signal_stack(getauxval(AT_MINSIGSTKSZ) + 3200);
+    own_stack = install_signal_stack(signal_frame_size() + 3200);
     raise_signals(SA_ONSTACK);
 }
 

@@ -36,6 +36,8 @@ void name_thread(const char *name) {
     pthread_setname_np(name);
 #elif defined(__NetBSD__)
     pthread_setname_np(pthread_self(), "%s", (void *)name);
+#elif defined(_AIX)
+    (void)name; /* its threads have none */
 #elif defined(__OpenBSD__)
     pthread_set_name_np(pthread_self(), name);
 #else

@@ -27,10 +27,10 @@ typedef struct record {
     bool has_frames, is_kept;
 } record;
 
-typedef struct link {
+typedef struct chain_link {
     uint32_t record;
-    uint32_t older; /* a link's number plus one, or 0 */
-} link;
+    uint32_t older; /* a chain_link's number plus one, or 0 */
+} chain_link;
 
 static record *record_at(const sb_jit_ranges *ranges, size_t offset) {
     return (record *)(void *)(ranges->records.data + offset);
@@ -59,9 +59,9 @@ static bool index_record(sb_jit_ranges *ranges, size_t offset) {
         const uint32_t id = sb_intern_add(&ranges->blocks, &block, sizeof block);
         if (id == SB_NONE) return false;
         int64_t *newest = sb_intern_value(&ranges->blocks, id);
-        const link added = {(uint32_t)offset, (uint32_t)*newest};
+        const chain_link added = {(uint32_t)offset, (uint32_t)*newest};
         if (!sb_buffer_append(&ranges->links, &added, sizeof added)) return false;
-        *newest = (int64_t)SB_ITEM_COUNT(&ranges->links, link);
+        *newest = (int64_t)SB_ITEM_COUNT(&ranges->links, chain_link);
     }
     return true;
 }
@@ -89,7 +89,7 @@ static neighbours neighbours_of(const sb_jit_ranges *ranges, uintptr_t address) 
 static const record *next_neighbour(const sb_jit_ranges *ranges, neighbours *rest) {
     uint32_t *latest = &rest->links[rest->links[1] > rest->links[0]];
     if (*latest == 0) return NULL;
-    const link taken = SB_ITEMS(&ranges->links, link)[*latest - 1];
+    const chain_link taken = SB_ITEMS(&ranges->links, chain_link)[*latest - 1];
     *latest = taken.older;
     return record_at(ranges, taken.record);
 }

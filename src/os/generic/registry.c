@@ -5,7 +5,6 @@
 #include "base/sync.h"
 #include "os/library.h"
 #include "os/posix/park_signal.h"
-#include "os/posix/timespec.h"
 #include "os/posix/word_wait.h"
 #include "os/process.h"
 #include "os/thread.h"
@@ -43,16 +42,15 @@ static void leave(void *member) {
 static int enter(void) {
     sb_thread_stacks_init();
     const sb_thread_id self = sb_thread_self();
-    clockid_t clock = CLOCK_REALTIME;
-    int error = pthread_getcpuclockid(pthread_self(), &clock);
-    if (error != 0) return error;
+    const uintptr_t clock = sb_own_clock_open();
+    if (sb_own_clock_read(clock) < 0) return ENOTSUP;
     /* An earlier thread may have had this id, and ended before its signal came. */
     sb_park_signal_forget(self);
 
     sb_mutex_lock(&lock);
     unsigned index = 0;
     while (index < members_used && (members[index].id || members[index].is_open)) index++;
-    error = index < MAX_MEMBERS ? pthread_setspecific(exit_key, &members[index]) : EAGAIN;
+    const int error = index < MAX_MEMBERS ? pthread_setspecific(exit_key, &members[index]) : EAGAIN;
     if (error == 0) {
         own = &members[index];
         own->thread = pthread_self();
@@ -148,7 +146,7 @@ void sb_member_release(void) {
 
 int64_t sb_member_cpu(const sb_member *member) {
     if (!sb_member_hold(member, SB_NEVER)) return -1;
-    const int64_t cpu = sb_read_clock(member->clock);
+    const int64_t cpu = sb_own_clock_read(member->clock);
     sb_member_release();
     return cpu;
 }

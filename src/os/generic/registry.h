@@ -5,7 +5,6 @@
 #include "os/thread.h"
 
 #include <pthread.h>
-#include <time.h>
 
 /* What activity.h remembers. Starts as zeros. */
 typedef struct sb_activity_history {
@@ -18,7 +17,7 @@ typedef struct sb_member {
     _Atomic sb_thread_id id; /* 0 once it has ended */
     bool is_open;            /* keeps the place from being reused */
     pthread_t thread;
-    clockid_t clock;
+    uintptr_t clock;
     sb_stack_bounds stack;
     sb_activity_history history; /* the sampling thread's */
 } sb_member;

@@ -6,9 +6,15 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#ifndef RTLD_MEMBER /* lets AIX look into an archive */
+#define RTLD_MEMBER 0
+#endif
+
 static const char *const file_names[][4] = {
 #ifdef __APPLE__
     [SB_LIBRARY_CURL] = {"/usr/lib/libcurl.4.dylib", NULL},
+#elif defined(_AIX)
+    [SB_LIBRARY_CURL] = {"libcurl.a(libcurl.so.4)", "libcurl.so.4", NULL},
 #else
     [SB_LIBRARY_CURL] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.so", NULL},
 #endif
@@ -22,7 +28,7 @@ static bool resolve(sb_library library, const sb_library_symbol *symbols, size_t
                     void *table) {
     void *handle = NULL;
     for (const char *const *name = file_names[library]; *name && !handle; name++)
-        handle = dlopen(*name, RTLD_NOW | RTLD_LOCAL);
+        handle = dlopen(*name, RTLD_NOW | RTLD_LOCAL | RTLD_MEMBER);
     for (size_t i = 0; handle && i < count; i++) {
         void *function = dlsym(handle, symbols[i].name);
         if (!function) return false;
@@ -53,20 +59,4 @@ const char *sb_library_load(sb_library library, const sb_library_symbol *symbols
     const char *reason = loaded ? NULL : dlerror();
     sb_fork_gate_leave();
     return loaded || reason ? reason : "the loader gave no reason";
-}
-
-bool sb_library_is_shadowed(void) {
-    Dl_info self;
-    Dl_info first;
-    const void *found = dlsym(RTLD_DEFAULT, "stackbeat_start");
-    if (!found) dlerror();
-    return found && dladdr(found, &first) && dladdr(file_names, &self) &&
-           first.dli_fbase != self.dli_fbase;
-}
-
-void sb_library_pin_self(void) {
-    Dl_info self;
-    if (!dladdr(file_names, &self) || !self.dli_fname) return;
-    /* Fails, harmlessly, when we are part of the executable; the host must not see that error. */
-    if (!dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) dlerror();
 }

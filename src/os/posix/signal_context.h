@@ -51,9 +51,14 @@ SB_SIGNAL_SAFE static inline void sb_context_registers(const ucontext_t *context
 #elif defined(__OpenBSD__) && defined(__aarch64__)
 #define SB_CONTEXT_ROW context->sc_elr, context->sc_sp, context->sc_x[29], context->sc_lr
 
-#elif defined(__sun) && (defined(__x86_64__) || defined(__i386__))
+#elif defined(__sun) && defined(__x86_64__)
 #include <sys/regset.h>
-#define SB_CONTEXT_ROW SB_IN(gregs[REG_PC]), SB_IN(gregs[REG_SP]), SB_IN(gregs[REG_FP]), 0
+#define SB_CONTEXT_ROW SB_IN(gregs[REG_RIP]), SB_IN(gregs[REG_RSP]), SB_IN(gregs[REG_RBP]), 0
+
+#elif defined(_AIX)
+#define SB_CONTEXT_ROW                                                                             \
+    SB_IN(jmp_context.iar), SB_IN(jmp_context.gpr[1]), SB_IN(jmp_context.gpr[1]),                  \
+        SB_IN(jmp_context.lr)
 
 #elif defined(__QNX__) && defined(__x86_64__)
 #define SB_CONTEXT_ROW SB_IN(cpu.rip), SB_IN(cpu.rsp), SB_IN(cpu.rbp), 0

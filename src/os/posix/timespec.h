@@ -10,9 +10,8 @@ SB_SIGNAL_SAFE static inline struct timespec sb_to_timespec(int64_t time) {
                              .tv_nsec = (long)(time % SB_SECOND)};
 }
 
-SB_SIGNAL_SAFE static inline int64_t sb_from_timespec(struct timespec time) {
-    return (int64_t)time.tv_sec * SB_SECOND + time.tv_nsec;
-}
+/* A macro, since the times of a file have a type of their own on AIX. */
+#define sb_from_timespec(time) ((int64_t)(time).tv_sec * SB_SECOND + (time).tv_nsec)
 
 /* Negative if the clock does not exist. */
 SB_SIGNAL_SAFE int64_t sb_read_clock(clockid_t clock);

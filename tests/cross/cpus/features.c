@@ -11,6 +11,13 @@
 #include <sys/time.h>
 #include <time.h>
 
+/* For a program that is not linked with the profiler. */
+#ifdef UNAWARE
+#define stackbeat_start()
+#define stackbeat_stop()
+#define stackbeat_label_set(key, value) STACKBEAT_OK
+#endif
+
 #define NOINLINE __attribute__((noinline))
 
 static volatile unsigned sink;
@@ -149,6 +156,7 @@ static void contend(void) {
 int main(int argc, char **argv) {
     library = argc > 2 ? dlopen(argv[2], RTLD_NOW) : NULL;
     if (argc < 2 || (argc > 2 && !library)) return 2;
+    if (strcmp(argv[1], "spin") == 0) spin();
     if (strcmp(argv[1], "spans") == 0) spans();
     if (strcmp(argv[1], "plugin") == 0) through_plugin();
     if (strcmp(argv[1], "stub") == 0) through_stub();

@@ -1,6 +1,4 @@
-/* The first process of a machine that only runs tests. Its arguments, from the kernel's command
- * line, are the program to run. */
-#include <fcntl.h>
+/* The first process of a machine that only runs the script /run. */
 #include <net/if.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -21,10 +19,10 @@ static int prepare(void) {
            ioctl(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), SIOCSIFFLAGS, &loopback);
 }
 
-int main(int argc, char **argv) {
+int main(void) {
     int status = -1;
-    const pid_t child = argc > 1 && prepare() == 0 ? fork() : -1;
-    if (child == 0) execv(argv[1], argv + 1);
+    const pid_t child = prepare() == 0 ? fork() : -1;
+    if (child == 0) execl("/bin/sh", "sh", "/run", (char *)NULL);
     if (child <= 0) perror("init");
     if (child == 0) return 1;
     while (child > 0 && wait(&status) != child) continue;

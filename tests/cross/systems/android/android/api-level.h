@@ -1,0 +1,4 @@
+#pragma once
+
+int double_android_get_device_api_level(void);
+#define android_get_device_api_level double_android_get_device_api_level

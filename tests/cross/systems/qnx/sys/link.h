@@ -1,0 +1,4 @@
+#pragma once
+
+#undef dl_phdr_info
+#include "../../loader.h"

@@ -1,0 +1,31 @@
+//go:build cross
+
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+// What runs on every kernel: both engines, and every kind of profile that needs no hooks.
+var everywhere = []string{"Portable", "AccuracyPortableShares", "AccuracyAboveTheTick"}
+
+// onKernel runs these tests, all of which must exist, on a real kernel in an emulated machine.
+func onKernel(t *testing.T, machine string, tests ...string) {
+	log := shell(t, ".", "../cross/kernels/boot", machine, "^Test("+strings.Join(tests, "|")+")$")
+	if !strings.Contains(log, "\nfact status 0\n") ||
+		slices.ContainsFunc(tests, func(name string) bool { return !strings.Contains(log, "--- PASS: Test"+name+" ") }) {
+		t.Error(log)
+	}
+}
+
+// testsOnKernel are by the name of a cpu's machine.
+var testsOnKernel = map[string][]string{
+	"armhf":  everywhere,
+	"mipsel": everywhere,
+	"arm64": append(everywhere, "StackHazards", "SignalHazards", "ProcessHazards", "PauseHazards",
+		"BlockedStacksAreExact", "AccuracyOfHeapSizes", "AccuracyOfLockDelays", "LabelsInEveryProtocol",
+		"StoredSpoolIsDelivered", "RunWritesAndSummarises", "RunPushes", "CheckShowsSettingsAndDelivers",
+		"TopAndFoldedText", "StoredProfilesStayReadable"),
+}
