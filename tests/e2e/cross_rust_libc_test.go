@@ -80,7 +80,8 @@ func (s *rustSystem) agreesWith(t *testing.T, name, directory string) {
 	}
 	standard := scratch(t) + "/standard.c"
 	check(os.WriteFile(standard, []byte("#include <fenv.h>\n#include <math.h>\n#include <setjmp.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n"), 0o644))
-	known := theirs + shell(t, ".", "cc", "-std=c11", "-E", "-P", standard)
+	// The crate leaves these out, but POSIX has required them since 2008.
+	known := "pthread_once( pthread_setcancelstate( sigtimedwait(" + theirs + shell(t, ".", "cc", "-std=c11", "-E", "-P", standard)
 	for _, symbol := range importsOf(directory) {
 		// Those with an underscore are glibc's forms of macros, and environ is in no header.
 		call := strings.TrimSuffix(strings.TrimPrefix(symbol, "double_"), "64")

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -151,6 +152,9 @@ func TestCrossWindowsOtherCPUs(t *testing.T) {
 			defer built.Close()
 			if built.Machine != machine {
 				t.Errorf("built for the machine %#x", built.Machine)
+			}
+			if machine == pe.IMAGE_FILE_MACHINE_ARM64 {
+				checkArm64Tables(t, filepath.Join(crossRoot(), target))
 			}
 		})
 	}
@@ -310,16 +314,37 @@ func (w wine) leavesDbgHelpToTheHost(t *testing.T) {
 	}
 }
 
-// The readers have nothing of Windows in them, so they run natively, under sanitizers.
 func (w wine) survivesDamagedFiles(t *testing.T) {
 	t.Parallel()
-	mutate := w.path("mutate")
-	shell(t, "../../src", "cc", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-I.", "-I../include", "-Iarch/x86_64",
-		"-o", mutate, "../tests/cross/windows/mutate.c", "object/pe/pe_file.c", "symbol/pe/pe_symbols.c", "symbol/msvc_names.c",
-		"object/pe/function_table.c", "object/pe/x86_64.c", "profile/profile.c", "profile/kind.c", "base/intern.c", "base/buffer.c", "base/text.c",
+	reader := buildPEReader(t, "x86_64")
+	survivesDamage(t, reader, w.path("plugin/plugin.dll"), w.path("stopper.dll"), w.path("single_step.exe"))
+	for _, name := range []string{"ucrtbase.dll", "msvcp140.dll"} {
+		x64Model.agreesWithTables(t, reader, filepath.Join(crossRoot(), "windows-curl", name))
+	}
+}
+
+// The readers have nothing of Windows in them, so they run natively, under sanitizers.
+func buildPEReader(t *testing.T, cpu string) string {
+	reader := filepath.Join(scratch(t), "mutate")
+	shell(t, "../../src", "cc", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-I.", "-I../include", "-Iarch/"+cpu,
+		"-o", reader, "../tests/cross/windows/mutate.c", "object/pe/pe_file.c", "symbol/pe/pe_symbols.c", "symbol/msvc_names.c",
+		"object/pe/function_table.c", "object/pe/"+cpu+".c", "profile/profile.c", "profile/kind.c", "base/intern.c", "base/buffer.c", "base/text.c",
 		"base/alloc.c", "base/sort.c", "os/absent/limits.c", "os/posix/pages.c")
-	p := program(t, mutate, "2000", w.path("plugin/plugin.dll"), w.path("stopper.dll"), w.path("single_step.exe")).unprofiled().runQuietly()
+	return reader
+}
+
+func survivesDamage(t *testing.T, reader string, files ...string) {
+	p := program(t, append([]string{reader, strconv.Itoa(6000 / len(files))}, files...)...).unprofiled().runQuietly()
 	if t.Log(p.stdout.String()); p.fact("opened") < 3000 || p.fact("named") < 10000 || p.fact("described") < 10000 {
 		t.Error("too little of the readers was reached")
+	}
+}
+
+func checkArm64Tables(t *testing.T, directory string) {
+	reader, microsofts := buildPEReader(t, "arm64"), filepath.Join(crossRoot(), "windows-arm64/runtime")
+	survivesDamage(t, reader, microsofts+"/vcruntime140.dll")
+	// By Microsoft's compiler, and by Clang with and without optimisation.
+	for _, path := range []string{microsofts + "/msvcp140.dll", microsofts + "/vcruntime140.dll", directory + "/stackbeat.dll", directory + "/optimised.dll"} {
+		arm64Model.agreesWithTables(t, reader, path)
 	}
 }

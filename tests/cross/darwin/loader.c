@@ -13,6 +13,8 @@
 static mapped_image images[8];
 static size_t image_count;
 static dyld_notifier *on_added, *on_removed;
+const char *loader_races_with;
+mapped_image *loader_raced;
 static uintptr_t debugger_record[8];
 
 enum { FILE_TYPE_WORD = 3, FLAGS_WORD = 6, DYLD_HEADER_WORD = 4 };
@@ -49,11 +51,12 @@ void loader_close(mapped_image *image) {
     image->bytes = NULL;
 }
 
-/* An image that is being loaded meanwhile can be announced twice. */
+/* An image that is being loaded meanwhile can be announced twice, or not at all. */
 void _dyld_register_func_for_add_image(dyld_notifier *notify) {
-    CHECK(!on_added && on_removed);
-    on_added = notify;
+    CHECK(on_removed != NULL);
     for (size_t i = 0; i < 2 * image_count; i++) announce(notify, &images[i % image_count]);
+    if (loader_races_with && !loader_raced) loader_raced = loader_open(loader_races_with, AS_BUILT);
+    on_added = notify;
 }
 
 void _dyld_register_func_for_remove_image(dyld_notifier *notify) {

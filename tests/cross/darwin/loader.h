@@ -17,3 +17,7 @@ void loader_close(mapped_image *image);
 
 /* The name of one address, or "?". It lasts until the next call. */
 const char *loader_name(const sb_module *module, uintptr_t address);
+
+/* A file that is loaded while the first function registers with dyld, and its image. */
+extern const char *loader_races_with;
+extern mapped_image *loader_raced;

@@ -59,10 +59,12 @@ static void count_image(void *count, const sb_image *image) {
 static void list(const char *path, uintptr_t offset) {
     const uintptr_t dyld = (uintptr_t)loader_open(path, AS_DYLD)->bytes;
     const uintptr_t cached = (uintptr_t)loader_open(path, IN_SHARED_CACHE)->bytes;
-    mapped_image *plugins[] = {loader_open(path, AS_BUILT), NULL};
+    mapped_image *plugins[] = {loader_open(path, AS_BUILT), NULL, NULL};
     const uintptr_t program = (uintptr_t)loader_open(path, AS_PROGRAM)->bytes;
     size_t count = 0;
+    loader_races_with = path;
     sb_images_visit_permanent(count_image, &count);
+    plugins[2] = loader_raced;
     CHECK(count == 3 && sb_modules_init() && sb_modules_program()->image.start == program);
     CHECK(strcmp(sb_modules_find_permanent(dyld + offset)->image.path, "/usr/lib/dyld") == 0);
     CHECK(strcmp(sb_modules_find_permanent(cached + offset)->image.path, path) == 0);

@@ -1,6 +1,7 @@
 #include "threads.h"
 
 #include <errno.h>
+#include <pthread/qos.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@ static mach_thread threads[MAX_THREADS];
 static unsigned lists_out;
 static size_t list_size;
 static bool any_suspended;
+static _Thread_local unsigned own_class;
 
 bool mach_listing_fails;
 unsigned mach_listings;
@@ -105,6 +107,7 @@ kern_return_t thread_info(thread_t port, unsigned flavor, thread_info_t out,
 }
 
 kern_return_t thread_suspend(thread_t port) {
+    CHECK(own_class == QOS_CLASS_USER_INTERACTIVE);
     mach_thread *thread = held(port, AT_SUSPEND);
     CHECK(thread->id != gettid());
     thread->attempts++;
@@ -142,6 +145,11 @@ kern_return_t thread_get_state(thread_t port, int flavor, thread_state_t out,
                                                           .__r15 = real[15],
                                                           .__rip = real[16]};
     return KERN_SUCCESS;
+}
+
+int pthread_set_qos_class_self_np(unsigned qos, int relative_priority) {
+    own_class = relative_priority == 0 ? qos : 0;
+    return 0;
 }
 
 int pthread_threadid_np(void *thread, uint64_t *id) {

@@ -1,5 +1,6 @@
 /* Damages PE files in seeded ways and runs every reader over them, under sanitizers. The file and
- * the loaded image are blocks of exactly their size. Usage: mutate ROUNDS FILE... */
+ * the loaded image are blocks of exactly their size. Usage: mutate ROUNDS FILE...
+ * With "rows" for ROUNDS it damages nothing, and prints the row for each offset on its input. */
 #include "../../seeded.h"
 #include "object/tables.h"
 #include "os/memory.h"
@@ -52,13 +53,39 @@ static void lay_out(const sb_pe *pe) {
             sb_file_read_at(0, at->file_offset, image.data + at->address, at->file_size);
 }
 
-static void unwind(const sb_pe *pe, sb_batch *batch) {
+/* The caller frees the copy. */
+static void *copy_tables(const sb_pe *pe, sb_unwind_tables *tables) {
     const sb_pe_table functions = pe->tables[SB_PE_FUNCTIONS];
     const size_t size = SB_MIN(functions.size, LARGEST_IMAGE);
     void *copy = size ? calloc(1, size) : NULL;
-    sb_unwind_tables tables = {.start = BASE + functions.address, .base = BASE};
-    tables.end = tables.start + (copy && sb_pe_read(pe, functions.address, copy, size) ? size : 0);
-    tables.shift = (uintptr_t)copy - tables.start;
+    *tables = (sb_unwind_tables){.start = BASE + functions.address, .base = BASE};
+    tables->end =
+        tables->start + (copy && sb_pe_read(pe, functions.address, copy, size) ? size : 0);
+    tables->shift = (uintptr_t)copy - tables->start;
+    return copy;
+}
+
+/* Each is the frame's register and offset, and then each saved register and its offset. */
+static void print_rows(const sb_pe *pe) {
+    sb_unwind_tables tables;
+    void *copy = copy_tables(pe, &tables);
+    lay_out(pe);
+    for (char line[32]; fgets(line, sizeof line, stdin); putchar('\n')) {
+        sb_eh_entry entry;
+        sb_cfi_row row;
+        if (!sb_tables_describe(&tables, BASE + strtoul(line, NULL, 10), true, &entry, &row))
+            continue;
+        printf("%d %d", row.frame_register, row.frame_offset);
+        for (int i = 0; i < SB_REG_COUNT; i++)
+            if (row.how[i] != SB_CFI_SAME) printf(" %d %d", i, row.operand[i]);
+    }
+    free(image.data);
+    free(copy);
+}
+
+static void unwind(const sb_pe *pe, sb_batch *batch) {
+    sb_unwind_tables tables;
+    void *copy = copy_tables(pe, &tables);
     for (size_t i = 0; i < batch->count; i++) {
         sb_eh_entry entry;
         sb_cfi_row row;
@@ -105,7 +132,7 @@ static void damage(const sb_pe *sound) {
         memcpy(file.data + (at & ~(size_t)3), &extremes[draw(SB_COUNT_OF(extremes))], 4);
 }
 
-static void mutate(const char *path, long rounds) {
+static void mutate(const char *path, const char *how) {
     static uint8_t original[LARGEST_IMAGE];
     FILE *stream = fopen(path, "rb");
     if (!stream) abort();
@@ -115,7 +142,8 @@ static void mutate(const char *path, long rounds) {
     sb_pe pe;
     file = (sb_buffer){original, size, 0};
     if (!sb_pe_open_file(&sound, 0)) abort();
-    while (rounds-- > 0) {
+    if (strcmp(how, "rows") == 0) print_rows(&sound);
+    for (long rounds = strtol(how, NULL, 10); rounds > 0; rounds--) {
         file.size = draw(16) ? size : 1 + draw(size);
         file.data = memcpy(malloc(file.size), original, file.size);
         for (size_t count = 1 + draw(12); count > 0; count--) damage(&sound);
@@ -147,7 +175,7 @@ int main(int argc, char **argv) {
     check_name("?app@Job@0@QEAAXXZ", "app::Job::app");
     check_name("?size@?$vector@H@std@@QEBA_KXZ", "");
     check_name("?run@Job", "");
-    for (int i = 2; i < argc; i++) mutate(argv[i], strtol(argv[1], NULL, 10));
+    for (int i = 2; i < argc; i++) mutate(argv[i], argv[1]);
     printf("fact opened %lu\nfact named %lu\nfact described %lu\n", opened, named, described);
     return 0;
 }
