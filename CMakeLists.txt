@@ -23,7 +23,7 @@ option(STACKBEAT_WERROR "Treat warnings as errors" OFF)
 option(STACKBEAT_LINK_CURL "Link libcurl instead of loading it on first need" OFF)
 option(STACKBEAT_WITH_LIBDW "Read files, lines and inlined frames through libdw, if it is found" ON)
 option(STACKBEAT_SELF_CONTAINED "Link zlib and protobuf-c statically" OFF)
-option(STACKBEAT_COMMAND "Build the stackbeat command, on Linux" ${is_top_level})
+option(STACKBEAT_COMMAND "Build the stackbeat command, on Linux, macOS and Windows" ${is_top_level})
 option(STACKBEAT_INSTALL "Add stackbeat's files to the installation" ${is_top_level})
 set(STACKBEAT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 

@@ -86,6 +86,6 @@ endif()
 stackbeat_adjust_targets()
 set(shared_libraries ${shared_libraries} PARENT_SCOPE)
 
-if(STACKBEAT_COMMAND AND system STREQUAL linux AND NOT ANDROID)
+if(STACKBEAT_COMMAND AND system MATCHES "^(linux|darwin|windows)$" AND NOT ANDROID AND NOT CYGWIN)
   add_subdirectory(cli)
 endif()

@@ -3,6 +3,11 @@ set(system_sources ${suspend_only_sources} host/absent/registration.c os/windows
   object/pe/${arch}.c)
 # libcurl's header brings windows.h into the core, and its graphics part has an SB_NONE of its own.
 set(system_definitions WIN32_LEAN_AND_MEAN NOGDI)
+if(CYGWIN)
+  # A DLL that Windows loads would be missing in a forked child.
+  set(STACKBEAT_LINK_CURL ON)
+  list(APPEND system_definitions _GNU_SOURCE)
+endif()
 if(MSVC)
   set(system_libraries synchronization advapi32)
   list(APPEND system_definitions _CRT_SECURE_NO_WARNINGS)

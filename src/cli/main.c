@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/system.h"
 #include "cli/terminal.h"
 #include "stackbeat.h"
 
@@ -37,6 +38,7 @@ static int dispatch(const char *name, char **arguments) {
 }
 
 int main(int count, char **arguments) {
+    sb_command_prepare();
     if (count >= 2) return dispatch(arguments[1], arguments + 2);
     fputs(help, stderr);
     return SB_EXIT_USAGE;

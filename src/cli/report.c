@@ -100,6 +100,11 @@ static bool take_flag(request *self, sb_arguments *arguments) {
         return (value = sb_flag_value(arguments)) && take_label(self, value);
     if (sb_flag_is(arguments, 0, "limit")) return take_number(arguments, 0, &self->view.limit);
     if (sb_flag_is(arguments, 0, "pid")) return take_number(arguments, 1, &self->merge.only_pid);
+    if (sb_namer_problem() &&
+        (sb_flag_is(arguments, 0, "debug-dirs") || sb_flag_is(arguments, 0, "debuginfod"))) {
+        sb_say("error: cannot name stripped code here: %s", sb_namer_problem());
+        return false;
+    }
     if (sb_flag_is(arguments, 0, "debug-dirs"))
         return (value = sb_flag_value(arguments)) && take_directories(self, value);
     if (sb_switch_is(arguments, 'h', "help")) {

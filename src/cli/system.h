@@ -4,6 +4,9 @@
 
 #include "base/common.h"
 
+/* Comes first in main. */
+void sb_command_prepare(void);
+
 bool sb_environment_set(const char *name, const char *value);
 
 /* ---- Files ---- */
@@ -44,6 +47,8 @@ typedef struct sb_child {
     bool could_flush; /* STACKBEAT_FLUSH_ON_SIGNAL covers that signal */
 } sb_child;
 
+/* Whether STACKBEAT_FLUSH_ON_SIGNAL works on this system. */
+bool sb_child_can_flush(void);
 /* Runs a program with our standard streams, passes signals on to it, and waits for it. Afterwards
  * we have only stderr, and signals no longer end us. */
 int sb_child_run(char **arguments, sb_child *out);

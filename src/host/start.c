@@ -64,7 +64,7 @@ static void check_hooks(const sb_config *config) {
 
 static const char *refusal(const sb_config *config, unsigned needs) {
     if ((needs & SB_NEEDS_HOOKS_TO_EXIST) && !sb_hooks_can_exist())
-        return "it needs the hooks library, which exists only for glibc on Linux";
+        return "it needs the hooks library, which exists only for Linux";
     return sb_engine_refusal(config, needs);
 }
 

@@ -16,6 +16,7 @@ typedef struct sb_library_symbol {
 typedef enum sb_library {
     SB_LIBRARY_CURL,
     SB_LIBRARY_DW,
+    SB_LIBRARY_DWARF,
     SB_LIBRARY_ZSTD,
     SB_LIBRARY_LZMA,
     SB_LIBRARY_DEBUGINFOD

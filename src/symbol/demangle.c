@@ -83,10 +83,35 @@ static bool fits_the_stack(const char *symbol) {
 }
 #endif
 
+#if defined(SB_WITHOUT_IBERTY) && defined(SB_HAS_CXA_DEMANGLE)
+char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);
+
+/* The C++ library's demangler cannot leave out the parameters, nor Rust's hash. */
+static size_t length_without_signature(const char *name) {
+    static const char hash[] = "::h0123456789abcdef";
+    const char *close = strrchr(name, ')');
+    int depth = 0;
+    for (const char *at = close && !strpbrk(close, ":>") ? close : name; at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (depth == 0) return (size_t)(at - name);
+    }
+    const char *last = strrchr(name, ':');
+    const bool has_hash = last && last > name && strlen(last - 1) == strlen(hash) &&
+                          last[1] == 'h' &&
+                          strspn(last + 2, "0123456789abcdef") == strlen(last + 2);
+    return has_hash ? (size_t)(last - 1 - name) : strlen(name);
+}
+#endif
+
 /* The callback forms never allocate; the others exit the process when memory runs out. Rust goes
  * first, because its older scheme is also valid C++. */
 static bool demangle(const char *symbol, output *out) {
-#ifdef SB_WITHOUT_IBERTY
+#if defined(SB_WITHOUT_IBERTY) && defined(SB_HAS_CXA_DEMANGLE)
+    char *whole = strlen(symbol) <= SB_KIB ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
+    if (whole) append(whole, length_without_signature(whole), out);
+    free(whole);
+    return out->length > 0;
+#elif defined(SB_WITHOUT_IBERTY)
     (void)symbol;
     (void)out;
     return false;

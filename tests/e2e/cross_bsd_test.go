@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -42,13 +43,16 @@ func TestCrossBSDsLink(t *testing.T) {
 	}
 }
 
-// What the parking handler may call. Each has been read in that C library's source, and takes no
-// lock that the interrupted thread could hold. NetBSD's pthread_setcancelstate does.
-var safeWhileParking = map[string][]string{
-	"freebsd": {},
-	"netbsd":  {},
-	"openbsd": {},
-}
+// What the parking handler may call: what POSIX allows in a handler, bare system calls, and what
+// only reads or sets a word of the thread's. NetBSD's pthread_setcancelstate takes a lock as well.
+var (
+	safeByPOSIX      = []string{"clock_gettime", "getpid", "memcpy", "memset", "pthread_self", "pthread_sigmask", "raise", "sigaction", "sigaddset", "sigismember"}
+	safeWhileParking = map[string][]string{
+		"freebsd": {"__error", "_umtx_op", "thr_self", "pthread_setcancelstate"},
+		"netbsd":  {"__errno", "_lwp_self", "syscall"},
+		"openbsd": {"__errno", "sem_post", "pthread_setcancelstate"},
+	}
+)
 
 func checkParkingCalls(t *testing.T, target, directory string) {
 	found := reachedImports(disassemble(t, filepath.Join(directory, "libstackbeat.so")), "on_signal")
@@ -56,7 +60,9 @@ func checkParkingCalls(t *testing.T, target, directory string) {
 		t.Fatalf("the check is blind: it finds only %v", found)
 	}
 	for callee, path := range found {
-		if !slices.Contains(safeWhileParking[target], callee) {
+		// NetBSD numbers the versions of a function.
+		plain := regexp.MustCompile(`^__(\w+?)\d\d$`).ReplaceAllString(callee, "$1")
+		if !slices.Contains(safeByPOSIX, plain) && !slices.Contains(safeWhileParking[target], plain) {
 			t.Errorf("%s calls %s", path, callee)
 		}
 	}

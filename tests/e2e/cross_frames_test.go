@@ -79,7 +79,7 @@ type cpuModel struct {
 var x64Model = cpuModel{
 	map[int]string{3: "rbx", 4: "rsi", 5: "rdi", 6: "rbp", 7: "rsp", 12: "r12", 13: "r13", 14: "r14", 15: "r15"},
 	[]int{3, 4, 5, 6, 12, 13, 14, 15}, "rsp", 8,
-	regexp.MustCompile(`^call$`), regexp.MustCompile(`^jmp$`), regexp.MustCompile(`^j`), regexp.MustCompile(`^(ret|rep|int3?|ud2)$`), runX64,
+	regexp.MustCompile(`^call$`), regexp.MustCompile(`^jmp$`), regexp.MustCompile(`^j`), regexp.MustCompile(`^(ret|rep|int|ud2)$`), runX64,
 }
 
 var (
@@ -100,7 +100,10 @@ func runX64(m machine, in instruction) {
 	operands := append(slices.Clone(in.operands), "", "")
 	to, from, result := operands[0], operands[1], value{}
 	switch in.name {
-	case "cmp", "test", "bt", "call", "nop":
+	case "cmp", "test", "bt", "nop":
+		return
+	case "call": // A probe of the stack leaves the frame's size in rax.
+		m.registers["rax"] = sum(value{isKnown: true}, m.registers["rax"], 1)
 		return
 	case "push":
 		m.registers["rsp"] = m.registers["rsp"].plus(-8)
@@ -129,7 +132,7 @@ func runX64(m machine, in instruction) {
 
 var arm64Model = cpuModel{
 	map[int]string{29: "x29", 30: "x30", 31: "sp"}, []int{29, 30}, "sp", 0,
-	regexp.MustCompile(`^blr?$`), regexp.MustCompile(`^br?$`), regexp.MustCompile(`^(b\.|[ct]bn?z)`), regexp.MustCompile(`^(ret|brk|udf)`), runArm64,
+	regexp.MustCompile(`^blr?$`), regexp.MustCompile(`^br?$`), regexp.MustCompile(`^(b\.|[ct]bn?z)`), regexp.MustCompile(`^(ret|udf)`), runArm64,
 }
 
 var arm64Address = regexp.MustCompile(`\[(\w+)(?:, #(-?\w+))?\](!|, #(-?\w+))?$`)
@@ -232,7 +235,7 @@ func (c cpuModel) follow(code map[int64]*instruction, entries map[int64]bool, en
 		now := paths[len(paths)-1]
 		paths = paths[:len(paths)-1]
 		in := code[now.at]
-		if in == nil || seen[now.at] || now.at != entry && entries[now.at] {
+		if in == nil || in.name == "int3" || in.name == "brk" || seen[now.at] || now.at != entry && entries[now.at] {
 			continue
 		}
 		seen[now.at] = true

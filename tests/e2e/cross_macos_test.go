@@ -222,6 +222,9 @@ func (cpu macCPU) checkBuild(t *testing.T, reader string) {
 			t.Errorf("%s is exported", name)
 		}
 	}
+	if command := openMachO(t, directory+"/stackbeat"); command.offsets["sb_command_run"] == 0 || library.offsets["sb_dsym_read_units"] == 0 {
+		t.Error("the command or the reader of dSYMs is missing")
+	}
 	static := filepath.Join(t.TempDir(), "static")
 	cpu.zigCC(t, slices.Concat([]string{"-I../../include", "-fno-sanitize=undefined", "../portable/host.c", "../portable/system_posix.c", "-o", static,
 		directory + "/libstackbeat.a"}, must(filepath.Glob(directory+"/dependencies/lib/*.a")))...)
@@ -240,6 +243,7 @@ func TestCrossMacOS(t *testing.T) {
 			t.Parallel()
 			reader := cpu.buildTool(t, "cc", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "tests/cross/darwin/reader.c")
 			t.Run("build", func(t *testing.T) { cpu.checkBuild(t, reader) })
+			t.Run("dsym", func(t *testing.T) { cpu.checkDSYM(t, reader) })
 			t.Run("frames", func(t *testing.T) { cpu.checkGeneratedFrames(t, reader) })
 			t.Run("library", func(t *testing.T) {
 				byZig, byLLD := cpu.buildLibrary(t, "-fno-omit-frame-pointer", "-funwind-tables")

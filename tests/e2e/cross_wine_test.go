@@ -124,14 +124,16 @@ func TestCrossWindows(t *testing.T) {
 		{"single_step", w.unwindsEveryInstruction}, {"fiber", w.unwindsFibers}, {"free_library", w.survivesFreeLibrary},
 		{"exits", w.deliversAtExit}, {"paths", w.writesToAnyPath}, {"two_processes", w.sharesAnOutput},
 		{"spool", w.spools}, {"curl_search", w.ignoresStrayCurl}, {"exports", w.namesByExports}, {"pdb", w.namesByPDB},
-		{"host_dbghelp", w.leavesDbgHelpToTheHost}, {"mutation", w.survivesDamagedFiles},
+		{"host_dbghelp", w.leavesDbgHelpToTheHost}, {"mutation", w.survivesDamagedFiles}, {"report", w.reports},
 	} {
 		t.Run(one.name, one.run)
 	}
-	t.Run("msvc_dialect", func(t *testing.T) {
-		t.Parallel()
-		shell(t, ".", "../cross/windows/check-msvc-dialect")
-	})
+	for _, script := range []string{"check-msvc-dialect", "compile-for-cygwin"} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			shell(t, ".", "../cross/windows/"+script)
+		})
+	}
 }
 
 func TestCrossAccuracyWindows(t *testing.T) {
@@ -210,6 +212,30 @@ func (w wine) writesToAnyPath(t *testing.T) {
 		t.Error(top)
 	}
 	w.scenario(t, "frees_profiler").with("STACKBEAT_OUTPUT=NUL").run().logsOnce("STACKBEAT_OUTPUT", "is not valid")
+}
+
+// The command must say what it says on Linux, whatever the file is called and however it arrives.
+func (w wine) reports(t *testing.T) {
+	dir := filepath.Join(scratch(t), "прöfiles 日本")
+	check(os.Mkdir(dir, 0o755))
+	file := copyFile(w.scenario(t, "waits_for_input").runQuietly().path("cpu.pb.gz"), dir+"/a.pb.gz")
+	want := command(t, "report", "--folded", file).runQuietly().stdout.String()
+	report := func(arguments ...string) *process {
+		return w.program(t, w.path("stackbeat.exe"), append([]string{"report", "--folded"}, arguments...)...)
+	}
+	piped := report().start()
+	must(piped.stdin.Write(must(os.ReadFile(file))))
+	for _, p := range []*process{piped.wait(), report(windowsPath(file)).runQuietly(), report(windowsPath(dir)).runQuietly(), report(windowsPath(dir, "*.pb.gz")).runQuietly()} {
+		if got := strings.ReplaceAll(p.stdout.String(), "\r\n", "\n"); got != want || !strings.Contains(got, "work") || len(p.glob("*")) > 0 {
+			t.Errorf("%v left %v, and printed:\n%s", p.cmd.Args, p.glob("*"), got)
+		}
+	}
+	report("--html", "-o", windowsPath(dir, "né.html"), windowsPath(file)).runQuietly()
+	if page := readSource(dir + "/né.html"); !strings.Contains(page, "work") || !strings.Contains(page, "</html>") {
+		t.Errorf("the page is:\n%.500s", page)
+	}
+	report("--debug-dirs", ".", windowsPath(file)).exits(2).logsOnce("only the command on Linux")
+	w.program(t, w.path("stackbeat.exe"), "run", "host.exe").exits(1).logsOnce("no \"stackbeat run\" on Windows")
 }
 
 func (w wine) sharesAnOutput(t *testing.T) {

@@ -18,7 +18,7 @@ var allowedInHandler = []string{
 }
 
 // These call through pointers: to the host's own handler, sigaction and pthread_sigmask, and to clock_gettime.
-var mayCallIndirectly = []string{"sb_signal_pass_to_host", "sb_read_clock"}
+var mayCallIndirectly = []string{"sb_signal_pass_to_host", "run_host_handler", "sb_read_clock"}
 
 var (
 	functionHeader = regexp.MustCompile(`^([0-9a-f]+) <(.+)>:$`)

@@ -16,7 +16,7 @@ enum { SB_REG_FP = 6, SB_REG_SP = 7, SB_REG_PC = 16, SB_REG_LR = SB_REG_PC, SB_R
 #define SB_STUB_ALIGNMENT 8
 
 /* Preserved: rbx, rbp, rsp, r12 to r15 and the pc; on Windows, rsi and rdi too. */
-#if defined(_WIN32)
+#if defined(_WIN32) || defined(__CYGWIN__)
 #define SB_RED_ZONE ((uintptr_t)0)
 #define SB_PRESERVED_REGISTERS UINT64_C(0x1F0F8)
 #else

@@ -4,6 +4,7 @@
 #include "cli/system.h"
 #include "cli/terminal.h"
 #include "export/output_name.h"
+#include "host/hooks/hooks.h"
 #include "os/process.h"
 
 #include <string.h>
@@ -31,7 +32,7 @@ static void tell(const char *feature, const char *problem) {
 static bool check_machine(void) {
     puts("\nThis machine");
     sb_machine_probe(tell);
-    for (int with_hooks = 0; with_hooks <= 1; with_hooks++) {
+    for (int with_hooks = 0; with_hooks <= (sb_hooks_can_exist() ? 1 : 0); with_hooks++) {
         char path[SB_PATH_MAX];
         const char *name = with_hooks ? "library for heap and lock" : "library";
         if (sb_preload_find(with_hooks, path))

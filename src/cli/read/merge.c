@@ -31,7 +31,14 @@ static int read_all(const char *path, sb_buffer *out) {
     const bool is_standard = strcmp(path, SB_STANDARD_INPUT) == 0;
     FILE *file = is_standard ? stdin : fopen(path, "rb");
     if (!file) return errno;
-    const int error = sb_file_read_all(fileno(file), SB_LARGEST_PROFILE, out);
+    int error = 0;
+    while (error == 0 && !feof(file)) {
+        if (!sb_buffer_reserve(out, 64 * SB_KIB)) error = ENOMEM;
+        if (error == 0)
+            out->size += fread(out->data + out->size, 1, out->capacity - out->size, file);
+        if (ferror(file)) error = errno;
+        if (out->size > SB_LARGEST_PROFILE) error = EFBIG;
+    }
     if (!is_standard) fclose(file);
     return error;
 }

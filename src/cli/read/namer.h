@@ -20,6 +20,9 @@ typedef struct sb_namer {
     uint32_t resolved; /* how many of those */
 } sb_namer;
 
+/* NULL, or why this system has no namer. */
+const char *sb_namer_problem(void);
+
 /* Many places are wanted, then resolved at once, and then found. */
 void sb_namer_want(sb_namer *self, const sb_code_place *place, bool is_nameless);
 void sb_namer_resolve(sb_namer *self);

@@ -88,9 +88,13 @@ static bool preload(sb_run *run) {
     return !problem;
 }
 
-static bool flush_on_signal(void) {
-    const bool is_chosen = sb_setting(SB_OPTION_PREFIX, "FLUSH_ON_SIGNAL").length > 0;
-    return is_chosen || sb_settings_export("FLUSH_ON_SIGNAL", "on");
+/* Where Ctrl-C loses the last interval, that is kept short, unless a backend would feel it. */
+static bool prepare_for_signals(const sb_run *run) {
+    const bool can_flush = sb_child_can_flush();
+    const char *name = can_flush ? "FLUSH_ON_SIGNAL" : "INTERVAL";
+    if (sb_setting(SB_OPTION_PREFIX, name).length > 0 || (!can_flush && run->config.endpoint))
+        return true;
+    return sb_settings_export(name, can_flush ? "on" : "1s");
 }
 
 static int supervise(sb_run *run) {
@@ -129,8 +133,8 @@ int sb_command_run(char **arguments) {
         sb_say("error: no program was named; see \"stackbeat run --help\"");
         return SB_EXIT_USAGE;
     }
-    const bool is_ready =
-        load_config(&run.config) && preload(&run) && flush_on_signal() && choose_output(&run);
+    const bool is_ready = load_config(&run.config) && preload(&run) && prepare_for_signals(&run) &&
+                          choose_output(&run);
     const int status = is_ready ? supervise(&run) : SB_EXIT_FAILED;
     sb_outputs_free(&run.outputs);
     sb_config_free(&run.config);

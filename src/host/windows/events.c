@@ -45,7 +45,28 @@ static void redirect_exit(uintptr_t *slot) {
     VirtualProtect(slot, sizeof *slot, protection, &protection);
 }
 
+#ifdef __CYGWIN__
+#include <pthread.h>
+
+/* A forked child has none of our handles or threads, and stays unprofiled. */
+static bool may_start_threads(void) {
+    return false;
+}
+
+static void in_child(void) {
+    sb_lifecycle_in_child(may_start_threads);
+}
+
+__attribute__((destructor(101))) static void on_unload(void) {
+    sb_lifecycle_exit();
+}
+#endif
+
 static bool watch(void) {
+#ifdef __CYGWIN__
+    if (pthread_atfork(sb_lifecycle_before_fork, sb_lifecycle_in_parent, in_child) != 0)
+        return false;
+#endif
     sb_ntdll_prepare();
     exit_process = sb_win32_function("kernel32.dll", "ExitProcess");
     exit_user_process = sb_win32_function("ntdll.dll", "RtlExitUserProcess");

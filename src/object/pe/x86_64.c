@@ -140,7 +140,7 @@ static bool has_no_frame_at(const sb_unwind_tables *tables, uint32_t offset) {
     function part;
     frame state;
     return !find(tables, tables->base + offset, &part) ||
-           (undo_function(tables, &part, offset - part.start, &state) && state.top == 0);
+           (offset == part.start && undo_function(tables, &part, 0, &state) && state.top == 0);
 }
 
 static bool leaves_function(const sb_unwind_tables *tables, const uint8_t *code, uint32_t offset,
@@ -183,15 +183,19 @@ static bool undo_epilogue(const sb_unwind_tables *tables, uint32_t offset, frame
     return true;
 }
 
-/* MinGW's stack probe, which every large frame calls, has no entry although it pushes rcx and rax.
- */
-static void undo_stack_probe(const sb_unwind_tables *tables, uint32_t offset, frame *state) {
-    enum { PROBE_SIZE = 50, RETURN = 0xC3 };
-    static const uint8_t opening[] = {0x51, 0x50, 0x48, 0x3D, 0x00, 0x10, 0x00, 0x00};
-    uint8_t code[PROBE_SIZE + sizeof opening] = {0};
-    sb_pe_copy(tables, offset - PROBE_SIZE, code, sizeof code);
-    for (size_t back = 1; back <= PROBE_SIZE && code[PROBE_SIZE - back] != RETURN; back++) {
-        if (memcmp(code + PROBE_SIZE - back, opening, sizeof opening) != 0) continue;
+/* Some functions have no entry although they use the stack: MinGW's stack probe, which every large
+ * frame calls and which pushes rcx and rax, and helpers in Microsoft's mathematics. */
+static void undo_unlisted(const sb_unwind_tables *tables, uint32_t offset, frame *state) {
+    enum { LONGEST = 64, RETURN = 0xC3, FUNCTION_ALIGNMENT = 16 };
+    static const uint8_t probe[] = {0x51, 0x50, 0x48, 0x3D, 0x00, 0x10, 0x00, 0x00};
+    static const uint8_t reserve[] = {0x48, 0x83, 0xEC, 0x10}; /* sub rsp, 16 */
+    uint8_t code[LONGEST + sizeof probe] = {0};
+    sb_pe_copy(tables, offset - LONGEST, code, sizeof code);
+    for (uint32_t back = 1; back <= LONGEST && code[LONGEST - back] != RETURN; back++) {
+        const uint8_t *start = code + LONGEST - back;
+        const bool reserves = (offset - back) % FUNCTION_ALIGNMENT == 0 &&
+                              memcmp(start, reserve, sizeof reserve) == 0;
+        if (!reserves && memcmp(start, probe, sizeof probe) != 0) continue;
         if (!undo_epilogue(tables, offset, state)) state->top = back == 1 ? WORD : 2 * WORD;
         return;
     }
@@ -226,7 +230,7 @@ bool sb_tables_describe(const sb_unwind_tables *tables, uintptr_t address, bool 
     /* What is not listed is a leaf, which leaves the stack alone and calls nothing. */
     if (!find(tables, address, &part)) {
         if (!interrupted || tables->end == tables->start) return false;
-        undo_stack_probe(tables, offset, &state);
+        undo_unlisted(tables, offset, &state);
         return make_row(&state, row);
     }
 

@@ -18,6 +18,9 @@ static const char *const file_names[][4] = {
 #else
     [SB_LIBRARY_CURL] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.so", NULL},
 #endif
+#ifdef SB_LIBDWARF_PATH /* the loader does not look in Homebrew's directory */
+    [SB_LIBRARY_DWARF] = {SB_LIBDWARF_PATH, NULL},
+#endif
     [SB_LIBRARY_DW] = {"libdw.so.1", NULL},
     [SB_LIBRARY_ZSTD] = {"libzstd.so.1", NULL},
     [SB_LIBRARY_LZMA] = {"liblzma.so.5", NULL},

@@ -69,6 +69,13 @@ void sb_host_name(char *out, size_t capacity) {
         sb_win32_narrow(name, out, capacity);
 }
 
+#ifdef __CYGWIN__
+/* Cygwin's programs pass their variables to each other behind the back of Windows. */
+const char *const *sb_environment(void) {
+    extern char **environ;
+    return (const char *const *)environ;
+}
+#else
 /* Case means nothing in a name here, so each is given in capitals. */
 static const char **convert_environment(const wchar_t *block, size_t length, size_t count) {
     const int size = WideCharToMultiByte(CP_UTF8, 0, block, (int)length, NULL, 0, NULL, NULL);
@@ -101,6 +108,7 @@ const char *const *sb_environment(void) {
     FreeEnvironmentStringsW(block);
     return converted ? converted : none;
 }
+#endif
 
 /* No signal is used, and a setting meant for other systems is no error. */
 int sb_signal_parse(const char *name) {

@@ -4,8 +4,13 @@
 #include "os/windows/ntdll.h"
 
 #include <errno.h>
-#include <process.h>
 #include <stdlib.h>
+
+#ifdef __CYGWIN__ /* whose C library adopts any thread that Windows starts */
+#define _beginthreadex(...) (uintptr_t) CreateThread(__VA_ARGS__)
+#else
+#include <process.h>
+#endif
 
 #define ENDING_MILLISECONDS 100
 #define LONGEST_WAIT (3600 * SB_SECOND)

@@ -5,6 +5,10 @@
 
 #include <windows.h>
 
+#ifdef __CYGWIN__
+#define _strdup strdup
+#endif
+
 /* Windows counts time in steps of 100 ns. */
 #define SB_WIN32_TICK 100
 

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "code/module_file.h"
 #include "os/memory.h"
+#include "symbol/macho/dsym.h"
 #include "symbol/macho/macho_symbols.h"
 
 static bool is_mapped(const sb_image *image) {
@@ -24,7 +25,7 @@ static bool read_commands(uintptr_t address, sb_macho *out, sb_profile *dictiona
 }
 
 void sb_lookup(const sb_module *module, const sb_lookup_options *options, sb_batch *batch) {
-    (void)options;
+    if (options->with_lines) sb_dsym_lookup(module, options, batch);
     sb_macho macho;
     if (is_mapped(&module->image) &&
         read_commands(module->image.start, &macho, batch->dictionary)) {
@@ -32,9 +33,11 @@ void sb_lookup(const sb_module *module, const sb_lookup_options *options, sb_bat
         if (is_mapped(&module->image)) return;
     }
     /* Whatever was read may belong to the image that has taken its place. */
-    for (size_t i = 0; i < batch->count; i++)
-        batch->queries[i] = (sb_query){.address = batch->queries[i].address};
-    sb_log(SB_LOG_INFO, "%s has been unloaded; its frames are named by offset",
+    for (size_t i = 0; i < batch->count; i++) {
+        batch->queries[i].symbol = 0;
+        batch->queries[i].function_start = 0;
+    }
+    sb_log(SB_LOG_INFO, "%s has been unloaded; without a dSYM its frames are named by offset",
            sb_module_path(module));
 }
 
@@ -47,7 +50,7 @@ void sb_lookup_hash(const sb_module *module, char out[SB_FILE_HASH_SIZE]) {
     sb_file_close(file);
 }
 
-/* No debug information is read, so nothing is loaded or kept. */
+/* There is no chroot to get ahead of. */
 void sb_lookup_prepare(void) {}
 
 sb_frame_table *sb_lookup_tables(const sb_module *module, const sb_lookup_options *options) {

@@ -1,4 +1,4 @@
-/* usage: reader describe|list|mutate IMAGE [OFFSET]...
+/* usage: reader describe|lines|list|mutate IMAGE [OFFSET]...
  * Runs the Mach-O readers of either CPU on a mapped image. */
 #include "../../seeded.h"
 #include "base/text.h"
@@ -48,6 +48,24 @@ static void describe(const sb_module *module, sb_batch *batch) {
         print_row(&module->tables, address);
         putchar('\n');
     }
+}
+
+/* Prints for each offset its frames, innermost first, each as "name file:line;". */
+static void print_lines(const sb_module *module, sb_batch *batch) {
+    static const _Atomic int64_t never = SB_NEVER;
+    const sb_lookup_options options = {true, 64 * SB_MIB, getenv("DEBUG_DIRS"),
+                                       .lines_until = &never};
+    sb_lookup(module, &options, batch);
+    for (const sb_query *at = batch->queries; at < batch->queries + batch->count; at++) {
+        for (const sb_source_frame *frame = at->frames + at->frame_count; frame-- > at->frames;)
+            printf("%s %s:%u;", sb_profile_string(batch->dictionary, frame->name),
+                   sb_profile_string(batch->dictionary, frame->file), frame->line);
+        putchar('\n');
+    }
+}
+
+bool sb_images_can_load(void) {
+    return true;
 }
 
 static void count_image(void *count, const sb_image *image) {
@@ -176,7 +194,9 @@ int main(int argc, char **argv) {
     const sb_module *module = sb_modules_program();
     sb_profile dictionary;
     sb_batch batch = batch_of(module, argv + 3, (size_t)argc - 3, &dictionary);
-    (strcmp(argv[1], "mutate") == 0 ? mutate : describe)(module, &batch);
+    (strcmp(argv[1], "mutate") == 0  ? mutate
+     : strcmp(argv[1], "lines") == 0 ? print_lines
+                                     : describe)(module, &batch);
     free(batch.queries);
     sb_profile_free(&dictionary);
     return 0;

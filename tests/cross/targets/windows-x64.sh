@@ -2,8 +2,8 @@
 compiler=(x86_64-w64-mingw32-gcc)
 archiver=(x86_64-w64-mingw32-ar)
 system=Windows
-packages=(gcc-mingw-w64-x86-64-win32 wine wine64 clang lld llvm)
-cmake_options=(-DCMAKE_RC_COMPILER=x86_64-w64-mingw32-windres)
+packages=(gcc-mingw-w64-x86-64-win32 wine wine64 clang lld llvm libnewlib-dev)
+cmake_options=(-DCMAKE_RC_COMPILER=x86_64-w64-mingw32-windres -DSTACKBEAT_COMMAND=ON)
 is_run=yes
 
 prepare() {

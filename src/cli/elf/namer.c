@@ -28,6 +28,10 @@ typedef struct question {
 
 static const _Atomic int64_t no_deadline = SB_NEVER;
 
+const char *sb_namer_problem(void) {
+    return NULL;
+}
+
 /* Code without a build id is kept under its path, to be missed by name. */
 static sb_slice identity_of(const sb_code_place *place) {
     return sb_slice_of(place->build_id[0] ? place->build_id : place->path);

@@ -1,12 +1,9 @@
-#include "cli/system.h"
-#include "host/linux/fatal_signals.h"
-#include "os/linux/calls.h"
+#include "cli/posix/host.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,8 +16,7 @@ typedef struct inheritance {
 } inheritance;
 
 static void become(char **arguments, const inheritance *from, int errors) {
-    /* SIGKILL cannot be passed on in any other way. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sb_child_tie_to_parent();
     sigaction(SIGCHLD, &from->on_child, NULL);
     sigprocmask(SIG_SETMASK, &from->mask, NULL);
     if (getppid() == from->parent) execvp(arguments[0], arguments);
@@ -32,25 +28,44 @@ static void become(char **arguments, const inheritance *from, int errors) {
  * leader alone. */
 static bool has_reached(pid_t child, const siginfo_t *info) {
     const int number = info->si_signo;
-    if (info->si_code != SI_KERNEL) return info->si_pid == child;
     const bool is_for_group = number == SIGINT || number == SIGQUIT || number == SIGTSTP ||
                               number == SIGTTIN || number == SIGTTOU || number == SIGWINCH ||
                               (number == SIGHUP && getsid(0) != getpid());
-    return is_for_group && getpgid(child) == getpgrp();
+    return info->si_pid == child ||
+           (is_for_group && sb_signal_is_from_terminal(info) && getpgid(child) == getpgrp());
+}
+
+static siginfo_t arrived;
+
+static void note_arrival(int number, siginfo_t *info, void *context) {
+    (void)number, (void)context;
+    arrived = *info;
+}
+
+/* Every signal is blocked but within sigsuspend, which therefore lets in one at a time. */
+static void watch(int number) {
+    struct sigaction action = {.sa_sigaction = note_arrival, .sa_flags = SA_SIGINFO};
+    sigfillset(&action.sa_mask);
+    sigaction(number, &action, NULL);
 }
 
 static void suffer(int number) {
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
+    signal(number, SIG_DFL);
     raise(number);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     sigprocmask(SIG_BLOCK, &only, NULL);
+    watch(number);
 }
 
 /* A shell waits for us, so we stop when the program does. Not for a SIGSTOP of its own, unless that
  * answers Ctrl-Z: whoever sent it would continue only the program. */
-static int supervise(pid_t child, const sigset_t *watched) {
+static int supervise(pid_t child) {
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; number++) watch(number);
     for (bool is_asked_to_stop = false;;) {
         /* As a container's first process we also inherit orphans. */
         int status = 0;
@@ -63,13 +78,12 @@ static int supervise(pid_t child, const sigset_t *watched) {
                 suffer(SIGTSTP);
             is_asked_to_stop = false;
         }
-        siginfo_t info;
-        const int number = sigwaitinfo(watched, &info);
-        if (number < 0 || number == SIGCHLD) continue;
+        arrived.si_signo = 0;
+        sigsuspend(&none);
+        const int number = arrived.si_signo;
+        if (number == 0 || number == SIGCHLD) continue;
         is_asked_to_stop = is_asked_to_stop || number == SIGTSTP;
-        if (info.si_code == SI_QUEUE)
-            sigqueue(child, number, info.si_value);
-        else if (!has_reached(child, &info))
+        if (!sb_signal_pass_queued(child, &arrived) && !has_reached(child, &arrived))
             kill(child, number);
     }
 }
@@ -79,7 +93,11 @@ static void let_go_of_descriptors(void) {
     const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);
-    sb_close_range(STDERR_FILENO + 1, ~0U, 0);
+    sb_close_above_stderr();
+}
+
+bool sb_child_can_flush(void) {
+    return sb_signal_is_flushed(SIGINT);
 }
 
 int sb_child_run(char **arguments, sb_child *out) {
@@ -91,7 +109,8 @@ int sb_child_run(char **arguments, sb_child *out) {
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original.on_child);
 
     int errors[2];
-    if (pipe2(errors, O_CLOEXEC) != 0) return errno;
+    if (pipe(errors) != 0) return errno;
+    for (int i = 0; i < 2; i++) fcntl(errors[i], F_SETFD, FD_CLOEXEC);
     const pid_t child = fork();
     if (child == 0) become(arguments, &original, errors[1]);
     int error = child < 0 ? errno : 0;
@@ -101,10 +120,10 @@ int sb_child_run(char **arguments, sb_child *out) {
     if (child < 0) return error;
 
     let_go_of_descriptors();
-    const int status = supervise(child, &watched);
+    const int status = supervise(child);
     out->id = child;
     out->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    out->could_flush = sb_signal_is_fatal(out->signal);
+    out->could_flush = sb_signal_is_flushed(out->signal);
     out->status = out->signal ? KILLED + out->signal : WEXITSTATUS(status);
     return error;
 }
@@ -115,7 +134,6 @@ const char *sb_child_signal_text(const sb_child *child) {
 
 void sb_child_share_fate(const sb_child *child) {
     if (!child->signal) return;
-    prctl(PR_SET_DUMPABLE, 0); /* our core would replace the program's */
-    signal(child->signal, SIG_DFL);
+    sb_forgo_core_dump(); /* ours would replace the program's */
     suffer(child->signal);
 }
