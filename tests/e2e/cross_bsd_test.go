@@ -33,7 +33,7 @@ func TestCrossBSDsLink(t *testing.T) {
 					t.Errorf("%s is not used", call)
 				}
 			}
-			checkParkingCalls(t, target, directory)
+			checkParkingCalls(t, target)
 			for _, one := range symbols {
 				if strings.HasPrefix(one.Name, "sb_") {
 					t.Errorf("%s is undefined or exported", one.Name)
@@ -44,19 +44,26 @@ func TestCrossBSDsLink(t *testing.T) {
 }
 
 // What the parking handler may call: what POSIX allows in a handler, bare system calls, and what
-// only reads or sets a word of the thread's. NetBSD's pthread_setcancelstate takes a lock as well.
+// only works on words of memory. NetBSD's pthread_setcancelstate and OpenBSD's pthread_once take locks.
 var (
-	safeByPOSIX      = []string{"clock_gettime", "getpid", "memcpy", "memset", "pthread_self", "pthread_sigmask", "raise", "sigaction", "sigaddset", "sigismember"}
+	safeByPOSIX      = []string{"__stack_chk_fail", "clock_gettime", "getpid", "memcpy", "memset", "pthread_self", "pthread_sigmask", "raise", "sigaction", "sigaddset", "sigismember"}
 	safeWhileParking = map[string][]string{
 		"freebsd": {"__error", "_umtx_op", "thr_self", "pthread_setcancelstate"},
-		"netbsd":  {"__errno", "_lwp_self", "syscall"},
-		"openbsd": {"__errno", "sem_post", "pthread_setcancelstate"},
+		"netbsd":  {"__errno", "_lwp_self", "syscall", "__libc_thr_self", "__libc_thr_sigsetmask", "__sigaction_siginfo"},
+		"openbsd": {"__errno", "nanosleep", "sem_post", "sem_wait", "sem_timedwait", "pthread_setcancelstate"},
 	}
 )
 
-func checkParkingCalls(t *testing.T, target, directory string) {
-	found := reachedImports(disassemble(t, filepath.Join(directory, "libstackbeat.so")), "on_signal")
-	if found["pthread_self"] == "" {
+// The handler is compiled anew, since without optimisation its calls cannot be followed.
+func checkParkingCalls(t *testing.T, target string) {
+	handler, own := scratch(t)+"/handler.so", []string{"bsd/" + target + ".c"}
+	if target == "openbsd" {
+		own = []string{"generic/threads.c", "posix/word_wait.c", "posix/sleep.c"}
+	}
+	shell(t, "../../src/os", append([]string{zigFile("zig"), "cc", "-target", "x86_64-" + target, "-O1", "-g", "-fno-inline", "-shared", "-Wl,-Bsymbolic", "-o", handler, "-I..", "-I../../include", "-I../arch/x86_64",
+		"posix/park_signal.c", "posix/park.c", "posix/spawn.c", "posix/clock.c", "posix/read_clock.c"}, own...)...)
+	found := reachedImports(disassemble(t, handler), "on_signal")
+	if found["raise"] == "" {
 		t.Fatalf("the check is blind: it finds only %v", found)
 	}
 	for callee, path := range found {

@@ -64,6 +64,7 @@ type instruction struct {
 	operands []string
 	target   int64 // of a direct jump or call
 	next     int64
+	pops     int64 // of a function's first: what it leaves added to its caller's sp
 }
 
 type cpuModel struct {
@@ -243,6 +244,9 @@ func (c cpuModel) follow(code map[int64]*instruction, entries map[int64]bool, en
 		c.run(now.m, *in)
 		switch {
 		case c.call.MatchString(in.name):
+			if callee := code[in.target]; callee != nil {
+				now.m.registers[c.sp] = now.m.registers[c.sp].plus(callee.pops)
+			}
 			paths = slices.Insert(paths, 0, path{in.next, now.m})
 		case c.jump.MatchString(in.name):
 			paths = append(paths, path{in.target, now.m})
@@ -261,11 +265,21 @@ func (c cpuModel) agreesWithTables(t *testing.T, reader, path string) {
 			entries[in.target] = true
 		}
 	}
+	// Microsoft's pair of helpers that push and pop a stack guard on arm64 return with another sp.
+	for entry := range entries {
+		length := 0
+		c.follow(code, entries, entry, func(at int64, m machine) {
+			if length++; length < 12 && code[at].name == "ret" && m.registers["sp"].offset != 0 {
+				code[entry].pops = m.registers["sp"].offset
+			}
+		})
+	}
 	rows, judged, wrong := rowsOf(reader, path, slices.Collect(maps.Keys(code))), 0, 0
 	for _, entry := range slices.Sorted(maps.Keys(entries)) {
 		told := false
 		c.follow(code, entries, entry, func(at int64, m machine) {
 			isTrue, canTell := c.holds(rows[at], m)
+			canTell = canTell && code[entry].pops == 0
 			if canTell {
 				judged++
 			}

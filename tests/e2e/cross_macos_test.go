@@ -40,7 +40,7 @@ func (cpu macCPU) zigCC(t *testing.T, arguments ...string) {
 func (cpu macCPU) lld(t *testing.T, arguments ...string) {
 	t.Helper()
 	shell(t, ".", append([]string{"lld", "-flavor", "darwin", "-arch", cpu.name, "-platform_version", "macos", "12.0", "12.0",
-		"-dylib", "-undefined", "dynamic_lookup", zigFile("lib/libc/darwin/libSystem.tbd")}, arguments...)...)
+		"-dylib", "-undefined", "dynamic_lookup"}, arguments...)...)
 }
 
 func formatRow(base, size int, saved map[int]int) string {

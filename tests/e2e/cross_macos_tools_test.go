@@ -24,7 +24,7 @@ func (cpu macCPU) withDSYM(t *testing.T, dwarf string) (image machImage, bundle 
 			"-w", "-I.", "-I../include", "-O2", "-g", dwarf, "-c", source, "-o", objects[len(objects)-1])
 	}
 	cpu.lld(t, append(objects, "-o", at+"/shop")...)
-	shell(t, at, "dsymutil", "shop", "-o", "Shop.app.dSYM")
+	shell(t, at, condaFile("bin/dsymutil"), "shop", "-o", "Shop.app.dSYM")
 	image = openMachO(t, at+"/shop")
 	image.mapped = copyFile(image.mapped, at+"/Shop.app/shop")
 	return image, at + "/Shop.app.dSYM"
@@ -43,7 +43,7 @@ func (cpu macCPU) checkDSYM(t *testing.T, reader string) {
 		for _, line := range submatches(`(?m)^ +(\w+):\s`, image.dump(t, "-d", "--section=__text")) {
 			offsets = append(offsets, "0x"+line[1])
 		}
-		answers := shell(t, ".", append([]string{"llvm-symbolizer", "--obj=" + bundle + "/Contents/Resources/DWARF/shop"}, offsets...)...)
+		answers := shell(t, ".", append([]string{condaFile("bin/llvm-symbolizer"), "--obj=" + bundle + "/Contents/Resources/DWARF/shop"}, offsets...)...)
 		got, inlined := lines(*image, offsets), 0
 		for i, answer := range strings.Split(strings.TrimSpace(answers), "\n\n") {
 			want := regexp.MustCompile(`(.*)\n(?:.*/)?(.*):\d+\n`).ReplaceAllString(answer+"\n", "$1 $2;")
@@ -116,7 +116,7 @@ func TestCrossMacOSCommand(t *testing.T) {
 		cpu.zigCC(t, "-shared", "../cross/cpus/plugin.c", "-O1", "-o", dir+"/"+cpu.name)
 		built[cpu.name] = dir + "/" + cpu.name
 	}
-	shell(t, dir, "llvm-lipo-14", "-create", "arm64", "x86_64", "-output", "universal")
+	shell(t, dir, condaFile("bin/llvm-lipo"), "-create", "arm64", "x86_64", "-output", "universal")
 	copyFile(built["arm64"], library)
 	for name, isRefused := range map[string]bool{"x86_64": true, "arm64": false, "universal": false} {
 		p := run("run", dir+"/"+name).start()

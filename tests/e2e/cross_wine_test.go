@@ -367,10 +367,10 @@ func survivesDamage(t *testing.T, reader string, files ...string) {
 }
 
 func checkArm64Tables(t *testing.T, directory string) {
-	reader, microsofts := buildPEReader(t, "arm64"), filepath.Join(crossRoot(), "windows-arm64/runtime")
-	survivesDamage(t, reader, microsofts+"/vcruntime140.dll")
+	reader, microsofts := buildPEReader(t, "arm64"), directory+"/wheel/PIL/_%s.cp312-win_arm64.pyd"
+	survivesDamage(t, reader, fmt.Sprintf(microsofts, "imagingmath"), directory+"/optimised.dll")
 	// By Microsoft's compiler, and by Clang with and without optimisation.
-	for _, path := range []string{microsofts + "/msvcp140.dll", microsofts + "/vcruntime140.dll", directory + "/stackbeat.dll", directory + "/optimised.dll"} {
+	for _, path := range []string{fmt.Sprintf(microsofts, "webp"), fmt.Sprintf(microsofts, "imagingcms"), directory + "/stackbeat.dll", directory + "/optimised.dll"} {
 		arm64Model.agreesWithTables(t, reader, path)
 	}
 }

@@ -140,7 +140,7 @@ static bool has_no_frame_at(const sb_unwind_tables *tables, uint32_t offset) {
     function part;
     frame state;
     return !find(tables, tables->base + offset, &part) ||
-           (offset == part.start && undo_function(tables, &part, 0, &state) && state.top == 0);
+           (undo_function(tables, &part, 0, &state) && offset == part.start && state.top == 0);
 }
 
 static bool leaves_function(const sb_unwind_tables *tables, const uint8_t *code, uint32_t offset,
@@ -186,7 +186,7 @@ static bool undo_epilogue(const sb_unwind_tables *tables, uint32_t offset, frame
 /* Some functions have no entry although they use the stack: MinGW's stack probe, which every large
  * frame calls and which pushes rcx and rax, and helpers in Microsoft's mathematics. */
 static void undo_unlisted(const sb_unwind_tables *tables, uint32_t offset, frame *state) {
-    enum { LONGEST = 64, RETURN = 0xC3, FUNCTION_ALIGNMENT = 16 };
+    enum { LONGEST = 128, RETURN = 0xC3, FUNCTION_ALIGNMENT = 16 };
     static const uint8_t probe[] = {0x51, 0x50, 0x48, 0x3D, 0x00, 0x10, 0x00, 0x00};
     static const uint8_t reserve[] = {0x48, 0x83, 0xEC, 0x10}; /* sub rsp, 16 */
     uint8_t code[LONGEST + sizeof probe] = {0};

@@ -85,6 +85,7 @@ static void in_child(void) {
 /* Ahead of the constructor that may start the profiler, so that a child's registry is in order
  * before the child's threads start. */
 __attribute__((constructor(101))) static void set_up(void) {
+    sb_word_waits_prepare();
     setup_error = pthread_key_create(&exit_key, leave);
     if (setup_error == 0) setup_error = pthread_atfork(NULL, NULL, in_child);
     if (setup_error == 0) become_first();

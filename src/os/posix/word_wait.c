@@ -6,7 +6,6 @@
 #include "os/posix/timespec.h"
 #include "os/thread.h"
 
-#include <pthread.h>
 #include <semaphore.h>
 
 #define PLACE_COUNT 64
@@ -19,7 +18,7 @@ typedef struct place {
 static place places[PLACE_COUNT];
 static size_t usable_count;
 
-static void make_bells(void) {
+void sb_word_waits_prepare(void) {
     usable_count = 0;
     while (usable_count < PLACE_COUNT && sem_init(&places[usable_count].bell, 0, 0) == 0)
         usable_count++;
@@ -31,12 +30,10 @@ void sb_word_waits_after_fork(void) {
         places[i].word = NULL;
         sem_destroy(&places[i].bell);
     }
-    make_bells();
+    sb_word_waits_prepare();
 }
 
 static place *take_place(atomic_uint *word) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_bells);
     for (size_t i = 0; i < usable_count; i++) {
         atomic_uint *none = NULL;
         if (atomic_compare_exchange_strong(&places[i].word, &none, word)) return &places[i];

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <sddl.h>
 #include <string.h>
+#include <wchar.h>
 
 #define RENAME_ATTEMPTS 20
 #define RENAME_PAUSE (10 * SB_MILLISECOND)

@@ -227,11 +227,19 @@ static void read_unit(unit *self, Dwarf_Die die) {
 
 void sb_dsym_read_units(const sb_libdwarf *dw, Dwarf_Debug file, const sb_lookup_options *options,
                         sb_batch *batch) {
+    Dwarf_Unsigned length = 0;
+    Dwarf_Unsigned type = 0;
+    Dwarf_Unsigned next = 0;
+    Dwarf_Off abbreviations = 0;
+    Dwarf_Half sizes[3];
+    Dwarf_Half kind = 0;
+    Dwarf_Sig8 signature;
     while (sb_clock_now() < *options->lines_until) {
         unit self = {dw, file, .batch = batch};
         Dwarf_Die die = NULL;
-        if (dw->dwarf_next_cu_header_e(file, true, &die, NULL, &self.version, NULL, NULL, NULL,
-                                       NULL, NULL, NULL, NULL, NULL, NULL) != DW_DLV_OK)
+        if (dw->dwarf_next_cu_header_e(file, true, &die, &length, &self.version, &abbreviations,
+                                       sizes, sizes + 1, sizes + 2, &signature, &type, &next, &kind,
+                                       NULL) != DW_DLV_OK)
             return;
         read_unit(&self, die);
         dw->dwarf_dealloc_die(die);

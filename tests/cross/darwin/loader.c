@@ -85,3 +85,7 @@ const char *loader_name(const sb_module *module, uintptr_t address) {
     sb_lookup(module, &(sb_lookup_options){0}, &(sb_batch){&query, 1, &dictionary});
     return query.symbol ? sb_profile_string(&dictionary, query.symbol) : "?";
 }
+
+bool sb_images_can_load(void) {
+    return true;
+}

@@ -64,10 +64,6 @@ static void print_lines(const sb_module *module, sb_batch *batch) {
     }
 }
 
-bool sb_images_can_load(void) {
-    return true;
-}
-
 static void count_image(void *count, const sb_image *image) {
     CHECK(image->is_program == (*(size_t *)count == 0));
     ++*(size_t *)count;

@@ -1,0 +1,3 @@
+#pragma once
+
+#define __LARGE64_FILES 1

@@ -1,0 +1,6 @@
+#pragma once
+
+typedef int socklen_t;
+struct sockaddr {
+    char bytes[16];
+};
