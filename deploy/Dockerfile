@@ -1,6 +1,4 @@
-# From the top of the checkout:
-#   docker build -f deploy/Dockerfile --target library -t stackbeat .   (for an init container)
-#   docker build -f deploy/Dockerfile -t shop .                         (the example service)
+# The example service. From the top of the checkout: docker build -f deploy/Dockerfile -t shop .
 # The tests check this file with BuildKit's parser and linter. They do not build it.
 
 FROM debian:12-slim AS build
@@ -11,12 +9,6 @@ COPY . .
 RUN cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF -DSTACKBEAT_SELF_CONTAINED=ON \
       -DCMAKE_INSTALL_PREFIX=/opt/stackbeat -DCMAKE_INSTALL_LIBDIR=lib \
     && cmake --build build && cmake --install build --strip
-
-# Copies stackbeat to the volume at /stackbeat, and ends.
-FROM debian:12-slim AS library
-COPY --from=build /opt/stackbeat /opt/stackbeat
-USER 65534
-CMD ["cp", "-R", "/opt/stackbeat/bin", "/opt/stackbeat/lib", "/stackbeat/"]
 
 FROM debian:12-slim AS example
 # libcurl pushes the profiles, and libdw reads source lines.

@@ -1,5 +1,5 @@
 # Profiles an unchanged image: an init container copies stackbeat to a volume, and the service
-# preloads it. That image needs glibc 2.36 or later and libcurl, and libdw for source lines.
+# preloads it. That image needs the C library of the chosen flavour, libcurl, and libdw for lines.
 # To debug: kubectl exec deploy/shop -- env -u LD_PRELOAD /stackbeat/bin/stackbeat check
 # The tests decode this file strictly with Kubernetes' own types. No cluster has run it.
 apiVersion: apps/v1
@@ -21,7 +21,7 @@ spec:
           emptyDir: {}
       initContainers:
         - name: stackbeat
-          image: registry.example.com/stackbeat:1 # The "library" target of the Dockerfile.
+          image: registry.example.com/stackbeat:1 # The "library" target of preload.Dockerfile.
           volumeMounts:
             - {name: stackbeat, mountPath: /stackbeat}
           securityContext:

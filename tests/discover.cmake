@@ -39,7 +39,7 @@ foreach(name IN LISTS names)
     WORKING_DIRECTORY "@CMAKE_CURRENT_SOURCE_DIR@/e2e" SKIP_REGULAR_EXPRESSION "\n--- SKIP")
   if(lane MATCHES accuracy)
     set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
-  elseif(name MATCHES "^Test(Stress|UnderSanitizer|Cross(CPUs|Windows|MacOS))")
+  elseif(name MATCHES "^Test(Stress|UnderSanitizer|Cross(Wide|CPUs|Windows|MacOS))")
     set_tests_properties(${name} PROPERTIES COST 100) # The longest begin first.
   endif()
   if(lane STREQUAL cross_accuracy) # It runs what its namesake has built.

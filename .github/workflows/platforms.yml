@@ -38,7 +38,7 @@ jobs:
       - name: Configure for macOS
         if: runner.os == 'macOS'
         run: |
-          brew install protobuf-c
+          brew install protobuf-c dwarfutils
           cmake -S . -B build -DCMAKE_PREFIX_PATH="$(brew --prefix)"
 
       - name: Configure for Windows

@@ -104,16 +104,24 @@ func TestCompose(t *testing.T) {
 	}
 }
 
-func TestDockerfile(t *testing.T) {
+func TestDockerfiles(t *testing.T) {
+	checkDockerfile(t, "Dockerfile", "example")
+	checkDockerfile(t, "preload.Dockerfile", "library")
+}
+
+// What is in dist is checked where a release is made.
+func checkDockerfile(t *testing.T, name, target string) {
 	lint := linter.New(&linter.Config{Warn: func(rule, _, _, message string, _ []parser.Range) { t.Errorf("%s: %s", rule, message) }})
-	stages, _, err := instructions.Parse(must(parser.Parse(strings.NewReader(read("Dockerfile")))).AST, lint)
-	if _, hasLibrary := instructions.HasStage(stages, "library"); err != nil || !hasLibrary {
+	stages, _, err := instructions.Parse(must(parser.Parse(strings.NewReader(read(name)))).AST, lint)
+	if _, hasTarget := instructions.HasStage(stages, target); err != nil || !hasTarget {
 		t.Fatalf("%d stages: %v", len(stages), err)
 	}
 	for _, stage := range stages {
 		for _, command := range stage.Commands {
 			if copying, ok := command.(*instructions.CopyCommand); ok && copying.From == "" {
-				must(os.Stat(filepath.Join(root, copying.SourcePaths[0])))
+				if source := copying.SourcePaths[0]; !strings.HasPrefix(source, "dist/") {
+					must(os.Stat(filepath.Join(root, source)))
+				}
 			} else if ok {
 				if _, known := instructions.HasStage(stages, copying.From); !known {
 					t.Errorf("there is no stage %s", copying.From)
@@ -147,7 +155,7 @@ func TestKubernetes(t *testing.T) {
 		"STACKBEAT_LABELS version=1.4.2,pod=shop-7d9,namespace=prod,node=node-1")
 
 	filled, used := pod.Spec.InitContainers[0].VolumeMounts[0], pod.Spec.Containers[0].VolumeMounts[0]
-	if filled.Name != used.Name || !strings.Contains(read("Dockerfile"), `"`+filled.MountPath+`/"]`) ||
+	if filled.Name != used.Name || !strings.Contains(read("preload.Dockerfile"), `"`+filled.MountPath+`/"]`) ||
 		variables["LD_PRELOAD"] != used.MountPath+"/lib/libstackbeat.so.1" {
 		t.Errorf("the library does not get from %v to %v", filled, used)
 	}

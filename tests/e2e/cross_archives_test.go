@@ -15,6 +15,10 @@ import (
 // unpackedArchive makes a release, and gives where it has been unpacked.
 func unpackedArchive(t *testing.T, flavour string) string {
 	words := strings.Fields(shell(t, "../..", "scripts/release", flavour))
+	copied := regexp.MustCompile(`COPY (dist/\S+)`).FindStringSubmatch(readSource("../../deploy/preload.Dockerfile"))[1]
+	if len(must(filepath.Glob("../../"+strings.Replace(copied, "${FLAVOUR}", flavour, 1)+"lib/libstackbeat.so.1"))) == 0 {
+		t.Errorf("the Dockerfile's %s finds nothing", copied)
+	}
 	dir := scratch(t)
 	shell(t, "../..", "tar", "--extract", "--strip-components=1", "--directory", dir, "--file", words[len(words)-1])
 	for _, name := range []string{"lib/libstackbeat.so.1", "lib/libstackbeat-hooks.so.1", "bin/stackbeat"} {
@@ -38,8 +42,8 @@ func standsAlone(t *testing.T, path string) {
 	file := must(elf.Open(path))
 	defer file.Close()
 	needed := slices.Concat(must(file.ImportedLibraries()), must(file.DynString(elf.DT_RPATH)), must(file.DynString(elf.DT_RUNPATH)))
-	if others := slices.DeleteFunc(needed, partOfLibc.MatchString); len(others) > 0 {
-		t.Errorf("it needs %v", others)
+	if len(needed) == 0 || slices.ContainsFunc(needed, func(name string) bool { return !partOfLibc.MatchString(name) }) {
+		t.Errorf("it needs %v", needed)
 	}
 	ours := must(must(elf.Open(filepath.Join(buildDir, filepath.Base(path)))).DynamicSymbols())
 	for _, symbol := range must(file.DynamicSymbols()) {
@@ -69,7 +73,7 @@ func (in image) isProfiledBy(t *testing.T, archive string, env ...string) {
 		return in.run(program, archive+"/lib/"+library+".so.1").host(t, scenario).with("STACKBEAT_SYMBOLS=names").with(env...)
 	}
 	s := with("libstackbeat", "spin").runQuietly().samples().under("spin")
-	if allWhole(t, s); s.under("main").total() != s.total() {
+	if allWhole(t, s); len(s.under("main")) == 0 || len(s.under("on_thread")) == 0 {
 		t.Errorf("frames are missing:%v", s)
 	}
 	seesHeldBlocks(t, with("libstackbeat-hooks", "allocate"))
@@ -105,10 +109,9 @@ func TestCrossGlibcArchive(t *testing.T) {
 		natively(filepath.Join(buildDir, "portable"), archive+"/lib/libstackbeat.so.1").passes(t, pushOverHTTP, sourceLines)
 		program(t, archive+"/bin/stackbeat", "run", "-o", "cpu.pb.gz", hostPath("threads"), "one_thread").unprofiled().run().seesInOwnFile("work")
 	})
-	t.Run("kernel_5.10", func(t *testing.T) { onKernel(t, "amd64", append(everywhere, "SignalHazards", "PauseHazards")...) })
 }
 
-func TestCrossArm64Archives(t *testing.T) {
+func TestCrossWideArm64Archives(t *testing.T) {
 	t.Run("glibc", func(t *testing.T) {
 		archive := unpackedArchive(t, "arm64-glibc")
 		old := filepath.Join(crossRoot(), "linux-arm64-glibc/old/aarch64-conda-linux-gnu/sysroot")

@@ -77,8 +77,18 @@ func (c cpu) platform(name, preload string, options ...string) platform {
 		[]string{"-L", "/usr/" + c.triple, "-E", "LD_LIBRARY_PATH=" + c.libraries(), "-E", "LD_PRELOAD=" + preload, c.path(name)})}
 }
 
+// cpusOf leaves the rarer ones to the wide test.
+func cpusOf(t *testing.T) []cpu {
+	return slices.DeleteFunc(slices.Clone(otherCPUs), func(c cpu) bool {
+		return slices.Contains([]string{"arm64", "i386", "ppc64le", "s390x"}, c.name) == strings.Contains(t.Name(), "Wide")
+	})
+}
+
+func TestCrossWideCPUs(t *testing.T)         { TestCrossCPUs(t) }
+func TestCrossAccuracyWideCPUs(t *testing.T) { areAccurateOn(t, cpusOf(t)) }
+
 func TestCrossCPUs(t *testing.T) {
-	for _, c := range otherCPUs {
+	for _, c := range cpusOf(t) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			c.build(t)
@@ -95,10 +105,14 @@ func TestCrossCPUs(t *testing.T) {
 	}
 }
 
-func TestCrossAccuracyCPUs(t *testing.T) {
-	for _, c := range otherCPUs {
+func areAccurateOn(t *testing.T, cpus []cpu) {
+	for _, c := range cpus {
 		t.Run(c.name, func(t *testing.T) { c.platform("portable", "").passes(t, c.accuracy...) })
 	}
+}
+
+func TestCrossAccuracyCPUs(t *testing.T) {
+	areAccurateOn(t, cpusOf(t))
 	t.Run("arm64_suspend", func(t *testing.T) {
 		portable := otherCPUs[0].platform("portable", "")
 		// The emulator has a thread of its own that takes no signal, which draws a warning.

@@ -279,7 +279,8 @@ func (c cpuModel) agreesWithTables(t *testing.T, reader, path string) {
 		told := false
 		c.follow(code, entries, entry, func(at int64, m machine) {
 			isTrue, canTell := c.holds(rows[at], m)
-			canTell = canTell && code[entry].pops == 0
+			// A return from anywhere else is a fault in the code, and ucrtbase has one.
+			canTell = canTell && code[entry].pops == 0 && (code[at].name != "ret" || m.registers[c.sp].offset == 0)
 			if canTell {
 				judged++
 			}

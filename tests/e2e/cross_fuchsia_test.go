@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/pprof/profile"
 )
 
 // The link fails if anything is needed that Fuchsia's libraries do not export.
@@ -80,6 +82,10 @@ func checkFuchsiaRoots(t *testing.T, on platform) {
 	}
 	if !slices.Contains(files, "/pkg/lib/libroots.so") {
 		t.Errorf("the library is not among %q", files)
+	}
+	if !slices.ContainsFunc(readPprof(t, on.host(t, "deep").runQuietly().path("cpu.pb.gz")).Mapping,
+		func(m *profile.Mapping) bool { return m.File == "/pkg/lib/ld.so.1" }) {
+		t.Error("the C library is not sought as the loader")
 	}
 	if p.fact("handles") == 0 || p.fact("tokens") == 0 {
 		t.Error("the samples did not come through the double")

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +17,7 @@ func onKernel(t *testing.T, machine string, tests ...string) {
 	log := shell(t, ".", "../cross/kernels/boot", machine, "^Test("+strings.Join(tests, "|")+")$")
 	if !strings.Contains(log, "\nfact status 0\n") ||
 		slices.ContainsFunc(tests, func(name string) bool { return !strings.Contains(log, "--- PASS: Test"+name+" ") }) {
-		t.Error(log)
+		t.Error(regexp.MustCompile(`(?m)^(=== | +--- PASS).*\n`).ReplaceAllString(log, ""))
 	}
 }
 
@@ -25,7 +26,12 @@ var testsOnKernel = map[string][]string{
 	"armhf":  everywhere,
 	"mipsel": everywhere,
 	"arm64": append(everywhere, "StackHazards", "SignalHazards", "ProcessHazards", "PauseHazards",
-		"BlockedStacksAreExact", "AccuracyOfHeapSizes", "AccuracyOfLockDelays", "LabelsInEveryProtocol",
+		"BlockedStacksAreExact", "EveryKindHasTheNameItsBackendExpects", "AccuracyOfLockDelays", "LabelsInEveryProtocol",
 		"StoredSpoolIsDelivered", "RunWritesAndSummarises", "RunPushes", "CheckShowsSettingsAndDelivers",
 		"TopAndFoldedText", "StoredProfilesStayReadable"),
+}
+
+func TestCrossWideOldKernel(t *testing.T) {
+	crossBuild(t, "linux-glibc")
+	onKernel(t, "amd64", append(everywhere, "StackHazards", "SignalHazards", "PauseHazards")...)
 }

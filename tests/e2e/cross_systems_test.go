@@ -49,7 +49,7 @@ func importsOf(directory string) (names []string) {
 	return names
 }
 
-func TestCrossDoubles(t *testing.T) {
+func TestCrossWideDoubles(t *testing.T) {
 	for _, d := range doubles {
 		t.Run(d.name, func(t *testing.T) {
 			t.Parallel()
@@ -81,7 +81,7 @@ func TestCrossDoubles(t *testing.T) {
 	}
 }
 
-func TestCrossAccuracyDoubles(t *testing.T) {
+func TestCrossAccuracyWideDoubles(t *testing.T) {
 	for _, d := range doubles {
 		t.Run(d.name, func(t *testing.T) {
 			on := d.platform(t)

@@ -128,12 +128,15 @@ func TestCrossWindows(t *testing.T) {
 	} {
 		t.Run(one.name, one.run)
 	}
-	for _, script := range []string{"check-msvc-dialect", "compile-for-cygwin"} {
-		t.Run(script, func(t *testing.T) {
-			t.Parallel()
-			shell(t, ".", "../cross/windows/"+script)
-		})
-	}
+	t.Run("msvc_dialect", func(t *testing.T) {
+		t.Parallel()
+		shell(t, ".", "../cross/windows/check-msvc-dialect")
+	})
+}
+
+func TestCrossWideCygwin(t *testing.T) {
+	crossBuild(t, "windows-x64")
+	shell(t, ".", "../cross/windows/compile-for-cygwin")
 }
 
 func TestCrossAccuracyWindows(t *testing.T) {

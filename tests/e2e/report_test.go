@@ -78,7 +78,7 @@ func madeUp(path string, types [2]string, rows ...sample) string {
 	for _, row := range rows {
 		one := &profile.Sample{Value: []int64{row.value, 2 * row.value}, Label: map[string][]string{}}
 		for _, name := range slices.Backward(row.stack) {
-			function := &profile.Function{ID: uint64(1<<40 - len(made.Function)), Name: name}
+			function := &profile.Function{ID: 1<<40 - uint64(len(made.Function)), Name: name}
 			location := &profile.Location{ID: function.ID + 7, Line: []profile.Line{{Function: function}}}
 			made.Function, made.Location = append(made.Function, function), append(made.Location, location)
 			one.Location = append(one.Location, location)

@@ -189,16 +189,21 @@ static void undo_unlisted(const sb_unwind_tables *tables, uint32_t offset, frame
     enum { LONGEST = 128, RETURN = 0xC3, FUNCTION_ALIGNMENT = 16 };
     static const uint8_t probe[] = {0x51, 0x50, 0x48, 0x3D, 0x00, 0x10, 0x00, 0x00};
     static const uint8_t reserve[] = {0x48, 0x83, 0xEC, 0x10}; /* sub rsp, 16 */
-    uint8_t code[LONGEST + sizeof probe] = {0};
+    static const uint8_t leave[] = {0x48, 0x83, 0xC4, 0x10, RETURN};
+    uint8_t code[2 * LONGEST + sizeof probe] = {0};
+    const uint8_t *here = code + LONGEST;
     sb_pe_copy(tables, offset - LONGEST, code, sizeof code);
-    for (uint32_t back = 1; back <= LONGEST && code[LONGEST - back] != RETURN; back++) {
-        const uint8_t *start = code + LONGEST - back;
+    for (uint32_t back = 1; back <= LONGEST && *(here - back) != RETURN; back++) {
         const bool reserves = (offset - back) % FUNCTION_ALIGNMENT == 0 &&
-                              memcmp(start, reserve, sizeof reserve) == 0;
-        if (!reserves && memcmp(start, probe, sizeof probe) != 0) continue;
+                              memcmp(here - back, reserve, sizeof reserve) == 0;
+        if (!reserves && memcmp(here - back, probe, sizeof probe) != 0) continue;
         if (!undo_epilogue(tables, offset, state)) state->top = back == 1 ? WORD : 2 * WORD;
         return;
     }
+    /* One of the helpers has several ends. */
+    for (const uint8_t *at = here;
+         at < here + LONGEST && *at != RETURN && memcmp(at, reserve, sizeof reserve) != 0; at++)
+        if (memcmp(at, leave, sizeof leave) == 0) state->top = INT64_C(2) * WORD;
 }
 
 static bool make_row(frame *state, sb_cfi_row *row) {

@@ -28,6 +28,20 @@ static NOINLINE void spin(void) {
         for (int i = 0; i < 10000000; i++) sink++;
 }
 
+static NOINLINE void *on_thread(void *unused) {
+    spin();
+    sink++;
+    return unused;
+}
+
+static void spin_in_two_threads(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, on_thread, NULL);
+    pthread_join(thread, NULL);
+    spin();
+    sink++;
+}
+
 static NOINLINE void *in_span(void *unused) {
     void (*enter)(uint8_t, uint8_t) = dlsym(library, "tracer_enter_span");
     enter(0x11, 1);
@@ -156,7 +170,7 @@ static void contend(void) {
 int main(int argc, char **argv) {
     library = argc > 2 ? dlopen(argv[2], RTLD_NOW) : NULL;
     if (argc < 2 || (argc > 2 && !library)) return 2;
-    if (strcmp(argv[1], "spin") == 0) spin();
+    if (strcmp(argv[1], "spin") == 0) spin_in_two_threads();
     if (strcmp(argv[1], "spans") == 0) spans();
     if (strcmp(argv[1], "plugin") == 0) through_plugin();
     if (strcmp(argv[1], "stub") == 0) through_stub();

@@ -63,6 +63,7 @@ static int visit_by_soname(struct dl_phdr_info *info, size_t size, void *context
     struct dl_phdr_info renamed = *info;
     const char *slash = strrchr(info->dlpi_name, '/');
     renamed.dlpi_name = slash ? slash + 1 : info->dlpi_name[0] ? "<vDSO>" : "";
+    if (strcmp(renamed.dlpi_name, "libc.so.6") == 0) renamed.dlpi_name = "libc.so";
     return to->visit(&renamed, size, to->context);
 }
 

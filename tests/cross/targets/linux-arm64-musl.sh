@@ -10,6 +10,7 @@ is_run=yes
 prepare() {
   local musl=$directory/musl
   unpack "$musl" arm64 '' musl musl-dev
+  ln -sf "$musl"/{,usr/}lib/aarch64-linux-musl/libc.so # or the link would take the archive
   sed -E "s,/usr/(include|lib)/aarch64-linux-musl,$musl&,g" \
     "$musl/usr/lib/aarch64-linux-musl/musl-gcc.specs" >"$prefix/specs"
   mkdir -p "$prefix/kernel"

@@ -8,6 +8,6 @@ is_run=yes
 prepare() {
   from_conda "$directory/old" gcc_impl_linux-64=8.5 sysroot_linux-64=2.17
   # Its own settings would make every file look for libraries where it was installed.
-  "${compiler[@]}" -dumpspecs | sed 's/-rpath [^ }]*//' >"$prefix/specs"
+  [[ -e $prefix/specs ]] || "${compiler[@]}" -dumpspecs | sed 's/-rpath [^ }]*//' >"$prefix/specs"
   compiler+=("-specs=$prefix/specs")
 }
