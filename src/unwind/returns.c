@@ -31,8 +31,11 @@ sb_verdict sb_check_return(const sb_cursor *cursor, const sb_module *module, uin
     sb_code_read(&code, address - SB_CODE_WINDOW, window, sizeof window);
     uintptr_t target = 0;
     sb_signal_frame layout;
-    if (sb_arch_follows_call(window + SB_CODE_WINDOW, pc, &target) ||
-        sb_arch_signal_frame(window + SB_CODE_WINDOW, &layout))
+    const bool follows_call = sb_arch_follows_call(window + SB_CODE_WINDOW, pc, &target);
+    /* A direct call stays in its module. On x86 the same bytes may also end an indirect one. */
+    const bool leaves =
+        SB_HAS_LINK_REGISTER && holder && target && !sb_module_holds(holder, target);
+    if ((follows_call && !leaves) || sb_arch_signal_frame(window + SB_CODE_WINDOW, &layout))
         return SB_CONFIRMED;
     if (!holder && !code.copies && address - code.low < SB_CODE_WINDOW / 2) return SB_UNTESTED;
     /* An interpreter that was itself generated pushes the address, and jumps. */
