@@ -17,4 +17,4 @@ CMD ["cp", "-R", "/opt/stackbeat/bin", "/opt/stackbeat/lib", "/stackbeat/"]
 # libcurl; for source lines, libdw.
 FROM ${IMAGE} AS profiled
 COPY --from=library /opt/stackbeat /opt/stackbeat
-ENV LD_PRELOAD=/opt/stackbeat/lib/libstackbeat.so.1
+ENV LD_PRELOAD=/opt/stackbeat/lib/libstackbeat.so.1${LD_PRELOAD:+:$LD_PRELOAD}

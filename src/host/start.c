@@ -85,7 +85,7 @@ static stackbeat_status drop_refused_profiles(sb_config *config, bool is_explici
 }
 
 static void watch_ways_out(const sb_config *config) {
-    if (config->endpoint) sb_host_watch_early_exit();
+    sb_host_watch_early_exit(config->endpoint != NULL);
     if (config->flush_on_signal && !sb_host_watch_fatal_signals())
         sb_log(SB_LOG_WARN, "STACKBEAT_FLUSH_ON_SIGNAL has no effect on %s", sb_os_name());
 }

@@ -16,8 +16,9 @@ bool sb_host_child_may_start_threads(void);
 void sb_host_redirect_calls(void);
 
 /* Arranges for sb_lifecycle_before_exit to run, if the calling thread is the one that exits, ahead
- * of every exit handler. It also runs if this thread merely ends. */
-void sb_host_watch_early_exit(void);
+ * of every exit handler. It also runs if this thread merely ends. Only one that pushes needs that,
+ * except where nothing can be loaded once destructors run. */
+void sb_host_watch_early_exit(bool pushes);
 
 /* From now on, a signal that asks the host to end and that it does not handle first runs
  * sb_lifecycle_abrupt_exit. False if this system cannot do that. */

@@ -306,6 +306,12 @@ void sb_lifecycle_before_exit(void) {
     prepare_if_running(sb_session_prepare_sinks);
 }
 
+void sb_lifecycle_before_destructors(void) {
+    prepare_if_running(stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) > 0
+                           ? sb_session_prepare_for_confinement
+                           : sb_session_prepare_sinks);
+}
+
 void sb_lifecycle_prepare_for_confinement(void) {
     prepare_if_running(sb_session_prepare_for_confinement);
 }

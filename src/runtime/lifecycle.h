@@ -35,8 +35,10 @@ void sb_lifecycle_before_fork(void);
 void sb_lifecycle_in_parent(void);
 void sb_lifecycle_in_child(bool (*may_start_threads)(void));
 
-/* These two change no state. */
+/* These change no state. */
 
 /* Loads libcurl while the TLS library that it may share with the host is still usable. */
 void sb_lifecycle_before_exit(void);
+/* Loads all that the last profile will need. */
+void sb_lifecycle_before_destructors(void);
 void sb_lifecycle_prepare_for_confinement(void);

@@ -118,12 +118,24 @@ SB_HOT static sb_outcome run(walker *state) {
     return result;
 }
 
+/* Where the entry point of glibc 2.17 for arm64 leaves the frame pointer. */
+static bool is_argument_count(sb_cursor *cursor, uintptr_t at) {
+    uintptr_t count = 0;
+    uintptr_t first = 0;
+    uintptr_t end = 1;
+    return at == cursor->registers.value[SB_REG_SP] && sb_stack_read(&cursor->stack, at, &count) &&
+           count > 0 && count < SB_MIB && sb_stack_read(&cursor->stack, at + sizeof at, &first) &&
+           first > at + (count + 1) * sizeof at && first - at < 16 * SB_MIB &&
+           sb_stack_read(&cursor->stack, at + (count + 1) * sizeof at, &end) && end == 0;
+}
+
 /* The outermost frame has no frame pointer, or has saved none. */
 static bool is_outermost(sb_cursor *cursor) {
     uintptr_t fp = cursor->registers.value[SB_REG_FP];
     /* In a back chain the outermost frame may also be the next, and hold no return address. */
     if (SB_HAS_BACK_CHAIN && !sb_stack_read(&cursor->stack, fp, &fp)) return false;
-    return !cursor->interrupted && (fp == 0 || (sb_stack_read(&cursor->stack, fp, &fp) && fp == 0));
+    return !cursor->interrupted && (fp == 0 || is_argument_count(cursor, fp) ||
+                                    (sb_stack_read(&cursor->stack, fp, &fp) && fp == 0));
 }
 
 static sb_walk_end end_of(sb_walk *walk, sb_outcome result) {

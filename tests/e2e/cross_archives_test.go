@@ -76,6 +76,12 @@ func (in image) isProfiledBy(t *testing.T, archive string, env ...string) {
 	if allWhole(t, s); len(s.under("main")) == 0 || len(s.under("on_thread")) == 0 {
 		t.Errorf("frames are missing:%v", s)
 	}
+	for _, library := range []string{"libstackbeat", "libstackbeat-hooks"} {
+		// An emulator has faults of its own, but not one for each of 65,536 pages.
+		if p := with(library, "library").runQuietly(); p.fact("stray_errors") != 0 || p.fact("faults") > 10000 {
+			t.Errorf("with %s: %d errors in dlerror, %d page faults in calloc", library, p.fact("stray_errors"), p.fact("faults"))
+		}
+	}
 	seesHeldBlocks(t, with("libstackbeat-hooks", "allocate"))
 	seesWaitForLock(t, with("libstackbeat-hooks", "contend"))
 }

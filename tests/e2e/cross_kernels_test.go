@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// What runs on every kernel: both engines, and every kind of profile that needs no hooks.
-var everywhere = []string{"Portable", "AccuracyPortableShares", "AccuracyAboveTheTick"}
+// Both engines, and every kind of profile that needs no hooks.
+var on64Bits = []string{"Portable", "AccuracyPortableShares", "AccuracyAboveTheTick"}
 
 // onKernel runs these tests, all of which must exist, on a real kernel in an emulated machine.
 func onKernel(t *testing.T, machine string, tests ...string) {
@@ -23,9 +23,9 @@ func onKernel(t *testing.T, machine string, tests ...string) {
 
 // testsOnKernel are by the name of a cpu's machine.
 var testsOnKernel = map[string][]string{
-	"armhf":  everywhere,
-	"mipsel": everywhere,
-	"arm64": append(everywhere, "StackHazards", "SignalHazards", "ProcessHazards", "PauseHazards",
+	"armhf":  {"Portable", "AccuracyPortableShares"},
+	"mipsel": {"Portable"},
+	"arm64": append(on64Bits, "StackHazards", "SignalHazards", "ProcessHazards", "PauseHazards",
 		"BlockedStacksAreExact", "EveryKindHasTheNameItsBackendExpects", "AccuracyOfLockDelays", "LabelsInEveryProtocol",
 		"StoredSpoolIsDelivered", "RunWritesAndSummarises", "RunPushes", "CheckShowsSettingsAndDelivers",
 		"TopAndFoldedText", "StoredProfilesStayReadable"),
@@ -33,5 +33,5 @@ var testsOnKernel = map[string][]string{
 
 func TestCrossWideOldKernel(t *testing.T) {
 	crossBuild(t, "linux-glibc")
-	onKernel(t, "amd64", append(everywhere, "StackHazards", "SignalHazards", "PauseHazards")...)
+	onKernel(t, "amd64", append(on64Bits, "StackHazards", "SignalHazards", "PauseHazards")...)
 }

@@ -37,6 +37,7 @@ func TestCrossMusl(t *testing.T) {
 	on := muslPlatform(t)
 	on.passes(t, withLibraries...)
 	image{[]string{compilerOf("linux-musl")}, natively}.isProfiledBy(t, archive)
+	image{[]string{compilerOf("linux-musl"), "-fno-pie", "-no-pie"}, natively}.isProfiledBy(t, archive)
 	build, dir := filepath.Dir(on.command[0]), scratch(t)
 	compile := func(name string, options ...string) string {
 		shell(t, ".", slices.Concat([]string{build + "/dependencies/bin/cc", "-o", filepath.Join(dir, name)}, options)...)
@@ -48,6 +49,15 @@ func TestCrossMusl(t *testing.T) {
 	t.Run("stress", func(t *testing.T) {
 		p := program(t, compile("stress", stressSources...), "everything", "4", plugin("work_a"), plugin("work_b"))
 		survivesStress(t, p.with("LD_PRELOAD="+build+"/libstackbeat-hooks.so").with(on.env...), "work_a", "work_b")
+	})
+	t.Run("brief_program_pushes", func(t *testing.T) {
+		server := newReceiver(t, nil)
+		host := compile("brief", "-O2", "-D_GNU_SOURCE", "-fno-builtin", "-I../../include", "-DUNAWARE", "../cross/cpus/features.c")
+		natively(host, build+"/libstackbeat-hooks.so").host(t, "allocate").with(on.env...).
+			with("STACKBEAT_PROFILES=heap", "STACKBEAT_ENDPOINT="+server.URL).runQuietly()
+		if len(server.stored()) == 0 {
+			t.Error("nothing was pushed")
+		}
 	})
 	t.Run("tracer", func(t *testing.T) {
 		api := compile("api", "-O2", "-D_GNU_SOURCE", "-I../../include", "../hosts/api.c", "../hosts/host.c", "-L"+build, "-lstackbeat", "-Wl,-rpath,"+build)

@@ -10,9 +10,9 @@
 void sb_child_tie_to_parent(void) {}
 
 /* A terminal's signal looks like any other here. It can only come while we are in the foreground.
- */
+ * Servers take SIGHUP and SIGWINCH as orders, so those are rather passed on twice than lost. */
 bool sb_signal_is_from_terminal(const siginfo_t *info) {
-    (void)info;
+    if (info->si_signo == SIGHUP || info->si_signo == SIGWINCH) return false;
     const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
     if (terminal < 0) return false;
     const bool is_in_front = tcgetpgrp(terminal) == getpgrp();

@@ -5,4 +5,6 @@ bool sb_host_child_may_start_threads(void) {
     return true;
 }
 
-void sb_host_watch_early_exit(void) {}
+void sb_host_watch_early_exit(bool pushes) {
+    (void)pushes;
+}

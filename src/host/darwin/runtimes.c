@@ -20,7 +20,7 @@ static void on_early_exit(void *unused) {
     sb_lifecycle_before_exit();
 }
 
-void sb_host_watch_early_exit(void) {
+void sb_host_watch_early_exit(bool pushes) {
     static atomic_bool registered;
-    if (!atomic_exchange(&registered, true)) _tlv_atexit(on_early_exit, NULL);
+    if (pushes && !atomic_exchange(&registered, true)) _tlv_atexit(on_early_exit, NULL);
 }

@@ -3,6 +3,7 @@
 #include "runtime/lifecycle.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 /* Defined by each sanitizer that keeps a list of threads. UBSan does neither. */
 extern size_t sanitizer_block_size(const void *block) __asm__("__sanitizer_get_allocated_size")
@@ -22,8 +23,12 @@ static void on_early_exit(void *unused) {
     sb_lifecycle_before_exit();
 }
 
-void sb_host_watch_early_exit(void) {
+/* musl lacks that function, and refuses to load anything after the exit handlers. */
+void sb_host_watch_early_exit(bool pushes) {
     static atomic_bool registered;
-    if (!atomic_exchange(&registered, true) && at_thread_exit)
+    if ((at_thread_exit && !pushes) || atomic_exchange(&registered, true)) return;
+    if (at_thread_exit)
         at_thread_exit(on_early_exit, NULL, &registered);
+    else
+        (void)atexit(sb_lifecycle_before_destructors);
 }

@@ -32,16 +32,22 @@ static inline int try_mutex(pthread_mutex_t *mutex) {
 #define try_mutex pthread_mutex_trylock
 #endif
 
-#if SB_GLIBC_SINCE(25)
-/* The word counts readers above these bits. The first stays set after a writer has left. */
-enum { LAST_WAS_WRITER = 1, HAS_WRITER = 2 };
+/* From glibc 2.25 the first word counts readers above these bits. The first stays set after a
+ * writer has left. */
+enum { LAST_WAS_WRITER = 1, HAS_WRITER = 2, ANYONE = ~LAST_WAS_WRITER };
 
-static inline bool looks_held(const pthread_rwlock_t *lock, unsigned by_whom) {
-    return (__atomic_load_n(&lock->__data.__readers, __ATOMIC_RELAXED) & by_whom) != 0;
+static inline bool looks_held(const pthread_rwlock_t *lock, int by_whom) {
+    return sb_next.glibc_minor < 25 ||
+           (__atomic_load_n((const int *)(const void *)lock, __ATOMIC_RELAXED) & by_whom) != 0;
 }
-#else
-#define looks_held(lock, by_whom) true
-#endif
+
+/* In glibc 2.25 to 2.29, trying an rwlock can leave another thread asleep on it for good (bug
+ * 23844), so there it is only looked at. */
+static inline int try_rwlock(pthread_rwlock_t *lock, int against) {
+    if (sb_next.glibc_minor >= 25 && sb_next.glibc_minor <= 29)
+        return looks_held(lock, against) ? EBUSY : EINVAL;
+    return against == HAS_WRITER ? pthread_rwlock_tryrdlock(lock) : pthread_rwlock_trywrlock(lock);
+}
 
 /* The real call may refuse the others even when the lock is free, and glibc lets a deadline be
  * NULL. */
@@ -89,12 +95,11 @@ static int after_wait(int64_t began, int result, uintptr_t caller) {
 LOCK_HOOK(pthread_mutex_lock, (pthread_mutex_t * lock), (lock), tries_left > 0 || looks_busy(lock),
           try_mutex(lock))
 LOCK_HOOK(pthread_rwlock_rdlock, (pthread_rwlock_t * lock), (lock),
-          tries_left > 0 || looks_held(lock, HAS_WRITER), pthread_rwlock_tryrdlock(lock))
+          tries_left > 0 || looks_held(lock, HAS_WRITER), try_rwlock(lock, HAS_WRITER))
 LOCK_HOOK(pthread_rwlock_wrlock, (pthread_rwlock_t * lock), (lock),
-          tries_left > 0 || looks_held(lock, ~(unsigned)LAST_WAS_WRITER),
-          pthread_rwlock_trywrlock(lock))
+          tries_left > 0 || looks_held(lock, ANYONE), try_rwlock(lock, ANYONE))
 TIMED_HOOKS(pthread_mutex_t, pthread_mutex_timedlock, pthread_mutex_clocklock, try_mutex(lock))
 TIMED_HOOKS(pthread_rwlock_t, pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock,
-            pthread_rwlock_tryrdlock(lock))
+            try_rwlock(lock, HAS_WRITER))
 TIMED_HOOKS(pthread_rwlock_t, pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock,
-            pthread_rwlock_trywrlock(lock))
+            try_rwlock(lock, ANYONE))

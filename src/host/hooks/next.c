@@ -8,6 +8,9 @@
 #include <errno.h>
 #include <link.h>
 #include <string.h>
+#ifdef __GLIBC__
+#include <gnu/libc-version.h>
+#endif
 
 /* These spare the two hottest hooks a check. */
 static void *first_malloc(size_t size) {
@@ -41,6 +44,32 @@ SB_CLOCKED_FUNCTIONS(DEFINE_STAND_IN)
 sb_next_functions sb_next = {
     .malloc = first_malloc, .free = first_free, SB_CLOCKED_FUNCTIONS(STAND_IN)};
 
+#ifdef __GLIBC__
+static void learn_of_library(void) {
+    sb_next.glibc_minor = (int)strtol(gnu_get_libc_version() + strlen("2."), NULL, 10);
+}
+#else
+static __typeof__(calloc) *musl_calloc;
+
+/* Once malloc has a hook, musl's calloc reads every page to see whether it is zero. A block of this
+ * size is a fresh mapping. */
+static void *calloc_untouched(size_t count, size_t size) {
+    size_t total = 0;
+    const bool is_large = !__builtin_mul_overflow(count, size, &total) && total >= SB_MIB;
+    return is_large ? sb_next.malloc(total) : musl_calloc(count, size);
+}
+
+static void learn_of_library(void) {
+    const char *library = sb_file_holding(dlsym(RTLD_NEXT, "__libc_start_main"));
+    if (!strstr(library, "ld-musl") ||
+        strcmp(sb_file_holding(dlsym(RTLD_NEXT, "malloc")), library) != 0 ||
+        strcmp(sb_file_holding(dlsym(RTLD_NEXT, "calloc")), library) != 0)
+        return;
+    musl_calloc = sb_next.calloc;
+    sb_next.calloc = calloc_untouched;
+}
+#endif
+
 SB_NOINLINE bool sb_next_resolve(void) {
     static volatile bool is_looking;
     if (is_looking) return false;
@@ -48,6 +77,7 @@ SB_NOINLINE bool sb_next_resolve(void) {
     is_looking = true;
 #define RESOLVE(function) sb_next.function = (__typeof__(&(function)))dlsym(RTLD_NEXT, #function);
     SB_HOOKED_FUNCTIONS(RESOLVE)
+    learn_of_library();
     sb_next.is_ready = true;
     /* Only now, since a look-up that fails allocates. */
 #define RESOLVE_IF_THERE(function, timed, type)                                                    \
@@ -80,7 +110,7 @@ bool sb_hook_is_reached(const char *name) {
     static const char anchor;
     const char *ours = sb_file_holding(&anchor);
     void *found = dlsym(RTLD_DEFAULT, name);
-    if (!found || !sb_loader_is_stub(found, name)) return strcmp(sb_file_holding(found), ours) == 0;
+    if (!found || !sb_loader_is_stub(found)) return strcmp(sb_file_holding(found), ours) == 0;
     const struct link_map *next = NULL;
     if (dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, (void *)&next) != 0) return false;
     while ((next = next->l_next) && strcmp(next->l_name, ours) != 0)

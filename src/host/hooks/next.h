@@ -52,6 +52,7 @@ SB_CLOCKED_FUNCTIONS(SB_DECLARE_CLOCKED)
 typedef struct sb_next_functions {
     SB_HOOKED_FUNCTIONS(SB_NEXT_POINTER)
     SB_CLOCKED_FUNCTIONS(SB_NEXT_CLOCKED)
+    int glibc_minor; /* of the one that runs, which may be newer than its headers; or 0 */
     bool is_ready;
 } sb_next_functions;
 

@@ -27,7 +27,7 @@ static int inspect_program(struct dl_phdr_info *info, size_t size, void *context
 
 bool sb_host_allocator_is_shareable(void) {
     void *allocator = sb_loader_is_absent() ? NULL : dlsym(RTLD_DEFAULT, "malloc");
-    if (!allocator || sb_loader_is_stub(allocator, "malloc")) return true;
+    if (!allocator || sb_loader_is_stub(allocator)) return true;
     inspection result = {(uintptr_t)allocator, true, 0};
     sb_loader_iterate(inspect_program, &result);
     return result.is_shareable;

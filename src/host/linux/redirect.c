@@ -27,6 +27,7 @@ static bool found_by_lookup;
 
 static sb_redirection plan(const char *name, uintptr_t wrapper, uintptr_t original) {
     const uintptr_t found = (uintptr_t)dlsym(RTLD_DEFAULT, name);
+    if (!found) dlerror(); /* not the host's error to find */
     const sb_module *home = sb_modules_find_permanent(sb_function_code(found));
     found_by_lookup =
         found_by_lookup || (home && home == sb_modules_find_permanent(sb_function_code(wrapper)) &&

@@ -1,4 +1,6 @@
 #include "host/system.h"
 
 /* A TLS library in a DLL cleans up only after the point at which we finish. */
-void sb_host_watch_early_exit(void) {}
+void sb_host_watch_early_exit(bool pushes) {
+    (void)pushes;
+}

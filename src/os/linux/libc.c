@@ -10,11 +10,23 @@
 static sb_libc_functions functions;
 static atomic_bool resolved;
 
+/* When the C library precedes us in the search order, nothing comes "next". When it lacks the
+ * function, the first is our own wrapper. */
+static void *first_that_is_not_ours(const char *name) {
+    void *function = dlsym(RTLD_DEFAULT, name);
+    Dl_info its;
+    Dl_info ours;
+    const bool is_ours = function && dladdr(function, &its) && dladdr(&functions, &ours) &&
+                         its.dli_fbase == ours.dli_fbase;
+    return is_ours ? NULL : function;
+}
+
 static void resolve(const char *name, void *slot) {
     void *function = dlsym(RTLD_NEXT, name);
-    /* When the C library precedes us in the search order, nothing comes "next". */
-    if (!function) function = dlsym(RTLD_DEFAULT, name);
-    if (!function) dlerror(); /* not the host's error to find */
+    if (!function) {
+        function = first_that_is_not_ours(name);
+        dlerror(); /* not the host's error to find */
+    }
     memcpy(slot, &function, sizeof function);
 }
 
@@ -31,6 +43,7 @@ const sb_libc_functions *sb_libc(void) {
     if (!functions.pthread_sigmask) functions.pthread_sigmask = pthread_sigmask;
     if (!functions.sigaction) functions.sigaction = sigaction;
     if (!functions.sigaltstack) functions.sigaltstack = sigaltstack;
+    if (!functions.sysv_signal) functions.sysv_signal = functions.__sysv_signal; /* musl */
     atomic_store_explicit(&resolved, true, memory_order_release);
     return &functions;
 }

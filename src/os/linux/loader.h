@@ -6,5 +6,5 @@
 /* True in a fully static program. */
 bool sb_loader_is_absent(void);
 /* A program that is not position-independent, and takes a function's address, has a stub under that
- * name. `function` is what a look-up of `name` gave. */
-bool sb_loader_is_stub(void *function, const char *name);
+ * name. `function` is what a look-up gave. */
+bool sb_loader_is_stub(void *function);

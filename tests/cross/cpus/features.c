@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <time.h>
 
@@ -167,10 +168,32 @@ static void contend(void) {
     wait_to_read();
 }
 
+static long minor_faults(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+}
+
+/* What a preloaded library could spoil merely by being there. */
+static void use_library(void) {
+    printf("fact stray_errors %d\n", dlerror() != NULL);
+    void (*(*set_handler)(int, void (*)(int)))(int) = dlsym(RTLD_DEFAULT, "sysv_signal");
+    if (set_handler) set_handler(SIGUSR1, SIG_IGN);
+    const long before = minor_faults();
+    const volatile char *zeros = calloc(256, 1 << 20);
+    printf("fact faults %ld\n", minor_faults() - before);
+    if (!zeros || zeros[0] || zeros[(256 << 20) - 1]) exit(EXIT_FAILURE);
+    free((void *)zeros);
+    /* Where the code is not position-independent, a stub then stands for malloc. */
+    void *(*volatile allocator)(size_t) = malloc;
+    free(allocator(1));
+}
+
 int main(int argc, char **argv) {
     library = argc > 2 ? dlopen(argv[2], RTLD_NOW) : NULL;
     if (argc < 2 || (argc > 2 && !library)) return 2;
     if (strcmp(argv[1], "spin") == 0) spin_in_two_threads();
+    if (strcmp(argv[1], "library") == 0) use_library();
     if (strcmp(argv[1], "spans") == 0) spans();
     if (strcmp(argv[1], "plugin") == 0) through_plugin();
     if (strcmp(argv[1], "stub") == 0) through_stub();

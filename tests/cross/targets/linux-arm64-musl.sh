@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-compiler=(aarch64-linux-gnu-gcc -mbranch-protection=standard)
+compiler=(aarch64-linux-gnu-gcc -mbranch-protection=standard -mno-outline-atomics) # those need glibc
 archiver=(aarch64-linux-gnu-ar)
 system=Linux
 packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
