@@ -118,15 +118,21 @@ SB_HOT static sb_outcome run(walker *state) {
     return result;
 }
 
-/* Where the entry point of glibc 2.17 for arm64 leaves the frame pointer. */
-static bool is_argument_count(sb_cursor *cursor, uintptr_t at) {
+/* Two entry points for arm64 have no mark. Under musl's the first frame record is empty, and that
+ * of glibc 2.17 leaves the frame pointer at the count of arguments. */
+static bool is_at_entry(sb_cursor *cursor) {
+    const uintptr_t at = cursor->registers.value[SB_REG_FP];
     uintptr_t count = 0;
     uintptr_t first = 0;
+    if (cursor->interrupted || at != cursor->registers.value[SB_REG_SP] ||
+        !sb_stack_read(&cursor->stack, at, &count) ||
+        !sb_stack_read(&cursor->stack, at + sizeof at, &first))
+        return false;
+    if (count == 0) return first == 0;
+    const uintptr_t last = at + (count + 1) * sizeof at;
     uintptr_t end = 1;
-    return at == cursor->registers.value[SB_REG_SP] && sb_stack_read(&cursor->stack, at, &count) &&
-           count > 0 && count < SB_MIB && sb_stack_read(&cursor->stack, at + sizeof at, &first) &&
-           first > at + (count + 1) * sizeof at && first - at < 16 * SB_MIB &&
-           sb_stack_read(&cursor->stack, at + (count + 1) * sizeof at, &end) && end == 0;
+    return count < SB_MIB && first > last && first - at < 16 * SB_MIB &&
+           sb_stack_read(&cursor->stack, last, &end) && end == 0;
 }
 
 /* The outermost frame has no frame pointer, or has saved none. */
@@ -134,13 +140,13 @@ static bool is_outermost(sb_cursor *cursor) {
     uintptr_t fp = cursor->registers.value[SB_REG_FP];
     /* In a back chain the outermost frame may also be the next, and hold no return address. */
     if (SB_HAS_BACK_CHAIN && !sb_stack_read(&cursor->stack, fp, &fp)) return false;
-    return !cursor->interrupted && (fp == 0 || is_argument_count(cursor, fp) ||
-                                    (sb_stack_read(&cursor->stack, fp, &fp) && fp == 0));
+    return !cursor->interrupted && (fp == 0 || (sb_stack_read(&cursor->stack, fp, &fp) && fp == 0));
 }
 
 static sb_walk_end end_of(sb_walk *walk, sb_outcome result) {
-    if (SB_ZERO_FP_IS_ROOT && result == SB_STOPPED && walk->depth < walk->capacity &&
-        is_outermost(&walk->cursor))
+    if (result == SB_STOPPED && walk->depth < walk->capacity &&
+        ((SB_ZERO_FP_IS_ROOT && is_outermost(&walk->cursor)) ||
+         (SB_FRAME_RECORD_FLOATS && is_at_entry(&walk->cursor))))
         return SB_WALK_ROOT;
     if (result == SB_AT_UNKNOWN_CODE) return SB_WALK_UNKNOWN_CODE;
     return result == SB_AT_ROOT ? SB_WALK_ROOT : SB_WALK_TRUNCATED;

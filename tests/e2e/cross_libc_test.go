@@ -60,7 +60,7 @@ func TestCrossMusl(t *testing.T) {
 		}
 	})
 	t.Run("tracer", func(t *testing.T) {
-		api := compile("api", "-O2", "-D_GNU_SOURCE", "-I../../include", "../hosts/api.c", "../hosts/host.c", "-L"+build, "-lstackbeat", "-Wl,-rpath,"+build)
+		api := compile("api", "-O2", "-D_GNU_SOURCE", "-I../../include", "../hosts/api.c", "../hosts/host.c", "-L"+build, "-lstackbeat", "-Wl,-rpath,"+build+":"+muslLibraries())
 		readsSpansHoweverLoaded(t, api, compile("tracer.so", "-O2", "-shared", "-fPIC", "../hosts/tracer.c"))
 	})
 	t.Run("static_with_curl", func(t *testing.T) {
