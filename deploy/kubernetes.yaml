@@ -19,6 +19,9 @@ spec:
       volumes:
         - name: stackbeat
           emptyDir: {}
+        # Outlives a container, so the next one pushes what a crash or an out-of-memory kill has left.
+        - name: stackbeat-state
+          emptyDir: {}
       initContainers:
         - name: stackbeat
           image: registry.example.com/stackbeat:1 # The "library" target of preload.Dockerfile.
@@ -34,6 +37,7 @@ spec:
           image: registry.example.com/shop:1.4.2 # Yours.
           volumeMounts:
             - {name: stackbeat, mountPath: /stackbeat, readOnly: true}
+            - {name: stackbeat-state, mountPath: /var/cache/stackbeat}
           env:
             - name: LD_PRELOAD
               value: /stackbeat/lib/libstackbeat.so.1
@@ -42,6 +46,10 @@ spec:
               value: shop
             - name: STACKBEAT_ENDPOINT
               value: http://pyroscope.observability:4040
+            - name: STACKBEAT_JOURNAL
+              value: /var/cache/stackbeat/journal
+            - name: STACKBEAT_SPOOL
+              value: /var/cache/stackbeat/spool
             - name: STACKBEAT_SERVICE
               valueFrom: {fieldRef: {fieldPath: "metadata.labels['app.kubernetes.io/name']"}}
             - name: POD_VERSION

@@ -1,4 +1,4 @@
-foreach(name otlp pprof push)
+foreach(name journal otlp pprof push)
   add_custom_command(
     OUTPUT ${name}.pb-c.c ${name}.pb-c.h
     COMMAND ${PROTOC_C} --c_out=. -I${CMAKE_CURRENT_SOURCE_DIR} ${name}.proto

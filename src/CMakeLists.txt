@@ -1,5 +1,5 @@
 set(patterns engine/suspend/engine.c engine/suspend/sampler.c engine/suspend/snapshot.c)
-foreach(directory host runtime kinds kinds/* export export/* symbol sample unwind unwind/${arch}
+foreach(directory host runtime journal kinds kinds/* export export/* symbol sample unwind unwind/${arch}
                   code code/jit object config profile base arch/${arch})
   list(APPEND patterns ${directory}/*.c)
 endforeach()

@@ -47,6 +47,32 @@ func steadyState() {
 	memory.less("none").print()
 }
 
+// Without lines, the exporter is at its steady pace from the second interval on.
+func journalCost() {
+	plain := stackbeat().as("without", "STACKBEAT_SYMBOLS=names")
+	both := []profiler{plain, plain.as("with", "STACKBEAT_JOURNAL=journals")}
+	cost := newTable("A journal, with one core busy: % of a core in stackbeat's threads")
+	wakeUps := newTable("A journal, in an idle host: wake-ups of stackbeat's threads in a second")
+	var runs []*process
+	for _, load := range []string{"one_stack", "idle"} {
+		for _, p := range both {
+			runs = append(runs, p.start(built("load"), load, "100"))
+		}
+	}
+	for from := 15.0; from < 65; from += 10 {
+		rates := ownRate(from, from+10, runs...)
+		for i, p := range both {
+			cost.add(p.name, 100*rates[i].seconds)
+			wakeUps.add(p.name, rates[i+len(both)].wakeUps)
+		}
+	}
+	for _, run := range runs {
+		run.kill()
+	}
+	cost.print()
+	wakeUps.print()
+}
+
 func copyModules(count int) string {
 	directory := must(os.MkdirTemp(workDir, ""))
 	for i := range count {

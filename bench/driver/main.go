@@ -19,6 +19,7 @@ var measures = []struct {
 	{"start", startUp},
 	{"fork", forkCost},
 	{"steady", steadyState},
+	{"journal", journalCost},
 	{"clang", largeHost},
 	{"dwarf", largeDebugInformation},
 	{"scaling", scaling},

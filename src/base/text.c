@@ -87,6 +87,15 @@ void sb_hex_encode(const uint8_t *bytes, size_t size, char *out) {
     *out = '\0';
 }
 
+size_t sb_hex_decode(const char *text, uint8_t *out, size_t capacity) {
+    size_t size = 0;
+    for (; text[0]; text += 2) {
+        if (size == capacity || sb_hex_digit(text[0]) < 0 || sb_hex_digit(text[1]) < 0) return 0;
+        out[size++] = (uint8_t)(sb_hex_digit(text[0]) * 16 + sb_hex_digit(text[1]));
+    }
+    return size;
+}
+
 bool sb_percent_decode(char *text) {
     bool well_formed = true;
     char *out = text;

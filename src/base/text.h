@@ -38,6 +38,8 @@ SB_PRINTF(3) bool sb_format(char *out, size_t capacity, const char *format, ...)
 
 int sb_hex_digit(char c);                                         /* or -1 */
 void sb_hex_encode(const uint8_t *bytes, size_t size, char *out); /* 2 * size + 1 chars */
+/* Returns how many bytes the text spells; 0 if it is not hex, or they do not fit. */
+size_t sb_hex_decode(const char *text, uint8_t *out, size_t capacity);
 /* Replaces each %XX in place. Returns false if a % begins no such escape; that one stays. */
 bool sb_percent_decode(char *text);
 

@@ -14,7 +14,7 @@
 
 static const char help[] =
     "Usage: stackbeat report [OPTION]... PROFILE...\n"
-    "Merges profiles, in pprof or OTLP, or directories of them, and shows the result.\n"
+    "Merges profiles, in pprof or OTLP, journals, or directories of them, and shows the result.\n"
     "A PROFILE of -, or none, is standard input.\n"
     "\n"
     "  -o, --output FILE   Instead of standard output; .html and .folded choose the view\n"

@@ -20,6 +20,7 @@ int sb_scratch_create(char out[SB_PATH_MAX]);
 /* Whether this is the path of that file in such a directory. */
 bool sb_scratch_holds(const char *path);
 void sb_scratch_remove(const char *path);
+void sb_scratch_remove_if_empty(const char *path);
 /* Whether files can be made in the directory, or the directory itself if it is missing. */
 int sb_directory_try_writing(const char *path);
 /* Whether a running process has claimed the name, as sb_directory_claim does. */
@@ -49,6 +50,10 @@ typedef struct sb_child {
 
 /* Whether STACKBEAT_FLUSH_ON_SIGNAL works on this system. */
 bool sb_child_can_flush(void);
+/* Whether STACKBEAT_JOURNAL does. */
+bool sb_child_can_keep_journal(void);
+/* The file that would be run for this word, without links. */
+bool sb_child_path(const char *program, char out[SB_PATH_MAX]);
 /* Runs a program with our standard streams, passes signals on to it, and waits for it. Afterwards
  * we have only stderr, and signals no longer end us. */
 int sb_child_run(char **arguments, sb_child *out);

@@ -47,6 +47,8 @@ typedef struct sb_config {
     const char *spool;
     int64_t spool_limit;
 
+    const char *journal;
+
     const char *service;
     sb_pairs labels; /* an empty value drops the automatic label of that name */
     const char *programs;
@@ -74,6 +76,12 @@ typedef struct sb_config {
 static inline bool sb_config_speaks_otlp(const sb_config *config) {
     return config->protocol == SB_PROTOCOL_OTLP || config->protocol == SB_PROTOCOL_OTLP_GRPC;
 }
+
+static inline bool sb_config_hashes_files(const sb_config *config) {
+    return config->format == SB_FORMAT_OTLP || sb_config_speaks_otlp(config);
+}
+
+#define SB_DEBUG_DIRECTORY "/usr/lib/debug"
 
 #define SB_PARCA_MISNAMES                                                                          \
     "Parca 0.28 gives functions the wrong names over OTLP; use STACKBEAT_PROTOCOL=parca"

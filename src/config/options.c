@@ -54,6 +54,8 @@ const sb_option sb_options[] = {
      .accepted = "a directory"},
     {"SPOOL_LIMIT", "Size of that directory", SB_OPTION_SIZE, 0, AT(spool_limit), "64MB",
      SIZE_RANGE, NULL},
+    {"JOURNAL", "Directory for samples that outlive a crash", SB_OPTION_PATH, 0, AT(journal),
+     .accepted = "a directory"},
     {"SERVICE", "The service's name", SB_OPTION_TEXT, 0, AT(service), .accepted = "text"},
     {"LABELS", "Labels for the whole process", SB_OPTION_LABELS, 0, AT(labels),
      .accepted = "key=value pairs separated by commas"},
@@ -85,7 +87,8 @@ const sb_option sb_options[] = {
     {"SYMBOL_MEMORY", "Memory for reading debug information", SB_OPTION_SIZE, 0, AT(symbol_memory),
      "64MB", SIZE_RANGE, NULL},
     {"DEBUG_DIRS", "Where separate debug files are", SB_OPTION_PATH_LIST, 0, AT(debug_directories),
-     "/usr/lib/debug", .accepted = "directories separated by colons, or on Windows by semicolons"},
+     SB_DEBUG_DIRECTORY,
+     .accepted = "directories separated by colons, or on Windows by semicolons"},
 };
 
 #define LONGEST_NAME 32

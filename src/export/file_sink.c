@@ -12,11 +12,9 @@
 #include "profile/copy.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #define WHOLE_RUN_LIMIT (16 * SB_MIB)
-#define LONGEST_SERVICE 48
 /* A whole run is encoded afresh for each write. One larger than this in memory is written only as
  * often as keeps to that many bytes a second, so the cost does not grow with it. */
 #define ALWAYS_WRITTEN (128 * SB_KIB)
@@ -25,7 +23,8 @@
 static struct {
     const sb_config *config;
     char directory_path[SB_PATH_MAX];
-    char name[SB_PATH_MAX]; /* the whole run's file, or the prefix of each interval's */
+    char name[SB_PATH_MAX];         /* of the whole run's file */
+    char prefix[SB_FILE_NAME_SIZE]; /* of each interval's */
     bool is_directory;
     bool is_secondary; /* a helper or a child: it writes nothing until it has a sample */
     bool has_pid_suffix;
@@ -42,15 +41,6 @@ static struct {
 
 static bool ever_wrote; /* in this run or an earlier one of the same program */
 
-static void name_after_service(void) {
-    sb_format(sink.name, sizeof sink.name, "stackbeat.%.*s.", LONGEST_SERVICE,
-              sink.config->service);
-    for (char *at = sink.name + strlen("stackbeat."); at[1]; at++)
-        if (!sb_is_alnum(*at) && *at != '-') *at = '_';
-    sink.retention = (sb_retention){sink.name, ".pb.gz", (uint64_t)sink.config->output_limit,
-                                    .counts_blocks = true};
-}
-
 static bool init(const sb_sink_setup *setup) {
     const sb_config *config = setup->config;
     if (!config->output) return false;
@@ -66,7 +56,9 @@ static bool init(const sb_sink_setup *setup) {
     char elsewhere[SB_PATH_MAX];
     sb_output_directory(config->output, 0, elsewhere);
     sink.opens_late = strcmp(elsewhere, sink.directory_path) != 0;
-    if (sink.is_directory) name_after_service();
+    sb_output_prefix(config->service, sink.prefix);
+    sink.retention = (sb_retention){sink.prefix, ".pb.gz", (uint64_t)config->output_limit,
+                                    .counts_blocks = true};
     return true;
 }
 
@@ -74,7 +66,7 @@ static void report(int error) {
     if (error != 0)
         sb_log(error == sink.last_error ? SB_LOG_DEBUG : SB_LOG_ERROR,
                "cannot write profiles to %s%s (STACKBEAT_OUTPUT): %s", sink.directory_path,
-               sink.is_directory ? "" : sink.name, sb_error_text(error));
+               sink.name, sb_error_text(error));
     sink.last_error = error;
 }
 
@@ -120,32 +112,32 @@ static int write_profile(const char *name, const sb_profile *profile, const sb_i
         sink.config->format == SB_FORMAT_OTLP
             ? sb_otlp_encode(profile, (sb_otlp_style){&identity->resource, .gzip = true}, &bytes)
             : sb_pprof_encode(profile,
-                              (sb_pprof_style){&identity->user, .process_id = sb_process_id()},
+                              (sb_pprof_style){&identity->user, .process_id = identity->process_id},
                               &bytes);
     hold();
     const int error = encoded ? sb_directory_write(&sink.directory, name, &bytes) : ENOMEM;
-    if (error == 0 && sink.is_directory)
+    if (error == 0 && profile != &sink.whole_run[profile->kind])
         sb_retention_enforce(&sink.retention, &sink.directory, bytes.size);
     sb_buffer_free(&bytes);
     return error;
 }
 
-static int write_interval(const sb_profile *profile, const sb_identity *identity) {
-    char time[SB_TIMESTAMP_SIZE];
+/* A process may have died between writing the file and telling its journal. */
+static int write_interval(const sb_offer *offer) {
     char name[SB_FILE_NAME_SIZE];
-    sb_format_timestamp(profile->start, time);
-    sb_format(name, sizeof name, "%s%s.%" PRId64 ".%s%s.pb.gz", sink.name, time, sb_process_id(),
-              sb_kinds[profile->kind].name, sink.config->format == SB_FORMAT_OTLP ? ".otlp" : "");
-    return write_profile(name, profile, identity);
+    sb_output_interval_name(offer->profile, offer->identity, sink.config->format == SB_FORMAT_OTLP,
+                            name);
+    sb_file earlier = SB_NO_FILE;
+    if (offer->is_recovered) sb_directory_open_file(&sink.directory, name, &earlier);
+    sb_file_close(earlier);
+    return earlier == SB_NO_FILE ? write_profile(name, offer->profile, offer->identity) : 0;
 }
 
-/* The first of the kinds that were asked for has the plain name. */
 static void name_whole_run(sb_kind kind, char out[SB_PATH_MAX]) {
-    const bool is_first = (sink.config->profiles & (SB_KIND_BIT(kind) - 1)) == 0;
-    char pid[32] = "";
-    if (sink.has_pid_suffix) sb_format(pid, sizeof pid, ".%" PRId64, sb_process_id());
-    sb_format(out, SB_PATH_MAX, "%s%s%s%s", sink.name, is_first ? "" : ".",
-              is_first ? "" : sb_kinds[kind].name, pid);
+    char suffix[SB_OUTPUT_SUFFIX_SIZE];
+    sb_output_suffix(kind, sink.config->profiles, sink.has_pid_suffix ? sb_process_id() : 0,
+                     suffix);
+    sb_format(out, SB_PATH_MAX, "%s%s", sink.name, suffix);
 }
 
 static sb_profile *add_to_whole_run(const sb_profile *profile) {
@@ -171,26 +163,32 @@ static bool can_wait(const sb_profile *total) {
            ALWAYS_WRITTEN + (uint64_t)(waited / SB_MILLISECOND) * REWRITING_RATE / 1000;
 }
 
-static void take(const sb_offer *offer) {
+static bool conclude(const sb_offer *offer, int error) {
+    if (error == EACCES && offer->has_proxy) return false;
+    sb_count(error == 0 ? STACKBEAT_PROFILES_SENT : STACKBEAT_PROFILES_FAILED);
+    report(error);
+    return error == 0;
+}
+
+static bool take(const sb_offer *offer) {
+    if (offer->is_recovered) return conclude(offer, write_interval(offer));
     const sb_profile *profile = offer->profile;
-    const sb_identity *identity = offer->identity;
     const bool is_first = !sink.has_written[profile->kind];
-    if (offer->is_blank && sink.is_directory) return;
-    if (is_first && sink.is_secondary && profile->samples.count == 0) return;
+    if (offer->is_blank && sink.is_directory) return true;
+    if (is_first && sink.is_secondary && profile->samples.count == 0) return true;
     int error = ENOMEM;
     const sb_profile *total = NULL;
     if (sink.is_directory) {
-        error = write_interval(profile, identity);
+        error = write_interval(offer);
     } else if ((total = add_to_whole_run(profile))) {
-        if (!is_first && !offer->is_awaited && can_wait(total)) return;
+        if (!is_first && !offer->is_awaited && can_wait(total)) return false;
         char name[SB_PATH_MAX];
         name_whole_run(profile->kind, name);
         sink.written_duration[profile->kind] = total->duration;
-        error = write_profile(name, total, identity);
+        error = write_profile(name, total, offer->identity);
     }
     ever_wrote = sink.has_written[profile->kind] = true;
-    sb_count(error == 0 ? STACKBEAT_PROFILES_SENT : STACKBEAT_PROFILES_FAILED);
-    report(error);
+    return conclude(offer, error);
 }
 
 const sb_sink sb_file_sink = {.init = init,

@@ -19,7 +19,7 @@ static const char *clean_copy(sb_identity *identity, const char *text) {
     return sb_arena_text(&identity->memory, clean, length);
 }
 
-static void add(sb_identity *identity, sb_pairs *to, const char *key, const char *value) {
+void sb_identity_add(sb_identity *identity, sb_pairs *to, const char *key, const char *value) {
     sb_pairs_add(to, &identity->memory, clean_copy(identity, key), clean_copy(identity, value));
 }
 
@@ -36,14 +36,15 @@ static const char *value_of_alike(const sb_pairs *pairs, const char *key) {
 }
 
 static void add_to_resource(sb_identity *identity, const char *key, const char *value) {
-    if (!value_of_alike(&identity->resource, key)) add(identity, &identity->resource, key, value);
+    if (!value_of_alike(&identity->resource, key))
+        sb_identity_add(identity, &identity->resource, key, value);
 }
 
 static void add_everywhere(sb_identity *identity, const char *key, const char *value) {
     char name[SB_LABEL_NAME_SIZE];
     sb_label_name_clean(key, name);
     add_to_resource(identity, key, value);
-    add(identity, &identity->series, name, value);
+    sb_identity_add(identity, &identity->series, name, value);
 }
 
 static const char *chosen_or(const sb_config *config, const char *key, const char *detected) {
@@ -76,10 +77,12 @@ static void add_process(sb_identity *identity, const sb_config *config) {
 }
 
 void sb_identity_detect(sb_identity *identity, const sb_config *config) {
-    *identity = (sb_identity){0};
+    *identity = (sb_identity){.process_id = sb_process_id()};
+    identity->service = config->service;
     for (size_t i = 0; i < config->labels.count; i++)
-        add(identity, &identity->user, config->labels.items[i].key, config->labels.items[i].value);
-    if (!config->endpoint && config->format != SB_FORMAT_OTLP) return;
+        sb_identity_add(identity, &identity->user, config->labels.items[i].key,
+                        config->labels.items[i].value);
+    if (!config->endpoint && !config->journal && config->format != SB_FORMAT_OTLP) return;
 
     const char *service = config->service[0] ? config->service : "unknown_service";
     add_everywhere(identity, "service.name", service);

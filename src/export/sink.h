@@ -14,8 +14,10 @@ typedef struct sb_sink_setup {
 typedef struct sb_offer {
     const sb_profile *profile;
     const sb_identity *identity;
-    bool is_blank;   /* the process has had no sample yet, of any kind */
-    bool is_awaited; /* by a flush or a stop */
+    bool is_blank;     /* the process has had no sample yet, of any kind */
+    bool is_awaited;   /* by a flush or a stop */
+    bool is_recovered; /* from the journal of another process */
+    bool has_proxy;    /* the command will write what this process may not */
 } sb_offer;
 
 typedef struct sb_sink {
@@ -31,7 +33,7 @@ typedef struct sb_sink {
     void (*finish)(void); /* delivers what it can by the deadline, closes, and frees all */
 
     /* On the exporter. Neither waits for the network. */
-    void (*take)(const sb_offer *offer);
+    bool (*take)(const sb_offer *offer); /* whether a journal may forget this kind so far */
     void (*hold)(void); /* before a chroot: opens now what it would open on first need */
 
     /* On any thread. The first two even while the run ends or another begins. */
@@ -40,5 +42,9 @@ typedef struct sb_sink {
     void (*set_deadline)(int64_t deadline);
 } sb_sink;
 
+/* Journals store these numbers. */
+typedef enum sb_route { SB_BY_PUSH, SB_BY_FILE, SB_ROUTE_COUNT } sb_route;
+
 extern const sb_sink sb_file_sink;
 extern const sb_sink sb_push_sink;
+extern const sb_sink *const sb_sinks[SB_ROUTE_COUNT];

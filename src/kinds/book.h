@@ -1,5 +1,5 @@
 /* book.h: the behaviour of one kind of profile. Each folder here defines one book, and keeps that
- * book's state to itself. All but `open`, `enter` and `close` may be NULL. */
+ * book's state to itself. All but `open`, `enter`, `preview` and `close` may be NULL. */
 #pragma once
 
 #include "base/tasks.h"
@@ -42,6 +42,9 @@ typedef struct sb_book {
     void (*settle)(sb_thread *thread);
     /* Sampling is now this many times slower than was asked for, and has this period. */
     void (*slow_down)(unsigned factor, int64_t period);
+    /* Lends the tally, as up to date as it can be without closing. Its samples keep their ids until
+     * it is closed. It may lack those that repeat an earlier kind's. */
+    sb_tally (*preview)(const sb_tallies *earlier);
     /* Hands over the interval's tally, with its period. After the last one it holds nothing. */
     sb_tally (*close)(const sb_tallies *earlier, bool is_last);
 } sb_book;

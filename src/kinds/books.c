@@ -83,6 +83,15 @@ int64_t sb_books_update(sb_books *books) {
     return next;
 }
 
+sb_tallies sb_books_preview(const sb_books *books) {
+    sb_tallies lent = {0};
+    FOR_EACH_OPEN (kind, books) {
+        lent.of[kind] = book_of[kind]->preview(&lent);
+        lent.of[kind].kind = kind;
+    }
+    return lent;
+}
+
 sb_tallies sb_books_close_interval(sb_books *books, bool is_last) {
     sb_tallies closed = {0};
     FOR_EACH_OPEN (kind, books) {

@@ -25,5 +25,7 @@ int64_t sb_books_slow_down(sb_books *books, unsigned factor);
 /* Enters the samples that are waiting, and settles the threads that have ended. Returns when it
  * must be called next at the latest. */
 int64_t sb_books_update(sb_books *books);
+/* Lends the tallies until the next call, without their times. */
+sb_tallies sb_books_preview(const sb_books *books);
 /* Hands over the tallies, without their times. After the last interval the books are empty. */
 sb_tallies sb_books_close_interval(sb_books *books, bool is_last);

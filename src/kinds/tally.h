@@ -32,12 +32,15 @@ typedef struct sb_tally {
     int64_t duration;
     int64_t period;
     uint64_t stacks_taken;
+    /* In a preview of the CPU's: the time that closing it would add under these two markers. */
+    int64_t pending_own, pending_unsampled;
     bool overflowed;
     bool has_reports; /* the program has made calls of ours for this kind, sampled or not */
 } sb_tally;
 
 typedef struct sb_tallies {
     sb_tally of[SB_KIND_COUNT];
+    uint32_t interval; /* counted from 1 in each run */
 } sb_tallies;
 
 sb_tally_key sb_tally_key_for(const char *thread_name, const sb_context_copy *context);

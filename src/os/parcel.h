@@ -13,6 +13,8 @@ void sb_parcel_close(void);
 
 /* On the last thread with the private table, as it ends. Does nothing unless the parcel is open. */
 void sb_parcel_fill(void);
+/* Whether that would keep anything. */
+bool sb_parcel_is_open(void);
 /* Gives a new thread that table, with the same numbers. After false, the thread must make a private
  * table afresh before it uses any descriptor. */
 bool sb_parcel_unpack(void);

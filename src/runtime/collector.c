@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "code/jit/jit.h"
 #include "code/modules.h"
+#include "journal/writer.h"
 #include "os/clock.h"
 #include "os/parcel.h"
 #include "runtime/exporter.h"
@@ -27,7 +28,7 @@ void sb_collector_init(sb_collector *collector, const sb_config *config) {
     const int64_t now = sb_clock_now();
     *collector = (sb_collector){
         .opening = {config, sb_engine_for(config), .first_cpu = sb_cpu_read(), .began = now},
-        .interval = {now, sb_clock_unix(), now + config->interval, sb_last_ticket}};
+        .interval = {now, sb_clock_unix(), now + config->interval, sb_last_ticket, 1}};
 }
 
 void sb_collector_order_finish(sb_collector *collector) {
@@ -37,21 +38,47 @@ void sb_collector_order_finish(sb_collector *collector) {
     sb_event_notify(&collector->wake);
 }
 
+static void add_times(const sb_interval *interval, int64_t now, sb_tallies *tallies) {
+    tallies->interval = interval->number;
+    for (size_t kind = 0; kind < SB_KIND_COUNT; kind++) {
+        tallies->of[kind].start = interval->began_unix;
+        tallies->of[kind].duration = now - interval->began;
+    }
+}
+
+static void write_preview(sb_collector *collector) {
+    sb_tallies lent = sb_books_preview(&collector->books);
+    add_times(&collector->interval, sb_clock_now(), &lent);
+    sb_journal_write(&lent, false);
+}
+
+/* Returns when it must be called next at the latest. */
+static int64_t keep_journal(sb_collector *collector, int64_t next_update) {
+    if (!sb_journal_is_open()) return SB_NEVER;
+    if (sb_pace_is_due(&collector->pace, collector->books.records > 0, sb_clock_now(),
+                       next_update)) {
+        const int64_t cpu = sb_own_cpu();
+        write_preview(collector);
+        collector->meter.chores += sb_own_cpu() - cpu;
+    }
+    return sb_pace_deadline(&collector->pace);
+}
+
 static void end_interval(sb_collector *collector, unsigned ticket, bool is_last) {
     sb_interval *current = &collector->interval;
     sb_tallies tallies = sb_books_close_interval(&collector->books, is_last);
     const int64_t now = sb_clock_now();
     const int64_t length = collector->opening.config->interval;
-    for (size_t kind = 0; kind < SB_KIND_COUNT; kind++) {
-        tallies.of[kind].start = current->began_unix;
-        tallies.of[kind].duration = now - current->began;
-    }
+    add_times(current, now, &tallies);
     const bool is_awaited = is_last || ticket != current->ticket;
     /* Keep to the beat, unless a flush or a busy exporter has broken it. */
     const bool on_time = now >= current->ends && now - current->ends < length / 2;
-    *current =
-        (sb_interval){now, sb_clock_unix(), (on_time ? current->ends : now) + length, ticket};
+    *current = (sb_interval){now, sb_clock_unix(), (on_time ? current->ends : now) + length, ticket,
+                             current->number + 1};
     sb_jit_catch_up();
+    sb_journal_write(&tallies, true);
+    /* The live heap must be there again before the last interval counts as exported. */
+    if (sb_journal_is_open() && !is_last) write_preview(collector);
     sb_modules_next_interval();
     sb_modules_make_way();
     sb_exporter_submit(&tallies, ticket, is_awaited);
@@ -88,7 +115,9 @@ static bool collect(sb_collector *collector) {
             meter->chores += sb_own_cpu() - cpu;
         }
         if (engine->host_is_gone() && !is_last) continue;
-        const int64_t next_look = SB_MIN(next_update, now + SB_MIN(next_poll, LONGEST_SLEEP));
+        const int64_t next_entry = keep_journal(collector, next_update);
+        const int64_t next_look =
+            SB_MIN(SB_MIN(next_update, next_entry), now + SB_MIN(next_poll, LONGEST_SLEEP));
         const bool awaits_exporter = is_due && !ends_now;
         engine->wait(&collector->wake,
                      awaits_exporter ? next_look : SB_MIN(next_look, current->ends));

@@ -2,6 +2,7 @@
  * It owns the private descriptor table, and starts and ends the exporter, which shares it. */
 #pragma once
 
+#include "journal/pace.h"
 #include "runtime/meter.h"
 
 typedef enum sb_order { SB_COLLECT, SB_PAUSE, SB_FINISH } sb_order;
@@ -11,6 +12,7 @@ typedef struct sb_interval {
     int64_t began_unix;
     int64_t ends;
     unsigned ticket; /* the last flush that has been served */
+    uint32_t number; /* from 1 */
 } sb_interval;
 
 typedef struct sb_collector {
@@ -25,6 +27,7 @@ typedef struct sb_collector {
     sb_interval interval;
     sb_books books;
     sb_meter meter;
+    sb_pace pace;
 } sb_collector;
 
 /* The first interval begins now. */

@@ -4,7 +4,10 @@
 #include "base/counters.h"
 #include "base/log.h"
 #include "base/tasks.h"
+#include "journal/recovery.h"
+#include "journal/writer.h"
 #include "os/clock.h"
+#include "os/parcel.h"
 #include "profile/copy.h"
 #include "runtime/resolve.h"
 
@@ -12,12 +15,11 @@
 #define ADDRESS_SPACE_FOR_LINES (UINT64_C(1) << 30)
 #define LEAST_UNSAMPLED_PERIODS 4
 
-static const sb_sink *const sinks[] = {&sb_push_sink, &sb_file_sink};
-static atomic_bool is_used[SB_COUNT_OF(sinks)];
+static atomic_bool is_used[SB_ROUTE_COUNT];
 
 #define FOR_EACH_SINK(sink)                                                                        \
-    for (const sb_sink *const *(sink) = sinks; (sink) < sinks + SB_COUNT_OF(sinks); (sink)++)      \
-        if (is_used[(sink)-sinks])
+    for (const sb_sink *const *(sink) = sb_sinks; (sink) < sb_sinks + SB_ROUTE_COUNT; (sink)++)    \
+        if (is_used[(sink)-sb_sinks])
 
 static struct exporter {
     const sb_config *config;
@@ -35,6 +37,8 @@ static struct exporter {
     bool is_awaited;
     bool has_had_samples;
 
+    bool is_child;
+    bool recovers; /* the journals of others */
     sb_omissions omitted;
     bool has_identity;
     sb_identity identity;
@@ -68,8 +72,12 @@ static void export_tally(sb_tally *tally) {
         sb_count_shortage("an interval's profile was lost");
     } else {
         const sb_offer offer = {&profile, &exporter.identity, !exporter.has_had_samples,
-                                exporter.is_awaited};
-        FOR_EACH_SINK (sink) (*sink)->take(&offer);
+                                exporter.is_awaited, .has_proxy = sb_journal_has_keeper()};
+        FOR_EACH_SINK (sink) {
+            if ((*sink)->take(&offer))
+                sb_journal_mark((sb_route)(sink - sb_sinks), profile.kind,
+                                exporter.tallies.interval);
+        }
     }
     sb_profile_free(&profile);
 }
@@ -87,6 +95,30 @@ static void export_interval(void) {
     sb_event_notify(exporter.on_idle);
 }
 
+static unsigned routes(void) {
+    unsigned used = 0;
+    FOR_EACH_SINK (sink) used |= 1U << (sink - sb_sinks);
+    return used;
+}
+
+static bool deliver_recovered(void *unused, sb_route route, const sb_offer *offer) {
+    (void)unused;
+    return sb_sinks[route]->take(offer);
+}
+
+static void recover_journals(bool is_first_look) {
+    sb_directory *directory = exporter.recovers ? sb_journal_directory() : NULL;
+    if (!directory) return;
+    sb_recovery how = {
+        routes(), deliver_recovered,
+        .naming = sb_journal_naming_for(exporter.config, &exporter.symbolizer.lines_until)};
+    if (exporter.symbolizer.saves_lines_for_last) how.naming.level = SB_SYMBOLS_NAMES;
+    if (!sb_journal_has_keeper())
+        exporter.recovers = sb_journals_recover(directory, &how);
+    else if (!is_first_look)
+        sb_journals_tidy(directory);
+}
+
 static void prepare_for_confinement(void) {
     if (exporter.config->symbols == SB_SYMBOLS_FULL && !exporter.symbolizer.saves_lines_for_last)
         sb_lookup_prepare();
@@ -98,31 +130,38 @@ static void prepare_for_confinement(void) {
 static void run(void *unused) {
     (void)unused;
     detect_identity();
+    recover_journals(true);
     while (!exporter.is_pausing) {
         const bool is_last = exporter.is_finishing;
         const unsigned wanted = exporter.preparations_wanted;
         if (wanted != exporter.prepared.reached) prepare_for_confinement();
         sb_progress_set(&exporter.prepared, wanted);
-        if (exporter.is_busy) export_interval();
+        const bool ends_interval = exporter.is_busy;
+        const bool is_routine = ends_interval && !exporter.is_awaited;
+        if (ends_interval) export_interval();
         if (is_last) return;
+        if (is_routine) recover_journals(false);
         sb_event_wait(&exporter.wake, SB_NEVER);
     }
 }
 
 void sb_exporter_init(const sb_sink_setup *setup) {
     const sb_config *config = setup->config;
-    exporter = (struct exporter){.config = config, .task = {.name = "stackbeat-write", .run = run}};
+    exporter = (struct exporter){.config = config,
+                                 .task = {.name = "stackbeat-write", .run = run},
+                                 .is_child = setup->is_child,
+                                 .recovers = !setup->is_child};
+    sb_journal_reset();
     sb_symbolizer_init(&exporter.symbolizer, (sb_symbol_level)config->symbols,
                        (size_t)SB_MIN((uint64_t)config->symbol_memory, SIZE_MAX),
                        config->debug_directories);
     exporter.symbolizer.saves_lines_for_last =
         !config->symbols_are_chosen && sb_address_space_limit() < ADDRESS_SPACE_FOR_LINES;
-    exporter.symbolizer.hashes_files =
-        config->format == SB_FORMAT_OTLP || sb_config_speaks_otlp(config);
+    exporter.symbolizer.hashes_files = sb_config_hashes_files(config);
     exporter.omitted = (sb_omissions){sb_label_is_dropped(config, SB_THREAD_NAME_LABEL),
                                       sb_label_is_dropped(config, "state"),
                                       sb_label_is_dropped(config, "span_id")};
-    for (size_t i = 0; i < SB_COUNT_OF(sinks); i++) is_used[i] = sinks[i]->init(setup);
+    for (size_t i = 0; i < SB_ROUTE_COUNT; i++) is_used[i] = sb_sinks[i]->init(setup);
 }
 
 void sb_exporter_open(void) {
@@ -130,10 +169,14 @@ void sb_exporter_open(void) {
 }
 
 void sb_exporter_close(void) {
+    sb_journal_close(false);
     FOR_EACH_SINK (sink) (*sink)->close();
 }
 
 int sb_exporter_start(sb_event *on_idle) {
+    if (exporter.config->journal && detect_identity())
+        sb_journal_open(&(sb_journal_setup){exporter.config, &exporter.identity, exporter.omitted,
+                                            routes(), exporter.is_child});
     exporter.on_idle = on_idle;
     exporter.is_pausing = false;
     FOR_EACH_SINK (sink) {
@@ -157,11 +200,14 @@ void sb_exporter_pause(void) {
     FOR_EACH_SINK (sink) {
         if ((*sink)->pause) (*sink)->pause();
     }
+    /* Without its lock it would pass for a dead process's. */
+    if (!sb_parcel_is_open()) sb_journal_close(false);
 }
 
 void sb_exporter_finish(void) {
     exporter.is_finishing = true;
     join();
+    sb_journal_close(true);
     FOR_EACH_SINK (sink) (*sink)->finish();
     sb_symbolizer_free(&exporter.symbolizer);
     sb_identity_free(&exporter.identity);

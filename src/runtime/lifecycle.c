@@ -306,6 +306,13 @@ void sb_lifecycle_before_exit(void) {
     prepare_if_running(sb_session_prepare_sinks);
 }
 
+void sb_lifecycle_before_change_of_user(void) {
+    if (sb_lifecycle_state() != SB_STATE_RUNNING || sb_thread_is_ours()) return;
+    const sb_caller caller = sb_caller_save();
+    sb_session_open_journal();
+    sb_caller_restore(caller);
+}
+
 void sb_lifecycle_before_destructors(void) {
     prepare_if_running(stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) > 0
                            ? sb_session_prepare_for_confinement

@@ -39,6 +39,7 @@ void sb_lifecycle_in_child(bool (*may_start_threads)(void));
 
 /* Loads libcurl while the TLS library that it may share with the host is still usable. */
 void sb_lifecycle_before_exit(void);
+void sb_lifecycle_before_change_of_user(void);
 /* Loads all that the last profile will need. */
 void sb_lifecycle_before_destructors(void);
 void sb_lifecycle_prepare_for_confinement(void);

@@ -1,13 +1,8 @@
 /* resolve.h: turns a tally of addresses and label ids into a profile with names. */
 #pragma once
 
-#include "kinds/tally.h"
+#include "kinds/key_labels.h"
 #include "symbol/symbolizer.h"
-
-/* The automatic labels that samples go without. */
-typedef struct sb_omissions {
-    bool thread_name, state, span;
-} sb_omissions;
 
 /* Initialises `out`, which has `failed` set if memory ran out. */
 void sb_resolve_tally(const sb_tally *tally, sb_symbolizer *symbolizer, sb_omissions omitted,

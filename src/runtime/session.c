@@ -27,7 +27,7 @@ static sb_event keeper_wake;
 static _Atomic order keeper_order;
 static atomic_bool is_dozing; /* a child whose collector has not been started */
 static atomic_bool collector_is_done;
-static atomic_bool pushes; /* for those who may not read the config */
+static atomic_bool pushes, keeps_journal; /* for those who may not read the config */
 
 static atomic_uint runs;
 static sb_progress finished; /* the last run that has */
@@ -121,6 +121,7 @@ static stackbeat_status start(bool is_child) {
     runs++;
     is_dozing = is_child;
     pushes = config.endpoint != NULL;
+    keeps_journal = config.journal != NULL;
     collector_task.handle = 0;
     sb_collector_init(&collector, &config);
     sb_exporter_init(&(sb_sink_setup){&config, is_child, stop_at_exit});
@@ -267,6 +268,12 @@ void sb_session_prepare_sinks(void) {
     if (!pushes || sb_session_has_nothing_to_export()) return;
     if (is_dozing) sb_event_notify(&keeper_wake);
     sb_exporter_prepare_sinks(sb_clock_now() + START_PATIENCE);
+}
+
+void sb_session_open_journal(void) {
+    if (!keeps_journal || collector.ready.reached) return;
+    sb_event_notify(&keeper_wake);
+    sb_progress_wait(&collector.ready, 1, sb_clock_now() + START_PATIENCE);
 }
 
 void sb_session_prepare_for_confinement(void) {

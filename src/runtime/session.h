@@ -48,5 +48,7 @@ bool sb_session_give_up(void);
 
 /* Waits for what the sinks load on first need. Needs no lock. */
 void sb_session_prepare_sinks(void);
+/* Waits until the journal is open, if there is to be one. Needs no lock. */
+void sb_session_open_journal(void);
 /* Waits until our files are open, and every library that would be loaded on first need is. */
 void sb_session_prepare_for_confinement(void);

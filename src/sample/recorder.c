@@ -33,6 +33,7 @@ static struct workspace {
 SB_HOT_DATA static atomic_uint workspaces_used;
 
 SB_HOT_DATA static _Atomic(sb_ring *) ring;
+SB_HOT_DATA static atomic_bool awaits_news;
 static sb_event *wake_event;
 
 SB_SIGNAL_SAFE SB_HOT static struct workspace *take_workspace(void) {
@@ -46,6 +47,7 @@ SB_SIGNAL_SAFE SB_HOT static struct workspace *take_workspace(void) {
 
 bool sb_recorder_start(size_t buffer_size, sb_event *wake) {
     wake_event = wake;
+    awaits_news = false;
     ring = sb_ring_create(buffer_size);
     return ring != NULL;
 }
@@ -103,6 +105,10 @@ SB_SIGNAL_SAFE SB_HOT static bool push(sb_ring *to, const sb_raw_sample *sample,
     return true;
 }
 
+SB_SIGNAL_SAFE SB_HOT static bool is_first_news(void) {
+    return SB_UNLIKELY(awaits_news) && atomic_exchange(&awaits_news, false);
+}
+
 /* `caller` is 0, or the return address of the first frame to keep. */
 SB_SIGNAL_SAFE SB_HOT static sb_walk_end walk_from(sb_walk *walk, sb_frame *frames,
                                                    uintptr_t caller) {
@@ -132,7 +138,8 @@ SB_SIGNAL_SAFE SB_HOT static bool record_sample(const sb_raw_sample *sample, sb_
         const sb_walk_end end = walk_from(walk, workspace->frames, caller);
         recorded = push(to, sample, walk, end);
         /* Unknown code must be identified before it is unloaded. */
-        if (end == SB_WALK_UNKNOWN_CODE || sb_ring_is_half_full(to)) sb_event_notify(wake_event);
+        if (is_first_news() || end == SB_WALK_UNKNOWN_CODE || sb_ring_is_half_full(to))
+            sb_event_notify(wake_event);
     }
     if (workspace) atomic_store_explicit(&workspace->busy, false, memory_order_release);
     if (to) sb_count(STACKBEAT_SAMPLES_TAKEN);
@@ -169,7 +176,7 @@ SB_NOINLINE bool sb_record_here(const sb_event_sample *event, uintptr_t caller) 
 void sb_record_walked(const sb_raw_sample *sample, const sb_walk *walk, sb_walk_end end) {
     sb_ring *to = atomic_load(&ring);
     const bool recorded = push(to, sample, walk, end);
-    if (sb_ring_is_half_full(to)) sb_event_notify(wake_event);
+    if (is_first_news() || sb_ring_is_half_full(to)) sb_event_notify(wake_event);
     if (walk->depth > 0) sb_count(STACKBEAT_SAMPLES_TAKEN);
     if (walk->depth > 0 && !recorded) sb_count(STACKBEAT_SAMPLES_DROPPED);
 }
@@ -179,6 +186,19 @@ void sb_recorder_wake(void) {
     if (!workspace) return;
     if (atomic_load(&ring)) sb_event_notify(wake_event);
     atomic_store_explicit(&workspace->busy, false, memory_order_release);
+}
+
+void sb_recorder_ask_for_news(void) {
+    awaits_news = true;
+    if (!sb_ring_is_empty(ring)) sb_recorder_tell_news();
+}
+
+bool sb_recorder_awaits_news(void) {
+    return awaits_news;
+}
+
+void sb_recorder_tell_news(void) {
+    if (is_first_news()) sb_recorder_wake();
 }
 
 typedef struct drain {

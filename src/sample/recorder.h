@@ -53,6 +53,11 @@ bool sb_record_here(const sb_event_sample *event, uintptr_t caller);
 void sb_record_walked(const sb_raw_sample *sample, const sb_walk *walk, sb_walk_end end);
 SB_SIGNAL_SAFE void sb_recorder_wake(void);
 
+/* Has the collector woken once, by a sample that it has yet to drain or by other news. */
+void sb_recorder_ask_for_news(void);
+bool sb_recorder_awaits_news(void);
+SB_SIGNAL_SAFE void sb_recorder_tell_news(void);
+
 /* Collector only. Finishes the walks that met code which the handler did not know. */
 typedef void sb_sample_visitor(void *context, const sb_raw_sample *sample);
 void sb_recorder_drain(sb_sample_visitor *visit, void *context);

@@ -64,6 +64,10 @@ SB_HOT bool sb_ring_is_half_full(const sb_ring *ring) {
     return in_use(atomic_load(&ring->positions)) >= ring->capacity / 2;
 }
 
+bool sb_ring_is_empty(const sb_ring *ring) {
+    return in_use(atomic_load(&ring->positions)) == 0;
+}
+
 void sb_ring_drain(sb_ring *ring, void (*visit)(void *context, void *record), void *context) {
     uint64_t seen = atomic_load(&ring->positions);
     for (const uint32_t end = (uint32_t)seen; consumed_of(seen) != end;) {

@@ -21,6 +21,7 @@ void sb_ring_destroy(sb_ring *ring);
 SB_SIGNAL_SAFE void *sb_ring_reserve(sb_ring *ring, size_t size);
 SB_SIGNAL_SAFE void sb_ring_commit(void *record, size_t size);
 SB_SIGNAL_SAFE bool sb_ring_is_half_full(const sb_ring *ring);
+bool sb_ring_is_empty(const sb_ring *ring);
 
 /* Visits the records committed so far, oldest first. The visitor may change them. */
 void sb_ring_drain(sb_ring *ring, void (*visit)(void *context, void *record), void *context);

@@ -5,10 +5,9 @@
 #include "base/tasks.h"
 #include "code/jit/jit.h"
 #include "code/module_file.h"
-#include "object/tables.h"
 #include "os/clock.h"
-#include "profile/copy.h"
 #include "symbol/answer.h"
+#include "symbol/places.h"
 #include "symbol/runtimes.h"
 
 #include <string.h>
@@ -51,21 +50,8 @@ static uint32_t hash_of(sb_symbolizer *self, const sb_module *module) {
 }
 
 static uint32_t add_mapping(sb_symbolizer *self, const sb_module *module, uintptr_t address) {
-    const sb_image *image = &module->image;
-    const sb_segment *segment = image->segments;
-    while (address >= segment->end && segment + 1 < image->segments + image->segment_count)
-        segment++;
-    char build_id[2 * SB_BUILD_ID_MAX + 1];
-    sb_hex_encode(image->build_id, image->build_id_size, build_id);
-    sb_mapping mapping = {segment->start,
-                          segment->end,
-                          segment->file_offset,
-                          image->bias,
-                          .build_id_kind = sb_lookup_build_id_kind,
-                          .file_hash = self->hashes_files ? hash_of(self, module) : 0};
-    mapping.path = sb_profile_add_string(&self->dictionary, sb_slice_of(sb_module_path(module)));
-    mapping.build_id = sb_profile_add_string(&self->dictionary, sb_slice_of(build_id));
-    return sb_profile_add_mapping(&self->dictionary, &mapping);
+    return sb_place_mapping(&self->dictionary, module, address,
+                            self->hashes_files ? hash_of(self, module) : 0);
 }
 
 static uint32_t add_location(sb_symbolizer *self, const sb_module *module, sb_query *query) {
@@ -94,12 +80,7 @@ static void resolve_batch(sb_symbolizer *self, const frame_key *keys, size_t cou
         self->dictionary.failed = true;
         return;
     }
-    for (size_t i = 0; i < count; i++) {
-        const uintptr_t address = sb_frame_address(keys[i].frame);
-        const uintptr_t start = sb_tables_function_start(&module->tables, address);
-        batch.queries[i].address = address - module->image.bias;
-        if (start) batch.queries[i].function_start = start - module->image.bias;
-    }
+    for (size_t i = 0; i < count; i++) sb_place_query(module, keys[i].frame, &batch.queries[i]);
     self->options.with_lines =
         self->level == SB_SYMBOLS_FULL && !puts_off_lines && sb_clock_now() < self->lines_until;
     if (self->level != SB_SYMBOLS_NONE) sb_lookup(module, &self->options, &batch);
@@ -132,33 +113,6 @@ static bool is_sought_again(sb_symbolizer *self, uint32_t id, const frame_key *k
     if (*location < UNFINISHED || !is_due) return false;
     *location -= UNFINISHED;
     return true;
-}
-
-static uint32_t add_location_without_module(sb_profile *dictionary, sb_frame frame) {
-    static const char *const markers[] = {
-        [SB_MARKER_TRUNCATED] = "[truncated]",    [SB_MARKER_UNSAMPLED] = "[unsampled]",
-        [SB_MARKER_OVERFLOW] = SB_OVERFLOW_FRAME, [SB_MARKER_PROFILER] = "[stackbeat]",
-        [SB_MARKER_OWN_CODE] = "[in stackbeat]",  [SB_MARKER_GUESSED] = "[guessed]"};
-    if (sb_frame_tag(frame) == SB_MARKER_TAG)
-        return sb_profile_add_marker(dictionary, markers[sb_frame_address(frame)]);
-    sb_location location = {.line_count = 1};
-    sb_jit_place place;
-    if (sb_jit_describe(frame, &place)) {
-        const uint32_t name = sb_profile_add_string(dictionary, sb_slice_of(place.name));
-        const uint32_t file = sb_profile_add_string(dictionary, sb_slice_of(place.file));
-        const sb_function plain = {name, name, file, 0};
-        const bool is_mangled =
-            place.name[0] == '_' && (place.name[1] == 'Z' || place.name[1] == 'R');
-        location.lines[0] =
-            is_mangled ? sb_answer_line(dictionary, (sb_source_frame){name, file, place.line, 0})
-                       : (sb_line){sb_profile_add_function(dictionary, &plain), place.line};
-    } else {
-        const uint32_t name = sb_profile_add_string(dictionary, sb_slice_of("[unknown]"));
-        location.address = sb_frame_tag(frame) == SB_JIT_TAG ? 0 : sb_frame_address(frame);
-        location.lines[0].function =
-            sb_profile_add_function(dictionary, &(sb_function){.name = name});
-    }
-    return sb_profile_add_location(dictionary, &location);
 }
 
 static void reset_cache(sb_symbolizer *self) {
@@ -194,7 +148,7 @@ void sb_symbolizer_resolve(sb_symbolizer *self, const sb_frame *frames, size_t c
         run = 1;
         if (keys[at].module_serial == 0) {
             remember(self, &keys[at],
-                     add_location_without_module(&self->dictionary, keys[at].frame) +
+                     sb_place_without_module(&self->dictionary, keys[at].frame) +
                          (sb_frame_tag(keys[at].frame) == 0 ? UNFINISHED : 0));
             continue;
         }

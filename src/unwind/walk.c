@@ -124,8 +124,7 @@ static bool is_at_entry(sb_cursor *cursor) {
     const uintptr_t at = cursor->registers.value[SB_REG_FP];
     uintptr_t count = 0;
     uintptr_t first = 0;
-    if (cursor->interrupted || at != cursor->registers.value[SB_REG_SP] ||
-        !sb_stack_read(&cursor->stack, at, &count) ||
+    if (cursor->interrupted || !sb_stack_read(&cursor->stack, at, &count) ||
         !sb_stack_read(&cursor->stack, at + sizeof at, &first))
         return false;
     if (count == 0) return first == 0;

@@ -57,11 +57,14 @@ func pushes(t *testing.T, variables map[string]string, url string, settings ...s
 	defer proxy.Close()
 	env := []string{"http_proxy=" + proxy.URL}
 	for name, value := range variables {
+		if strings.HasPrefix(value, "/var/") {
+			value = t.TempDir() + value
+		}
 		if name != "LD_PRELOAD" {
 			env = append(env, name+"="+value)
 		}
 	}
-	shown := strings.Join(strings.Fields(quietly(t, env, root+"/build/stackbeat", "check")), " ")
+	shown := strings.Join(strings.Fields(quietly(t, env, root+"/build/stackbeat", "check")), " ") + " "
 	if len(asked) != 1 || <-asked != url {
 		t.Errorf("no single push to %s: %s", url, shown)
 	}
@@ -178,6 +181,9 @@ func TestSystemd(t *testing.T) {
 	}
 	// No proxy can stand in for the loopback address.
 	variables["STACKBEAT_ENDPOINT"] = strings.Replace(variables["STACKBEAT_ENDPOINT"], "localhost", "this.invalid", 1)
-	pushes(t, variables, "http://this.invalid:4040"+pyroscopeRoute, "STACKBEAT_SERVICE shop", "STACKBEAT_PROGRAMS shop*", "STACKBEAT_FLUSH_ON_SIGNAL on")
+	pushes(t, variables, "http://this.invalid:4040"+pyroscopeRoute, "STACKBEAT_SERVICE shop", "STACKBEAT_PROGRAMS shop*", "STACKBEAT_FLUSH_ON_SIGNAL on", "journal ok")
+	if !strings.HasPrefix(variables["STACKBEAT_JOURNAL"], "/var/cache/stackbeat/shop/") || !strings.Contains(dropIn, "\nCacheDirectory=stackbeat/%N\n") {
+		t.Errorf("systemd does not keep %s", variables["STACKBEAT_JOURNAL"])
+	}
 	must(os.Stat(filepath.Join(root, "build", variables["LD_PRELOAD"])))
 }

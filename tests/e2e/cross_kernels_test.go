@@ -15,6 +15,7 @@ var on64Bits = []string{"Portable", "AccuracyPortableShares", "AccuracyAboveTheT
 // onKernel runs these tests, all of which must exist, on a real kernel in an emulated machine.
 func onKernel(t *testing.T, machine string, tests ...string) {
 	log := shell(t, ".", "../cross/kernels/boot", machine, "^Test("+strings.Join(tests, "|")+")$")
+	t.Log(strings.Join(regexp.MustCompile(`(?m)^.*(judged|bytes of) .*$`).FindAllString(log, -1), "\n"))
 	if !strings.Contains(log, "\nfact status 0\n") ||
 		slices.ContainsFunc(tests, func(name string) bool { return !strings.Contains(log, "--- PASS: Test"+name+" ") }) {
 		t.Error(regexp.MustCompile(`(?m)^(=== | +--- PASS).*\n`).ReplaceAllString(log, ""))
@@ -28,7 +29,7 @@ var testsOnKernel = map[string][]string{
 	"arm64": append(on64Bits, "StackHazards", "SignalHazards", "ProcessHazards", "PauseHazards",
 		"BlockedStacksAreExact", "EveryKindHasTheNameItsBackendExpects", "AccuracyOfLockDelays", "LabelsInEveryProtocol",
 		"StoredSpoolIsDelivered", "RunWritesAndSummarises", "RunPushes", "CheckShowsSettingsAndDelivers",
-		"TopAndFoldedText", "StoredProfilesStayReadable"),
+		"OutOfMemoryKill", "TopAndFoldedText", "StoredProfilesStayReadable"),
 }
 
 func TestCrossWideOldKernel(t *testing.T) {

@@ -29,8 +29,12 @@ type wine struct {
 
 // startWine starts the server and the services of a Wine of our own. Left to the first program,
 // they would keep its output open.
+// Debian's Wine has no preloader, and is linked just below the addresses that Windows reserves. The
+// kernel may put its heap on those at random, and it then exits before it has loaded any program.
+var wineLoader = []string{"setarch", "--addr-no-randomize", filepath.Join(wineDirectory, "wine64")}
+
 func startWine(t *testing.T) wine {
-	env := []string{"WINEPREFIX=" + filepath.Join(crossRoot(), "wine"), "WINEDEBUG=-all",
+	env := []string{"WINEPREFIX=" + filepath.Join(crossRoot(), "wine"), "WINEDEBUG=-all,err+virtual",
 		"WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=", "LC_ALL=C.UTF-8", "HOME=" + crossRoot()}
 	run := func(name string, arguments ...string) error {
 		cmd := exec.Command(filepath.Join(wineDirectory, name), arguments...)
@@ -43,7 +47,7 @@ func startWine(t *testing.T) wine {
 	t.Cleanup(func() { run("wineserver", "--kill") })
 	booted := make(chan error)
 	go func() { booted <- run("wine64", "wineboot", "--init") }()
-	w := wine{crossPlatform(t, "windows-x64", filepath.Join(wineDirectory, "wine64")), filepath.Join(crossRoot(), "windows-x64")}
+	w := wine{crossPlatform(t, "windows-x64", wineLoader...), filepath.Join(crossRoot(), "windows-x64")}
 	w.env = env
 	if builds(t) {
 		w.buildPrograms(t)

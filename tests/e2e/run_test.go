@@ -101,7 +101,7 @@ func TestRunPassesStreamsAndStatus(t *testing.T) {
 	}
 	command(t, "run", "./missing").exits(127).logsOnce("cannot run ./missing", "No such file")
 	command(t, "run", "/etc/passwd").exits(126).logsOnce("cannot run", "Permission denied")
-	command(t, "run", "sh", "-c", "ulimit -c 0; kill -SEGV $$").start().diesOf(syscall.SIGSEGV).logsOnce("Segmentation fault", "lost")
+	command(t, "run", "sh", "-c", "ulimit -c 0; kill -SEGV $$").start().diesOf(syscall.SIGSEGV).logsOnce("Segmentation fault")
 }
 
 func TestRunFlushesOnSignals(t *testing.T) {

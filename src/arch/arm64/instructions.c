@@ -76,12 +76,7 @@ static bool calls_kernel(const uint8_t *code, uint32_t number) {
 
 bool sb_arch_is_root(const uint8_t *code) {
     enum { EXIT = 93 };
-    /* In glibc 2.17 a program's start has no table. It loads these from beside its code. */
-    static const sb_pattern load_x3 = {0xFF00001F, 0x58000003};
-    static const sb_pattern load_x4 = {0xFF00001F, 0x58000004};
-    static const sb_pattern call = {0xFC000000, 0x94000000};
-    return calls_kernel(code, EXIT) || (is(code - 12, load_x3) && is(code - 8, load_x4) &&
-                                        is(code - 4, call) && is(code, call));
+    return calls_kernel(code, EXIT);
 }
 
 bool sb_arch_signal_frame(const uint8_t *code, sb_signal_frame *out) {

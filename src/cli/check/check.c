@@ -60,7 +60,8 @@ static bool check_destinations(const sb_config *config) {
     sb_output_directory(config->output ? config->output : "", 0, directory);
     const bool has_output = check_directory("output", directory);
     const bool has_spool = check_directory("spool", config->spool);
-    return (!config->endpoint || sb_check_push(config)) && has_output && has_spool;
+    const bool has_journal = check_directory("journal", config->journal);
+    return (!config->endpoint || sb_check_push(config)) && has_output && has_spool && has_journal;
 }
 
 int sb_command_check(char **arguments) {

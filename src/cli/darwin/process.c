@@ -30,6 +30,10 @@ bool sb_signal_is_flushed(int number) {
     return false;
 }
 
+bool sb_child_can_keep_journal(void) {
+    return false;
+}
+
 void sb_close_above_stderr(void) {
     for (int file = STDERR_FILENO + 1; file < MOST_DESCRIPTORS; file++) close(file);
 }

@@ -60,17 +60,6 @@ void sb_namer_want(sb_namer *self, const sb_code_place *place, bool is_nameless)
     sb_intern_add(&self->places, &key, sizeof key);
 }
 
-static bool read_build_id(const char *hex, sb_image *out) {
-    const size_t length = strlen(hex);
-    if (length % 2 != 0 || length / 2 > SB_BUILD_ID_MAX) return false;
-    for (size_t i = 0; i < length; i++) {
-        if (sb_hex_digit(hex[i]) < 0) return false;
-        out->build_id[i / 2] = (uint8_t)(out->build_id[i / 2] << 4 | sb_hex_digit(hex[i]));
-    }
-    out->build_id_size = length / 2;
-    return true;
-}
-
 /* A debug file keeps its segments' addresses and sizes, but not their offsets. The mapping is the
  * whole pages of one of them, by a page size that the profile does not give. */
 static bool find_start(const sb_elf *elf, const place_key *key, uint64_t *out) {
@@ -144,7 +133,8 @@ static void resolve_module(sb_namer *self, uint32_t id, const sb_lookup_options 
     sb_format(path, sizeof path, "%s", sb_profile_string(&self->dictionary, known->path));
     sb_module code = {.image.path = path, .file = SB_NO_FILE};
     sb_debug_file file = {0};
-    const bool has_id = read_build_id(identity, &code.image);
+    code.image.build_id_size = sb_hex_decode(identity, code.image.build_id, SB_BUILD_ID_MAX);
+    const bool has_id = code.image.build_id_size > 0;
     if (known->debug_path)
         sb_debug_file_open(sb_profile_string(&self->dictionary, known->debug_path), &file);
     else if (has_id && !known->is_sought && sb_debug_file_find(&code, &(sb_elf){0}, options, &file))

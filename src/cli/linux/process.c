@@ -25,6 +25,10 @@ bool sb_signal_is_flushed(int number) {
     return sb_signal_is_fatal(number);
 }
 
+bool sb_child_can_keep_journal(void) {
+    return sb_close_range(~0U, ~0U, 0) == 0;
+}
+
 void sb_close_above_stderr(void) {
     sb_close_range(STDERR_FILENO + 1, ~0U, 0);
 }

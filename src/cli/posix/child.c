@@ -1,4 +1,5 @@
 #include "cli/posix/host.h"
+#include "os/posix/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -98,6 +99,11 @@ static void let_go_of_descriptors(void) {
 
 bool sb_child_can_flush(void) {
     return sb_signal_is_flushed(SIGINT);
+}
+
+bool sb_child_path(const char *program, char out[SB_PATH_MAX]) {
+    char found[SB_PATH_MAX];
+    return sb_path_of_command(program, found) && sb_path_absolute(found, true, out);
 }
 
 int sb_child_run(char **arguments, sb_child *out) {

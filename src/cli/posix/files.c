@@ -42,6 +42,10 @@ static void remove_entry(void *directory, const sb_directory_entry *entry) {
 void sb_scratch_remove(const char *path) {
     sb_directory directory = {.path = path, .held = SB_NO_FILE};
     sb_directory_list(&directory, remove_entry, &directory);
+    sb_scratch_remove_if_empty(path);
+}
+
+void sb_scratch_remove_if_empty(const char *path) {
     rmdir(path);
 }
 

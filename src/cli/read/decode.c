@@ -32,7 +32,7 @@ static const char *inflate_all(z_stream *stream, sb_buffer *out) {
     return stream->avail_in == 0 ? NULL : "has more after its end; profiles cannot be concatenated";
 }
 
-static const char *gunzip(const sb_buffer *bytes, sb_buffer *out) {
+const char *sb_gunzip(const sb_buffer *bytes, sb_buffer *out) {
     enum { GZIP_WRAPPER = 16 };
     z_stream stream = {.next_in = bytes->data, .avail_in = (uInt)bytes->size};
     if (inflateInit2(&stream, MAX_WBITS + GZIP_WRAPPER) != Z_OK) return SB_TOO_LARGE;
@@ -65,7 +65,7 @@ const char *sb_read_profile(sb_stacks *stacks, const sb_buffer *bytes, sb_readin
     const uint64_t stored = bytes->size;
     sb_buffer expanded = {0};
     if (is_gzipped(bytes)) {
-        builder.problem = gunzip(bytes, &expanded);
+        builder.problem = sb_gunzip(bytes, &expanded);
         bytes = &expanded;
     }
     builder.allowance =

@@ -24,5 +24,8 @@ typedef struct sb_reading {
     bool is_foreign; /* it is in no format that we read, and nothing was added */
 } sb_reading;
 
+/* Appends what a gzip stream holds. NULL, or what completes "FILE ...". */
+const char *sb_gunzip(const sb_buffer *bytes, sb_buffer *out);
+
 /* Returns NULL, or what completes "FILE ...". The stacks may then have part of the file. */
 const char *sb_read_profile(sb_stacks *stacks, const sb_buffer *bytes, sb_reading *reading);

@@ -3,18 +3,21 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/text.h"
 
 #define SB_STANDARD_INPUT "-"
 
 typedef struct sb_input {
     const char *path;
     bool may_be_foreign; /* it was found by an ending that other tools use too */
+    sb_slice contents;   /* of a profile that was made from a journal, and is in no file */
 } sb_input;
 
 typedef struct sb_files {
     sb_arena memory;
     sb_buffer inputs;
-    size_t skipped; /* of the files in directories */
+    sb_buffer journals; /* further inputs, until sb_files_read_journals */
+    size_t skipped;     /* of the files in directories */
 } sb_files;
 
 static inline size_t sb_files_count(const sb_files *files) {
@@ -26,7 +29,7 @@ static inline const char *sb_files_path(const sb_files *files, size_t index) {
 
 /* `directory` is "" or ends in a slash. A lack of memory is reported by sb_files_merge. */
 void sb_files_add(sb_files *files, const char *directory, const char *name);
-/* Adds a file, a pipe, or the profiles in a directory. */
+/* Adds a file, a pipe, or the profiles and journals in a directory. */
 bool sb_files_add_operand(sb_files *files, const char *path);
 
 void sb_files_free(sb_files *files);

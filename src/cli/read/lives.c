@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SEAM (50 * SB_MILLISECOND)
+
 /* An interval's file is stackbeat.SERVICE.SECONDS.FRACTION.PID.TYPE..., and the name without the
  * time stands for its series. Any other may end in a process id. Returns that id, or 0. */
 static int64_t name_source(const char *path, char out[SB_PATH_MAX]) {
@@ -53,6 +55,15 @@ static int64_t choose_time(const sb_life *lives, size_t count) {
     return time;
 }
 
+/* A whole run's file ends where its journal goes on, by two clocks that agree only so well. */
+static bool is_continued(const sb_life *life, const sb_life *lives, size_t count) {
+    for (size_t i = 0; life->has_state && life->pid && i < count; i++)
+        if (lives[i].has_state && lives[i].pid == life->pid && lives[i].began > life->began &&
+            llabs(lives[i].began - life->ended) < SEAM)
+            return true;
+    return false;
+}
+
 bool sb_lives_choose(sb_lives *lives, sb_stacks *stacks) {
     const sb_life *all = SB_ITEMS(&lives->lives, sb_life);
     const size_t count = SB_ITEM_COUNT(&lives->lives, sb_life);
@@ -61,6 +72,7 @@ bool sb_lives_choose(sb_lives *lives, sb_stacks *stacks) {
     if (!is_kept) return false;
     int64_t latest = 0;
     for (size_t i = 0; i < count; i++) {
+        if (is_continued(&all[i], all, count)) continue;
         is_kept[i] = all[i].ended == 0 || all[i].ended > time || all[i].last_began == time;
         *(is_kept[i] ? &lives->kept : &lives->left_out) += all[i].has_state;
         if (is_kept[i] || !all[i].has_state || all[i].ended < latest) continue;

@@ -1,6 +1,7 @@
 #include "cli/read/merge.h"
 
 #include "base/text.h"
+#include "cli/read/journals.h"
 #include "cli/read/lives.h"
 #include "cli/terminal.h"
 #include "os/file.h"
@@ -12,10 +13,11 @@
 #include <string.h>
 
 static int compare_inputs(const void *left, const void *right) {
-    const char *first = ((const sb_input *)left)->path;
-    const char *second = ((const sb_input *)right)->path;
-    const int by_name = strcmp(sb_base_name(first), sb_base_name(second));
-    return by_name ? by_name : strcmp(first, second);
+    const sb_input *first = left;
+    const sb_input *second = right;
+    const int by_name = strcmp(sb_base_name(first->path), sb_base_name(second->path));
+    const int by_origin = !first->contents.start - !second->contents.start;
+    return by_name ? by_name : by_origin ? by_origin : strcmp(first->path, second->path);
 }
 
 /* Overlapping patterns must not count a file twice. */
@@ -24,6 +26,12 @@ static bool is_repeated(sb_intern *places, const char *path) {
     const uint32_t known = places->count;
     return sb_path_absolute(path, true, place) &&
            sb_intern_add(places, place, strlen(place)) < known;
+}
+
+/* A journal may still have an interval whose file is there too. That sorts just after it. */
+static bool is_superseded(const sb_input *input, const sb_input *end) {
+    return input->contents.start && input + 1 < end &&
+           strcmp(input->path, sb_base_name(input[1].path)) == 0;
 }
 
 /* Not sb_path_read_all, which takes no pipe. */
@@ -46,7 +54,10 @@ static int read_all(const char *path, sb_buffer *out) {
 static bool merge_file(const sb_input *input, sb_reading *reading, sb_stacks *out) {
     const char *name = strcmp(input->path, SB_STANDARD_INPUT) == 0 ? "standard input" : input->path;
     sb_buffer bytes = {0};
-    const int error = read_all(input->path, &bytes);
+    int error = input->contents.start ? 0 : read_all(input->path, &bytes);
+    if (input->contents.start &&
+        !sb_buffer_append(&bytes, input->contents.start, input->contents.length))
+        error = ENOMEM;
     const char *problem = error == 0 ? sb_read_profile(out, &bytes, reading) : NULL;
     const bool is_skipped =
         problem && input->may_be_foreign && (reading->is_foreign || bytes.size == 0);
@@ -72,6 +83,7 @@ static void describe_choice(const sb_lives *lives, sb_merge *merge) {
 
 bool sb_files_merge(sb_files *files, sb_merge *merge, sb_stacks *out) {
     if (files->memory.failed) return sb_say_out_of_memory();
+    if (!sb_files_read_journals(files)) return false;
     const size_t count = sb_files_count(files);
     sb_input *inputs = SB_ITEMS(&files->inputs, sb_input);
     if (count > 1) qsort(inputs, count, sizeof *inputs, compare_inputs);
@@ -82,7 +94,8 @@ bool sb_files_merge(sb_files *files, sb_merge *merge, sb_stacks *out) {
     sb_intern places = {0};
     bool is_read = true;
     for (size_t i = count; is_read && i-- > 0;) {
-        if (is_repeated(&places, inputs[i].path)) continue;
+        if (is_superseded(&inputs[i], inputs + count) || is_repeated(&places, inputs[i].path))
+            continue;
         sb_reading reading = {.only_pid = merge->only_pid, .naming = merge->naming};
         is_read =
             (sb_lives_begin_file(&lives, inputs[i].path, &reading) || sb_say_out_of_memory()) &&

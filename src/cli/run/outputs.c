@@ -67,6 +67,13 @@ bool sb_outputs_await(const sb_outputs *outputs) {
     return true;
 }
 
+bool sb_outputs_is_new(const sb_outputs *outputs, const char *path) {
+    const char *name = sb_base_name(path);
+    const uint32_t id = sb_intern_find(&outputs->before, name, strlen(name));
+    const int64_t modified = sb_path_modified(path);
+    return modified != 0 && (id == SB_NONE || *sb_intern_value(&outputs->before, id) != modified);
+}
+
 void sb_outputs_collect(sb_outputs *outputs, int64_t id, sb_files *out) {
     list(outputs, id, out);
 }

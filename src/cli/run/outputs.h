@@ -13,6 +13,8 @@ typedef struct sb_outputs {
 void sb_outputs_remember(sb_outputs *outputs, const char *pattern);
 /* Waits a moment for processes that outlive the program. False if some are still running. */
 bool sb_outputs_await(const sb_outputs *outputs);
+/* Until they are collected: whether the run has written this file. */
+bool sb_outputs_is_new(const sb_outputs *outputs, const char *path);
 /* After the run of the process `id`. */
 void sb_outputs_collect(sb_outputs *outputs, int64_t id, sb_files *out);
 void sb_outputs_free(sb_outputs *outputs);

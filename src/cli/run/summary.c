@@ -1,6 +1,7 @@
 #include "cli/run/summary.h"
 
 #include "cli/read/merge.h"
+#include "cli/run/journals.h"
 #include "cli/terminal.h"
 #include "cli/view/save.h"
 #include "cli/view/view.h"
@@ -19,6 +20,16 @@ static void name_files(const sb_files *files) {
            count == 1 ? "that file" : "those files");
 }
 
+/* For a program that came to a bad end, which may have been for want of memory. */
+static bool show_held_memory(const sb_run *run, const sb_stacks *stacks, uint32_t shown) {
+    const uint32_t held =
+        sb_stacks_find_type(stacks, sb_kinds[SB_HEAP].columns[SB_LIVE_BYTES].name);
+    if (!(run->recovered_kinds & SB_KIND_BIT(SB_HEAP)) || held == SB_NONE || held == shown)
+        return false;
+    fputs("stackbeat: memory held at the end: ", stderr);
+    return sb_view_top(stderr, stacks, held, ROWS);
+}
+
 /* Returns false if a view was wanted and could not be written. */
 static bool show(const sb_run *run, sb_files *files) {
     sb_stacks stacks = {0};
@@ -29,7 +40,8 @@ static bool show(const sb_run *run, sb_files *files) {
     if (is_read && !run->is_quiet) {
         fputs("stackbeat: ", stderr);
         sb_view_top(stderr, &stacks, type, ROWS);
-        sb_merge_say_caveat(&merge, &stacks, run->view_path ? SB_NONE : type);
+        const bool shows_held = show_held_memory(run, &stacks, type);
+        sb_merge_say_caveat(&merge, &stacks, run->view_path || shows_held ? SB_NONE : type);
     }
     if (is_read && run->view_path) {
         const sb_view view = {sb_view_kind_of(run->view_path), type, 0,
@@ -44,26 +56,33 @@ static bool show(const sb_run *run, sb_files *files) {
 }
 
 static void explain_absence(const sb_run *run) {
-    const char *advice = ". If the program changes its user, give it a directory with -o; if it "
-                         "ends by a bare system call, a shorter --interval";
-    if (run->config.output && sb_ends_with(run->config.output, "/"))
-        advice =
-            ". A directory gets none from a process that ends before its first sample, changes "
-            "to a user who cannot write there, or ends by a bare system call in its first interval";
-    if (run->child.signal) advice = "; with a shorter --interval, one is written before the end";
+    const char *advice = "; the program may have ended before its first sample";
+    if (!run->journals[0] && !run->config.journal)
+        advice = "; with a shorter --interval, one is written before the end";
     if (run->config.programs) advice = "; does STACKBEAT_PROGRAMS name a program that ran?";
     sb_say("warning: no profile was written%s", advice);
 }
 
+static void say_ending(const sb_run *run) {
+    const bool had_journal = run->journals[0] || run->config.journal;
+    const char *fate = run->recovered_kinds ? "; its last samples were recovered from its journal"
+                       : run->child.could_flush || had_journal ? ""
+                                                               : "; its last interval is lost";
+    if (run->child.signal)
+        sb_say("%s ended by a signal: %s%s", run->program[0], sb_child_signal_text(&run->child),
+               fate);
+    else if (run->recovered_kinds)
+        sb_say("%s exited with status %d%s", run->program[0], run->child.status, fate);
+}
+
 void sb_run_summarise(sb_run *run) {
     const bool is_alone = !run->outputs.pattern || sb_outputs_await(&run->outputs);
+    sb_run_recover(run);
     sb_files files = {0};
     if (run->outputs.pattern) sb_outputs_collect(&run->outputs, run->child.id, &files);
     const bool has_files = sb_files_count(&files) > 0;
     const bool needs_reading = has_files && (run->view_path || !run->is_quiet);
-    if (run->child.signal && !run->is_quiet)
-        sb_say("%s ended by a signal: %s%s", run->program[0], sb_child_signal_text(&run->child),
-               run->child.could_flush ? "" : "; its last interval is lost");
+    if (!run->is_quiet) say_ending(run);
     const bool is_saved = !needs_reading || show(run, &files);
     if (!has_files && run->outputs.pattern && !run->cannot_preload) explain_absence(run);
     if (has_files && !run->scratch[0] && !run->is_quiet) name_files(&files);

@@ -200,6 +200,7 @@ static void scan(bool thorough) {
 
 static void forget(sb_thread *thread) {
     sb_perf_detach(thread);
+    sb_proc_release_thread(thread->id);
     sb_threads_lock();
     sb_threads_remove(thread);
     sb_threads_unlock();
@@ -244,6 +245,9 @@ static bool is_host_gone(void) {
 static sb_engine_rate attach(void) {
     sb_perf_policy_detach_all();
     sb_proc_open();
+    /* The first thread may change its user before the first look at it. */
+    if (sb_kinds_need(settings->profiles, SB_NEEDS_BLOCKED_STACKS))
+        sb_thread_blocked_at(sb_process_id(), &(uintptr_t){0}, &(uintptr_t){0});
     const sb_engine_rate rate = sb_perf_policy_rate();
     poll_threads(true);
     return rate;

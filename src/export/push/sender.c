@@ -80,7 +80,7 @@ static void submit_part(void *context, const sb_part *part) {
     sb_event_notify(&wake);
 }
 
-static void take(const sb_offer *offer) {
+static bool take(const sb_offer *offer) {
     const sb_identity *identity = offer->identity;
     if (sender.deadline == SB_NEVER) sender.has_offer = true;
     sb_profile bare = {0};
@@ -91,9 +91,10 @@ static void take(const sb_offer *offer) {
                          sb_protocol_of(sender.config)->limits, submit_part, (void *)&identity);
     sb_profile_free(&bare);
     tell_drops(false);
-    if (!sender.config->spool) return;
+    if (!sender.config->spool) return true;
     sb_spool_tell_drops(&sender.spool, false);
     sb_event_notify(&wake); /* others may have left something there */
+    return true;
 }
 
 static bool is_news(int kind) {

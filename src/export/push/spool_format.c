@@ -1,5 +1,7 @@
 #include "export/push/spool_format.h"
 
+#include "base/little_endian.h"
+
 #include <string.h>
 #include <zlib.h>
 
@@ -8,14 +10,6 @@
 
 static const uint8_t magic[8] = {'S', 'B', 'S', 'P', 'O', 'O', 'L', '\n'};
 enum { VERSION_AT = 8, FLAGS_AT = 12, SIZE_AT = 16, CHECKSUM_AT = 20, HEADER_SIZE = 24 };
-
-static void put(uint8_t *at, uint32_t value) {
-    for (size_t i = 0; i < sizeof value; i++) at[i] = (uint8_t)(value >> 8 * i);
-}
-
-static uint32_t get(const uint8_t *at) {
-    return at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
-}
 
 static uint32_t checksum(const sb_buffer *file) {
     const uLong of_header = crc32(0, file->data, CHECKSUM_AT);
@@ -27,10 +21,10 @@ bool sb_spool_pack(const sb_request *request, sb_buffer *out) {
         !sb_buffer_append(out, request->body.data, request->body.size))
         return false;
     memcpy(out->data, magic, sizeof magic);
-    put(out->data + VERSION_AT, VERSION);
-    put(out->data + FLAGS_AT, request->is_gzipped ? FLAG_GZIPPED : 0);
-    put(out->data + SIZE_AT, (uint32_t)request->body.size);
-    put(out->data + CHECKSUM_AT, checksum(out));
+    sb_put_32(out->data + VERSION_AT, VERSION);
+    sb_put_32(out->data + FLAGS_AT, request->is_gzipped ? FLAG_GZIPPED : 0);
+    sb_put_32(out->data + SIZE_AT, (uint32_t)request->body.size);
+    sb_put_32(out->data + CHECKSUM_AT, checksum(out));
     return true;
 }
 
@@ -38,11 +32,11 @@ sb_spool_state sb_spool_unpack(sb_request *request) {
     sb_buffer *file = &request->body;
     if (file->size < HEADER_SIZE || memcmp(file->data, magic, sizeof magic) != 0)
         return SB_SPOOL_TORN;
-    if (get(file->data + VERSION_AT) > VERSION) return SB_SPOOL_NEWER;
-    if (get(file->data + SIZE_AT) != file->size - HEADER_SIZE ||
-        get(file->data + CHECKSUM_AT) != checksum(file))
+    if (sb_get_32(file->data + VERSION_AT) > VERSION) return SB_SPOOL_NEWER;
+    if (sb_get_32(file->data + SIZE_AT) != file->size - HEADER_SIZE ||
+        sb_get_32(file->data + CHECKSUM_AT) != checksum(file))
         return SB_SPOOL_TORN;
-    request->is_gzipped = get(file->data + FLAGS_AT) & FLAG_GZIPPED;
+    request->is_gzipped = sb_get_32(file->data + FLAGS_AT) & FLAG_GZIPPED;
     file->size -= HEADER_SIZE;
     memmove(file->data, file->data + HEADER_SIZE, file->size);
     return SB_SPOOL_WHOLE;

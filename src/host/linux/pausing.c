@@ -110,6 +110,7 @@ static bool tasks_have_callers_capabilities(void) {
  * on others. So if the caller's capabilities differ, our threads end, and start again as it. */
 #define CHANGES_IDENTITY(name, parameters, arguments)                                              \
     int sb_wrap_##name parameters {                                                                \
+        sb_lifecycle_before_change_of_user();                                                      \
         const bool paused = sb_lifecycle_state() != SB_STATE_DORMANT &&                            \
                             !tasks_have_callers_capabilities() && pause_for(SB_PAUSE_ALL, 0);      \
         return resume_after(paused, sb_libc()->name arguments);                                    \

@@ -226,6 +226,18 @@ static int64_t audit_threads(void) {
     return outstanding;
 }
 
+static sb_tally preview(const sb_tallies *earlier) {
+    (void)earlier;
+    const sb_cpu_reading now = sb_cpu_read();
+    const int64_t own = now.profiler - ledger.accounted.profiler;
+    const int64_t unexplained = ledger.balance + now.process - ledger.accounted.process - own;
+    sb_tally lent = ledger.tally;
+    lent.period = ledger.rate.period;
+    lent.pending_own = own >= smallest_entry() ? own : 0;
+    lent.pending_unsampled = unexplained >= smallest_entry() ? unexplained : 0;
+    return lent;
+}
+
 static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
     (void)earlier;
     share_pools();
@@ -258,4 +270,5 @@ const sb_book sb_cpu_book = {.open = open_ledger,
                              .enter = enter_sample,
                              .settle = settle,
                              .slow_down = slow_down,
+                             .preview = preview,
                              .close = close_interval};

@@ -54,6 +54,7 @@ uint32_t sb_heap_forget(uintptr_t block) {
             !atomic_compare_exchange_strong(&blocks[slot], &expected, 0))
             continue;
         atomic_fetch_sub(&sb_heap_counts[slot / BUCKET_SIZE], 1);
+        sb_recorder_tell_news();
         return slot;
     }
     return SB_NONE;

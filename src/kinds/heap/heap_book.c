@@ -42,17 +42,29 @@ static void enter(const sb_raw_sample *sample) {
     remember(&sample->event, sb_tally_add_event(&book.tally, sample));
 }
 
-static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
+static sb_tally preview(const sb_tallies *earlier) {
     (void)earlier;
-    struct book old = book;
-    book = (struct book){.tally.period = old.tally.period};
-    for (size_t i = 0; i < SB_ITEM_COUNT(&old.blocks, block); i++) {
-        const block *held = &SB_ITEMS(&old.blocks, block)[i];
+    for (uint32_t id = 0; id < book.tally.samples.count; id++) {
+        sb_values *values = sb_tally_values(&book.tally, id);
+        values->of[SB_LIVE_OBJECTS] = values->of[SB_LIVE_BYTES] = 0;
+    }
+    for (size_t i = 0; i < SB_ITEM_COUNT(&book.blocks, block); i++) {
+        const block *held = &SB_ITEMS(&book.blocks, block)[i];
         if (!sb_heap_is_live(held->event.block, held->event.slot)) continue;
-        sb_values *values = sb_tally_values(&old.tally, held->sample);
+        sb_values *values = sb_tally_values(&book.tally, held->sample);
         values->of[SB_LIVE_OBJECTS] += held->event.count;
         values->of[SB_LIVE_BYTES] += held->event.amount;
-        if (is_last) continue;
+    }
+    return book.tally;
+}
+
+static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
+    preview(earlier);
+    struct book old = book;
+    book = (struct book){.tally.period = old.tally.period};
+    for (size_t i = 0; !is_last && i < SB_ITEM_COUNT(&old.blocks, block); i++) {
+        const block *held = &SB_ITEMS(&old.blocks, block)[i];
+        if (!sb_heap_is_live(held->event.block, held->event.slot)) continue;
         /* A span is long over by the next interval, and would keep every block apart. */
         sb_tally_key key = *sb_tally_key_of(&old.tally, held->sample);
         key.span = (sb_span){0};
@@ -67,4 +79,4 @@ static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
 }
 
 const sb_book sb_heap_book = {
-    .arm = arm, .open = open_book, .enter = enter, .close = close_interval};
+    .arm = arm, .open = open_book, .enter = enter, .preview = preview, .close = close_interval};

@@ -18,6 +18,11 @@ static void enter(const sb_raw_sample *sample) {
     sb_tally_add_event(&tally, sample);
 }
 
+static sb_tally preview(const sb_tallies *earlier) {
+    (void)earlier;
+    return tally;
+}
+
 static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
     (void)earlier;
     (void)is_last;
@@ -27,4 +32,4 @@ static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
 }
 
 const sb_book sb_lock_book = {
-    .arm = arm, .open = open_book, .enter = enter, .close = close_interval};
+    .arm = arm, .open = open_book, .enter = enter, .preview = preview, .close = close_interval};

@@ -244,6 +244,16 @@ static void add_running_time(const sb_tally *cpu) {
     book.tally.stacks_taken += cpu->stacks_taken;
 }
 
+static sb_tally preview(const sb_tallies *earlier) {
+    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++)
+        if (thread->state != SB_THREAD_FREE && thread->account.wall)
+            flush_stack(thread->account.wall);
+    sb_tally lent = book.tally;
+    lent.period = book.period;
+    lent.stacks_taken += earlier->of[SB_CPU].stacks_taken;
+    return lent;
+}
+
 static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
     for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
         state *self = thread->state == SB_THREAD_FREE ? NULL : state_of(thread);
@@ -267,4 +277,5 @@ const sb_book sb_wall_book = {.open = open_book,
                               .enter = enter_sample,
                               .settle = settle,
                               .slow_down = slow_down,
+                              .preview = preview,
                               .close = close_interval};

@@ -12,6 +12,10 @@ void sb_parcel_close(void) {}
 
 void sb_parcel_fill(void) {}
 
+bool sb_parcel_is_open(void) {
+    return false;
+}
+
 bool sb_parcel_unpack(void) {
     return false;
 }

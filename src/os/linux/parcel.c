@@ -84,8 +84,12 @@ static bool send_files(int sender, const int *files, size_t count) {
     return syscall(SYS_sendmmsg, sender, &message, 1, 0) == 1;
 }
 
+bool sb_parcel_is_open(void) {
+    return parcel.socket != SB_NO_FILE;
+}
+
 void sb_parcel_fill(void) {
-    if (parcel.socket == SB_NO_FILE) return;
+    if (!sb_parcel_is_open()) return;
     size_t count = 0;
     for (int number = 0; number < SB_MOST_FILES; number++)
         if (fcntl(number, F_GETFD) >= 0) parcel.numbers[count++] = number;

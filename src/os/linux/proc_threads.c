@@ -1,10 +1,13 @@
 /* What /proc/self/task says about the host's threads. */
 #include "base/after_fork.h"
+#include "base/log.h"
 #include "base/tasks.h"
+#include "os/limits.h"
 #include "os/linux/proc_text.h"
 #include "os/linux/threads.h"
 #include "os/posix/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,18 +17,43 @@
 
 #define TASKS "/proc/self/task"
 
+#define MOST_CALL_FILES 32
+
 static int held = -1;
 
+/* Once a process is not dumpable, a thread's "syscall" can no longer be opened, but still be read.
+ */
+static struct call_file {
+    sb_thread_id thread; /* 0: free */
+    int file;
+} call_files[MOST_CALL_FILES];
+
+static struct call_file *call_file_of(sb_thread_id thread) {
+    for (size_t i = 0; i < MOST_CALL_FILES; i++)
+        if (call_files[i].thread == thread) return &call_files[i];
+    return NULL;
+}
+
+void sb_proc_release_thread(sb_thread_id thread) {
+    struct call_file *kept = call_file_of(thread);
+    if (!kept || thread == 0) return;
+    if (sb_thread_is_ours()) close(kept->file);
+    kept->thread = 0;
+}
+
 void sb_proc_open(void) {
+    memset(call_files, 0, sizeof call_files);
     held = sb_files_are_private() ? open(TASKS, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 }
 
 void sb_proc_close(void) {
+    for (size_t i = 0; i < MOST_CALL_FILES; i++) sb_proc_release_thread(call_files[i].thread);
     if (sb_thread_is_ours()) sb_file_close(held);
     held = -1;
 }
 
 SB_AFTER_FORK {
+    memset(call_files, 0, sizeof call_files);
     held = -1;
 }
 
@@ -85,9 +113,31 @@ bool sb_proc_is_surely_unfiltered(sb_thread_id thread) {
     return status.length > 0 && !sb_parse_status_seccomp(status);
 }
 
+/* Keeps the file if there is room. Otherwise the caller closes it. */
+static int open_call_file(sb_thread_id thread) {
+    static bool warned;
+    char path[64];
+    sb_format(path, sizeof path, "%" PRId64 "/syscall", thread);
+    const int file = open_in_tasks(path);
+    if (file < 0 && errno == EACCES && !warned) {
+        warned = true;
+        sb_log(SB_LOG_WARN,
+               "the process is not dumpable, as after a change of user, so the wall profile shows "
+               "the waits of threads that began since then as [unsampled]");
+    }
+    struct call_file *room = call_file_of(0);
+    if (file >= 0 && held >= 0 && room && !sb_file_is_in_the_way(file, sb_limit_on(SB_OPEN_FILES)))
+        *room = (struct call_file){thread, file};
+    return file;
+}
+
 bool sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc) {
+    const struct call_file *kept = call_file_of(thread);
+    const int file = kept ? kept->file : open_call_file(thread);
     char text[256];
-    return sb_parse_syscall(read_thread_file(thread, "syscall", text, sizeof text), sp, pc);
+    const ssize_t size = file < 0 ? 0 : pread(file, text, sizeof text, 0);
+    if (!call_file_of(thread)) sb_file_close(file);
+    return sb_parse_syscall((sb_slice){text, size > 0 ? (size_t)size : 0}, sp, pc);
 }
 
 int64_t sb_thread_blocking_call(sb_thread_id thread) {

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/run/journals.h"
 #include "cli/run/summary.h"
 #include "cli/settings.h"
 #include "cli/terminal.h"
@@ -104,23 +105,25 @@ static int supervise(sb_run *run) {
     } else {
         sb_say("error: cannot run %s: %s", run->program[0], sb_error_text(error));
         if (run->scratch[0]) sb_scratch_remove(run->scratch);
+        if (run->journals[0]) sb_scratch_remove(run->journals);
     }
     sb_child_share_fate(&run->child);
     return run->child.status;
 }
 
 /* The scratch directory of a run that has started this one is no choice of the user's. */
-static bool forget_outer_run(void) {
-    const sb_slice inherited = sb_setting(SB_OPTION_PREFIX, "OUTPUT");
+static bool forget_outer_run(const char *name, const char *file) {
+    const sb_slice inherited = sb_setting(SB_OPTION_PREFIX, name);
     char path[SB_PATH_MAX];
-    sb_format(path, sizeof path, "%.*s", (int)inherited.length, inherited.start);
-    return !sb_scratch_holds(path) || sb_settings_export("OUTPUT", "");
+    sb_format(path, sizeof path, "%.*s%s", (int)inherited.length, inherited.start, file);
+    return !sb_scratch_holds(path) || sb_settings_export(name, "");
 }
 
 int sb_command_run(char **arguments) {
     sb_run run = {0};
     sb_arguments parser = {.rest = arguments};
-    if (!forget_outer_run()) return SB_EXIT_FAILED;
+    if (!forget_outer_run("OUTPUT", "") || !forget_outer_run("JOURNAL", SB_SCRATCH_FILE))
+        return SB_EXIT_FAILED;
     while (sb_arguments_next_flag(&parser)) {
         if (sb_switch_is(&parser, 'h', "help")) return sb_settings_print_help(help);
         if (sb_switch_is(&parser, 'q', "quiet"))
@@ -134,7 +137,7 @@ int sb_command_run(char **arguments) {
         return SB_EXIT_USAGE;
     }
     const bool is_ready = load_config(&run.config) && preload(&run) && prepare_for_signals(&run) &&
-                          choose_output(&run);
+                          choose_output(&run) && sb_run_arrange_journals(&run);
     const int status = is_ready ? supervise(&run) : SB_EXIT_FAILED;
     sb_outputs_free(&run.outputs);
     sb_config_free(&run.config);

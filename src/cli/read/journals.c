@@ -1,0 +1,64 @@
+#include "cli/read/journals.h"
+
+#include "cli/terminal.h"
+#include "export/encode/pprof.h"
+#include "export/output_name.h"
+#include "journal/recovery.h"
+#include "os/kept_file.h"
+#include "os/process.h"
+
+#include <errno.h>
+
+static bool add_profile(void *context, sb_route route, const sb_offer *offer) {
+    (void)route;
+    sb_files *files = context;
+    char name[SB_FILE_NAME_SIZE];
+    sb_output_interval_name(offer->profile, offer->identity, false, name);
+    const sb_pprof_style style = {&offer->identity->user,
+                                  .process_id = offer->identity->process_id};
+    sb_buffer bytes = {0};
+    sb_input input = {sb_arena_format(&files->memory, "%s", name), false, {0}};
+    if (sb_pprof_encode(offer->profile, style, &bytes))
+        input.contents =
+            (sb_slice){sb_arena_text(&files->memory, (char *)bytes.data, bytes.size), bytes.size};
+    sb_buffer_free(&bytes);
+    return input.path && input.contents.start &&
+           sb_buffer_append(&files->inputs, &input, sizeof input);
+}
+
+static bool read_journal(sb_files *files, const char *path) {
+    static const _Atomic int64_t no_deadline = SB_NEVER;
+    const sb_config settings = {.symbol_memory = INT64_MAX,
+                                .debug_directories = SB_DEBUG_DIRECTORY};
+    sb_recovery how = {1U << SB_BY_FILE, add_profile, files,
+                       sb_journal_naming_for(&settings, &no_deadline)};
+    sb_file file = SB_NO_FILE;
+    sb_buffer bytes = {0};
+    int error = sb_file_open(path, &file);
+    if (error == 0) error = sb_file_read_all(file, SB_JOURNAL_LIMIT, &bytes);
+    how.naming.trusts_all_files = error == 0 && sb_file_is_from_equal(file);
+    sb_file_close(file);
+    const char *problem = error == 0 ? sb_journal_read(&bytes, &how) : NULL;
+    sb_buffer_free(&bytes);
+    if (error == EFBIG) problem = "is larger than any journal";
+    if (problem)
+        sb_say("error: %s %s", path, problem);
+    else if (error != 0)
+        sb_say("error: cannot read %s: %s", path, sb_error_text(error));
+    return error == 0 && !problem;
+}
+
+bool sb_files_read_journals(sb_files *files) {
+    const size_t count = SB_ITEM_COUNT(&files->journals, sb_input);
+    files->journals.size = 0;
+    for (size_t i = 0; i < count; i++) {
+        const sb_input *journal = &SB_ITEMS(&files->journals, sb_input)[i];
+        /* One that was listed may have been exported and deleted since. */
+        if (count > 1 && sb_path_kind_of(journal->path) == SB_PATH_MISSING) continue;
+        if (!read_journal(files, journal->path)) return false;
+    }
+    if (count == 0 || sb_files_count(files) > 0) return true;
+    sb_say("error: the journal%s no samples that have not been exported",
+           count == 1 ? " has" : "s have");
+    return false;
+}
