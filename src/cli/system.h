@@ -20,7 +20,7 @@ int sb_scratch_create(char out[SB_PATH_MAX]);
 /* Whether this is the path of that file in such a directory. */
 bool sb_scratch_holds(const char *path);
 void sb_scratch_remove(const char *path);
-void sb_scratch_remove_if_empty(const char *path);
+bool sb_scratch_remove_if_empty(const char *path);
 /* Whether files can be made in the directory, or the directory itself if it is missing. */
 int sb_directory_try_writing(const char *path);
 /* Whether a running process has claimed the name, as sb_directory_claim does. */

@@ -31,6 +31,7 @@ static struct {
     bool opens_late; /* a directory of its own, which must not be left empty */
     bool has_written[SB_KIND_COUNT];
     bool has_claimed;
+    bool has_left_gap; /* among the intervals, which only the journal can fill */
     bool warned_of_overflow;
     int last_error;
     sb_directory directory;
@@ -164,10 +165,13 @@ static bool can_wait(const sb_profile *total) {
 }
 
 static bool conclude(const sb_offer *offer, int error) {
-    if (error == EACCES && offer->has_proxy) return false;
+    if (error == EACCES && offer->has_proxy) {
+        sink.has_left_gap = sink.is_directory;
+        return false;
+    }
     sb_count(error == 0 ? STACKBEAT_PROFILES_SENT : STACKBEAT_PROFILES_FAILED);
     report(error);
-    return error == 0;
+    return error == 0 && !sink.has_left_gap;
 }
 
 static bool take(const sb_offer *offer) {

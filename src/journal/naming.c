@@ -61,9 +61,13 @@ static void open_module(const namer *self, uint32_t mapping, char path[SB_PATH_M
         return;
     const bool is_trusted = self->naming->trusts_all_files || sb_file_is_trusted(file) ||
                             (self->naming->program && strcmp(path, self->naming->program) == 0);
+    static bool warned;
     if (!is_trusted)
-        sb_log(SB_LOG_INFO, "not reading %s for a journal's names, since another user can write it",
+        sb_log(warned ? SB_LOG_INFO : SB_LOG_WARN,
+               "not reading %s for a journal's names, since another user can write it; \"stackbeat "
+               "report --debug-dirs\" can",
                path);
+    warned = warned || !is_trusted;
     if (!is_trusted ||
         (out->image.build_id_size == 0 && sb_file_modified(file) != signs->modified)) {
         sb_file_close(file);

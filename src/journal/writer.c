@@ -31,7 +31,7 @@ static struct journal {
     size_t first_size;  /* of its first record */
     uint32_t failed_in; /* the interval whose record could not be written, or 0 */
     bool has_warned;
-    bool has_keeper; /* the exporter's, once it has started */
+    sb_file keeper_sign; /* held, since after a change of user we could not look for it */
 
     sb_mutex lock; /* for the rest, which the exporter uses too */
     sb_file file;
@@ -51,14 +51,8 @@ sb_directory *sb_journal_directory(void) {
     return journal.is_open ? &journal.directory : NULL;
 }
 
-/* After a change of user we can no longer look, and go by what we saw before. */
 bool sb_journal_has_keeper(void) {
-    if (!journal.is_open || !journal.has_keeper) return false;
-    sb_file sign = SB_NO_FILE;
-    journal.has_keeper =
-        sb_directory_open_file(&journal.directory, SB_JOURNAL_KEEPER, &sign) != ENOENT;
-    sb_file_close(sign);
-    return journal.has_keeper;
+    return journal.is_open && sb_file_has_name(journal.keeper_sign);
 }
 
 /* A server may have thousands of children, all with the same trouble. */
@@ -93,9 +87,10 @@ void sb_journal_open(const sb_journal_setup *setup) {
     int error = sb_directory_open(&journal.directory, setup->config->journal, true);
     for (int i = 0; i < MOST_CREATIONS && error == (i == 0 ? 0 : EAGAIN); i++) error = create();
     journal.is_open = error == 0;
-    journal.has_keeper = true; /* until we have looked */
-    sb_journal_has_keeper();
-    if (journal.is_open) return;
+    if (journal.is_open) {
+        sb_directory_open_file(&journal.directory, SB_JOURNAL_KEEPER, &journal.keeper_sign);
+        return;
+    }
     report(sb_error_text(error));
     sb_directory_close(&journal.directory);
 }
@@ -119,6 +114,7 @@ void sb_journal_close(bool is_last_word) {
         sb_journal_header_write(journal.file, &journal.header);
     }
     sb_file_close(journal.file);
+    sb_file_close(journal.keeper_sign);
     sb_directory_close(&journal.directory);
     sb_mirror_clear(&journal.mirror);
     sb_buffer_free(&journal.record);

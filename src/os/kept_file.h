@@ -10,6 +10,7 @@ int sb_kept_file_open(const sb_directory *directory, const char *name, bool is_n
 /* One thread at a time. */
 int sb_kept_file_write(sb_file file, uint64_t offset, const void *data, size_t size);
 
+bool sb_file_has_name(sb_file file);    /* it has not been deleted */
 int64_t sb_file_modified(sb_file file); /* Unix time; 0 if unknown */
 
 /* Whether only we or root can have written it. */

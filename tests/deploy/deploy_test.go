@@ -157,6 +157,10 @@ func TestKubernetes(t *testing.T) {
 	pushes(t, variables, "http://pyroscope.observability:4040"+pyroscopeRoute, "STACKBEAT_SERVICE shop", "STACKBEAT_PROGRAMS shop",
 		"STACKBEAT_LABELS version=1.4.2,pod=shop-7d9,namespace=prod,node=node-1")
 
+	if state := pod.Spec.Containers[0].VolumeMounts[1]; state.ReadOnly || state.Name != pod.Spec.Volumes[1].Name ||
+		filepath.Dir(variables["STACKBEAT_JOURNAL"]) != state.MountPath {
+		t.Errorf("the journal is not on %v", state)
+	}
 	filled, used := pod.Spec.InitContainers[0].VolumeMounts[0], pod.Spec.Containers[0].VolumeMounts[0]
 	if filled.Name != used.Name || !strings.Contains(read("preload.Dockerfile"), `"`+filled.MountPath+`/"]`) ||
 		variables["LD_PRELOAD"] != used.MountPath+"/lib/libstackbeat.so.1" {

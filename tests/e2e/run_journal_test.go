@@ -85,9 +85,24 @@ func TestRunWritesForWorkersThatCannot(t *testing.T) {
 			s := readSamples(t, append(p.glob("cpu.pb.gz*"), p.glob("out/*")...)...)
 			// Each of the three may have had one sample ahead of its time.
 			used := p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
-			if p.sees(s, "compute"); s.total() < p.fact("compute")-2*int64(defaultPeriod) || s.total() > int64(used)+3*int64(defaultPeriod) {
+			if p.sees(s, "compute"); s.total() < p.fact("compute")-int64(2*p.gap) || s.total() > int64(used)+int64(3*p.gap) {
 				t.Errorf("%v were used, %d ns of them by the workers:%v", used, p.fact("compute"), s)
 			}
 		})
+	}
+}
+
+func TestRunFillsTheGapsInADirectory(t *testing.T) {
+	t.Parallel()
+	needRoot(t)
+	p := command(t, "run", "-q", "-o", "out/", hostPath("dying"), "lends_its_rights").runQuietly()
+	p.sees(readSamples(t, p.glob("out/*")...), "compute", "compute_again")
+}
+
+func TestRunTakesNoOtherJournalIntoAPage(t *testing.T) {
+	t.Parallel()
+	s := storedJournal(t, slices.Clone)
+	if command(t, "run", "-o", "a.html", "true").with("STACKBEAT_JOURNAL=" + s.journals).run(); len(s.left()) != 1 {
+		t.Error("the journal is gone")
 	}
 }

@@ -171,7 +171,10 @@ func TestRunInADirectoryWithAPercentSign(t *testing.T) {
 
 func TestKillingRunKillsTheProgram(t *testing.T) {
 	t.Parallel()
-	p := command(t, "run", "-o", "cpu.pb.gz", hostPath("signals"), "waits_to_be_killed").start().awaitFact("work")
+	temporary := scratch(t) // where the journal stays
+	p := command(t, "run", "-o", "cpu.pb.gz", hostPath("signals"), "waits_to_be_killed").with("TMPDIR=" + temporary).start().awaitFact("work")
+	journals := filepath.Dir(must(filepath.Glob(temporary + "/*/*.journal"))[0])
+	eventually(t, "a sample", func() bool { return len(reported(t, journals, "cpu").under("work")) > 0 })
 	check(p.cmd.Process.Kill())
 	p.diesOf(syscall.SIGKILL) // This waits for all that hold the output.
 	if len(p.glob("*")) > 0 {

@@ -95,6 +95,16 @@ static void has_workers(void) {
     }
 }
 
+BURNER(compute_again)
+
+static void lends_its_rights(void) {
+    CHECK(seteuid(NOBODY) == 0);
+    compute(300);
+    stackbeat_flush();
+    CHECK(seteuid(0) == 0);
+    compute_again(300);
+}
+
 /* Far more than one log holds, with a flush before the sample buffer could fill. */
 static void floods(void) {
     while (steps < 60500) {
@@ -133,4 +143,5 @@ static void rests(void) {}
 
 const scenario scenarios[] = {
     SCENARIO(works), SCENARIO(works_as_nobody), SCENARIO(floods),      SCENARIO(frees_and_rests),
-    SCENARIO(leaks), SCENARIO(rests),           SCENARIO(has_workers), {NULL, NULL}};
+    SCENARIO(leaks), SCENARIO(rests),           SCENARIO(has_workers), SCENARIO(lends_its_rights),
+    {NULL, NULL}};

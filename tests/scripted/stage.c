@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "code/modules.h"
+#include "os/process.h"
 #include "otlp.pb-c.h"
 
 #include <ftw.h>
@@ -73,16 +74,19 @@ void set(const char *name, const char *value) {
     cr_assert_eq(stackbeat_configure(name, value), STACKBEAT_OK, "%s", stackbeat_last_error());
 }
 
+static sb_identity of_last_settings;
+
 const sb_config *settings(void) {
     static sb_config loaded[16];
     static size_t count;
     cr_assert(count < SB_COUNT_OF(loaded) && sb_config_load(&loaded[count]) == STACKBEAT_OK);
+    of_last_settings =
+        (sb_identity){.process_id = sb_process_id(), .service = loaded[count].service};
     return &loaded[count++];
 }
 
 const sb_identity *identity(void) {
-    static const sb_identity none;
-    return &none;
+    return &of_last_settings;
 }
 
 const sb_profile *profile_of(sb_kind kind, int64_t value) {

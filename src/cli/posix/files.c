@@ -45,8 +45,8 @@ void sb_scratch_remove(const char *path) {
     sb_scratch_remove_if_empty(path);
 }
 
-void sb_scratch_remove_if_empty(const char *path) {
-    rmdir(path);
+bool sb_scratch_remove_if_empty(const char *path) {
+    return rmdir(path) == 0;
 }
 
 int sb_directory_try_writing(const char *path) {

@@ -44,7 +44,8 @@ static void add_if_profile(void *context, const sb_directory_entry *entry) {
         may_be_one = may_be_one || has_ending(entry->name, shared_endings[i]);
     if (may_be_one || has_ending(entry->name, ".pb.gz") || has_ending(entry->name, ".pprof") ||
         sb_is_journal_name(entry->name))
-        add(self->files, self->directory, entry->name, may_be_one);
+        add(self->files, self->directory, entry->name,
+            may_be_one || sb_is_journal_name(entry->name));
     else
         self->files->skipped += entry->name[0] != '.';
 }

@@ -9,7 +9,8 @@
 
 typedef struct sb_input {
     const char *path;
-    bool may_be_foreign; /* it was found by an ending that other tools use too */
+    bool may_be_foreign; /* it was found by an ending that other tools use too, or is a journal that
+                            was found */
     sb_slice contents;   /* of a profile that was made from a journal, and is in no file */
 } sb_input;
 

@@ -26,7 +26,8 @@ static bool add_profile(void *context, sb_route route, const sb_offer *offer) {
            sb_buffer_append(&files->inputs, &input, sizeof input);
 }
 
-static bool read_journal(sb_files *files, const char *path) {
+static bool read_journal(sb_files *files, const sb_input *journal) {
+    const char *path = journal->path;
     static const _Atomic int64_t no_deadline = SB_NEVER;
     const sb_config settings = {.symbol_memory = INT64_MAX,
                                 .debug_directories = SB_DEBUG_DIRECTORY};
@@ -41,22 +42,20 @@ static bool read_journal(sb_files *files, const char *path) {
     const char *problem = error == 0 ? sb_journal_read(&bytes, &how) : NULL;
     sb_buffer_free(&bytes);
     if (error == EFBIG) problem = "is larger than any journal";
+    /* One that was listed may have been exported and deleted since, or torn by a power cut. */
+    const bool is_skipped = journal->may_be_foreign && (problem || error == ENOENT);
     if (problem)
-        sb_say("error: %s %s", path, problem);
-    else if (error != 0)
+        sb_say("%s: %s %s", is_skipped ? "warning: skipped 1 file" : "error", path, problem);
+    else if (error != 0 && !is_skipped)
         sb_say("error: cannot read %s: %s", path, sb_error_text(error));
-    return error == 0 && !problem;
+    return is_skipped || (error == 0 && !problem);
 }
 
 bool sb_files_read_journals(sb_files *files) {
     const size_t count = SB_ITEM_COUNT(&files->journals, sb_input);
     files->journals.size = 0;
-    for (size_t i = 0; i < count; i++) {
-        const sb_input *journal = &SB_ITEMS(&files->journals, sb_input)[i];
-        /* One that was listed may have been exported and deleted since. */
-        if (count > 1 && sb_path_kind_of(journal->path) == SB_PATH_MISSING) continue;
-        if (!read_journal(files, journal->path)) return false;
-    }
+    for (size_t i = 0; i < count; i++)
+        if (!read_journal(files, &SB_ITEMS(&files->journals, sb_input)[i])) return false;
     if (count == 0 || sb_files_count(files) > 0) return true;
     sb_say("error: the journal%s no samples that have not been exported",
            count == 1 ? " has" : "s have");

@@ -19,7 +19,10 @@ typedef struct courier {
 } courier;
 
 bool sb_run_arrange_journals(sb_run *run) {
-    if (run->config.journal || !sb_child_can_keep_journal()) return true;
+    /* What others have left in the user's directory must not end in a scratch file. */
+    const bool has_lasting_output = !run->view_path || run->config.endpoint;
+    if ((run->config.journal && has_lasting_output) || !sb_child_can_keep_journal()) return true;
+    run->config.journal = NULL;
     int error = sb_scratch_create(run->journals);
     sb_directory directory = {.path = run->journals, .owner_only = true, .held = SB_NO_FILE};
     if (error == 0) error = sb_directory_write(&directory, SB_JOURNAL_KEEPER, &(sb_buffer){0});
@@ -27,7 +30,7 @@ bool sb_run_arrange_journals(sb_run *run) {
     sb_say("warning: cannot keep a journal in TMPDIR: %s; a crash would lose samples",
            sb_error_text(error));
     run->journals[0] = '\0';
-    return true;
+    return sb_settings_export("JOURNAL", "");
 }
 
 static bool hand_to_sink(courier *self, sb_route route, const sb_offer *offer) {
@@ -89,5 +92,5 @@ void sb_run_recover(sb_run *run) {
     if (!run->journals[0]) return;
     /* Processes that live on export for each other from now on. */
     sb_directory_remove(&directory, SB_JOURNAL_KEEPER);
-    sb_scratch_remove_if_empty(run->journals);
+    run->has_survivors = !sb_scratch_remove_if_empty(run->journals) && is_delivered;
 }

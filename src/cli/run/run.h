@@ -14,6 +14,7 @@ typedef struct sb_run {
     char scratch[SB_PATH_MAX];  /* holds the profiles if the user keeps none; or "" */
     char journals[SB_PATH_MAX]; /* likewise, unless the user has chosen a directory */
     unsigned recovered_kinds;   /* a bit for each that the first process left in its journal */
+    bool has_survivors;         /* their journals are still there */
     sb_outputs outputs;
     sb_child child;
 } sb_run;

@@ -24,7 +24,8 @@ static void name_files(const sb_files *files) {
 static bool show_held_memory(const sb_run *run, const sb_stacks *stacks, uint32_t shown) {
     const uint32_t held =
         sb_stacks_find_type(stacks, sb_kinds[SB_HEAP].columns[SB_LIVE_BYTES].name);
-    if (!(run->recovered_kinds & SB_KIND_BIT(SB_HEAP)) || held == SB_NONE || held == shown)
+    if (run->child.status == 0 || !(run->recovered_kinds & SB_KIND_BIT(SB_HEAP)) ||
+        held == SB_NONE || held == shown)
         return false;
     fputs("stackbeat: memory held at the end: ", stderr);
     return sb_view_top(stderr, stacks, held, ROWS);
@@ -56,7 +57,8 @@ static bool show(const sb_run *run, sb_files *files) {
 }
 
 static void explain_absence(const sb_run *run) {
-    const char *advice = "; the program may have ended before its first sample";
+    const char *advice = ". The program may have ended before its first sample, or been started as "
+                         "a user who cannot write there";
     if (!run->journals[0] && !run->config.journal)
         advice = "; with a shorter --interval, one is written before the end";
     if (run->config.programs) advice = "; does STACKBEAT_PROGRAMS name a program that ran?";
@@ -71,7 +73,7 @@ static void say_ending(const sb_run *run) {
     if (run->child.signal)
         sb_say("%s ended by a signal: %s%s", run->program[0], sb_child_signal_text(&run->child),
                fate);
-    else if (run->recovered_kinds)
+    else if (run->recovered_kinds && run->child.status != 0)
         sb_say("%s exited with status %d%s", run->program[0], run->child.status, fate);
 }
 
@@ -84,10 +86,13 @@ void sb_run_summarise(sb_run *run) {
     const bool needs_reading = has_files && (run->view_path || !run->is_quiet);
     if (!run->is_quiet) say_ending(run);
     const bool is_saved = !needs_reading || show(run, &files);
-    if (!has_files && run->outputs.pattern && !run->cannot_preload) explain_absence(run);
+    if (!has_files && run->outputs.pattern && !run->cannot_preload && !run->has_survivors)
+        explain_absence(run);
     if (has_files && !run->scratch[0] && !run->is_quiet) name_files(&files);
-    if (!is_alone)
-        sb_say("warning: processes that it started are still running, and being profiled");
+    if (!is_alone || run->has_survivors)
+        sb_say("warning: processes that it started are still running, and being profiled%s%s",
+               run->has_survivors ? "; their journals are in " : "",
+               run->has_survivors ? run->journals : "");
 
     if (run->config.endpoint && !run->is_quiet && (has_files || !run->outputs.pattern)) {
         char shown[256];

@@ -9,6 +9,9 @@
 
 #include <errno.h>
 
+/* A file's end is a sum of durations, and a piece's start a reading of another clock. */
+#define CLOCKS_DIFFER (5 * SB_MILLISECOND)
+
 static int64_t end_of(const sb_profile *profile) {
     return profile->start + profile->duration;
 }
@@ -21,7 +24,7 @@ static bool has_recovered_samples(const sb_profile *profile) {
 /* The process may have died between writing the file and telling its journal. */
 static bool covers(const sb_profile *file, const sb_profile *piece) {
     return !has_recovered_samples(file) && file->start <= piece->start &&
-           piece->start + piece->duration / 2 < end_of(file);
+           piece->start + SB_MAX(piece->duration / 2, CLOCKS_DIFFER) < end_of(file);
 }
 
 static int write_to(const sb_run *run, const char *path, const sb_profile *profile,

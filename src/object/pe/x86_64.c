@@ -190,7 +190,7 @@ static void undo_unlisted(const sb_unwind_tables *tables, uint32_t offset, frame
     static const uint8_t probe[] = {0x51, 0x50, 0x48, 0x3D, 0x00, 0x10, 0x00, 0x00};
     static const uint8_t reserve[] = {0x48, 0x83, 0xEC, 0x10}; /* sub rsp, 16 */
     static const uint8_t leave[] = {0x48, 0x83, 0xC4, 0x10, RETURN};
-    uint8_t code[2 * LONGEST + sizeof probe] = {0};
+    uint8_t code[LONGEST + sizeof probe + LONGEST] = {0};
     const uint8_t *here = code + LONGEST;
     sb_pe_copy(tables, offset - LONGEST, code, sizeof code);
     for (uint32_t back = 1; back <= LONGEST && *(here - back) != RETURN; back++) {

@@ -14,6 +14,10 @@ int sb_kept_file_write(sb_file file, uint64_t offset, const void *data, size_t s
     return ENOSYS;
 }
 
+bool sb_file_has_name(sb_file file) {
+    return file != SB_NO_FILE;
+}
+
 int64_t sb_file_modified(sb_file file) {
     (void)file;
     return 0;

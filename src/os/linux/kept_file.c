@@ -45,6 +45,11 @@ int sb_kept_file_write(sb_file file, uint64_t offset, const void *data, size_t s
     return 0;
 }
 
+bool sb_file_has_name(sb_file file) {
+    struct stat status;
+    return file != SB_NO_FILE && fstat(file, &status) == 0 && status.st_nlink > 0;
+}
+
 int64_t sb_file_modified(sb_file file) {
     struct stat status;
     return fstat(file, &status) == 0 ? sb_from_timespec(status.st_mtim) : 0;
@@ -52,7 +57,8 @@ int64_t sb_file_modified(sb_file file) {
 
 bool sb_file_is_trusted(sb_file file) {
     struct stat status;
-    return fstat(file, &status) == 0 && !(status.st_mode & S_IWOTH) &&
+    return fstat(file, &status) == 0 &&
+           !(status.st_mode & (S_IWOTH | (status.st_gid == 0 ? 0 : S_IWGRP))) &&
            (status.st_uid == 0 || status.st_uid == geteuid());
 }
 

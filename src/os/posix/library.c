@@ -6,8 +6,10 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#ifndef RTLD_MEMBER /* lets AIX look into an archive */
-#define RTLD_MEMBER 0
+#ifdef RTLD_MEMBER /* lets AIX look into an archive */
+#define PRIVATELY (RTLD_NOW | RTLD_LOCAL | RTLD_MEMBER)
+#else
+#define PRIVATELY (RTLD_NOW | RTLD_LOCAL)
 #endif
 
 static const char *const file_names[][4] = {
@@ -31,7 +33,7 @@ static bool resolve(sb_library library, const sb_library_symbol *symbols, size_t
                     void *table) {
     void *handle = NULL;
     for (const char *const *name = file_names[library]; *name && !handle; name++)
-        handle = dlopen(*name, RTLD_NOW | RTLD_LOCAL | RTLD_MEMBER);
+        handle = dlopen(*name, PRIVATELY);
     for (size_t i = 0; handle && i < count; i++) {
         void *function = dlsym(handle, symbols[i].name);
         if (!function) return false;

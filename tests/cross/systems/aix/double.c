@@ -5,7 +5,7 @@
 #include <sys/ldr.h>
 
 /* So that the list outgrows a first guess at its size. */
-#define ENTRY_SIZE (24 * 1024)
+#define ENTRY_SIZE 24576
 
 void convert_context(const linux_context *from, system_context *to) {
     enum { PC = 32, LINK = 36 };
