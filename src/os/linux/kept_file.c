@@ -57,8 +57,8 @@ int64_t sb_file_modified(sb_file file) {
 
 bool sb_file_is_trusted(sb_file file) {
     struct stat status;
-    return fstat(file, &status) == 0 &&
-           !(status.st_mode & (S_IWOTH | (status.st_gid == 0 ? 0 : S_IWGRP))) &&
+    return fstat(file, &status) == 0 && !(status.st_mode & S_IWOTH) &&
+           (status.st_gid == 0 || !(status.st_mode & S_IWGRP)) &&
            (status.st_uid == 0 || status.st_uid == geteuid());
 }
 

@@ -18,6 +18,7 @@ static const sb_pattern POP_BY_SUM = {0xFFE007FF, 0x7C200214};   /* add r1, rN, 
 static const sb_pattern FROM_LINK = {0xFC1FFFFF, 0x7C0802A6};
 static const sb_pattern TO_LINK = {0xFC1FFFFF, 0x7C0803A6};
 static const sb_pattern SAVE_LINK = {0xFFFFFFFF, 0xF8010010}; /* std r0, 16(r1) */
+static const sb_pattern STORE_R0 = {0xFFFF0003, 0xF8010000};  /* std r0, n(r1) */
 static const sb_pattern RETURN = {0xFC0007FF, 0x4C000020};    /* perhaps on a condition */
 static const sb_pattern JUMP_TO_COUNTER = {0xFE8007FF, 0x4E800420};
 static const sb_pattern JUMP = {0xFC000003, 0x48000000};
@@ -52,14 +53,15 @@ static bool is_transfer(uint32_t word) {
            sb_matches(word, JUMP_TO_COUNTER) || sb_ppc64_is_call(word);
 }
 
-/* Whether the straight run of code that ends at `pc` has either of these. */
-static bool follows(sb_code *code, uintptr_t pc, unsigned most, sb_pattern one, sb_pattern other) {
+/* The last of either of these in the straight run of code that ends at `pc`; or 0. */
+static uint32_t last_of(sb_code *code, uintptr_t pc, unsigned most, sb_pattern one,
+                        sb_pattern other) {
     for (uintptr_t back = 1; back <= most; back++) {
         const uint32_t word = fetch(code, pc - back * LENGTH);
-        if (sb_matches(word, one) || sb_matches(word, other)) return true;
+        if (sb_matches(word, one) || sb_matches(word, other)) return word;
         if (is_transfer(word)) break;
     }
-    return false;
+    return 0;
 }
 
 static void settle(answer *question, answer value) {
@@ -92,7 +94,7 @@ static bool follow(search *state, path *now) {
         /* A switch jumps through the counter too, but sets up no other function's registers. */
         const bool leaves =
             sb_matches(word, RETURN) ||
-            (is_indirect && follows(state->code, now->pc, 4, COUNTER_FROM_R12, LOAD_TABLE));
+            (is_indirect && last_of(state->code, now->pc, 4, COUNTER_FROM_R12, LOAD_TABLE));
         apply(now, word, leaves);
         if (now->has_frame != OPEN && now->is_in_link != OPEN) return true;
         if (sb_matches(word, BRANCH)) put_off(state, *now, sb_signed_bits(word, 0, 16));
@@ -104,8 +106,10 @@ static bool follow(search *state, path *now) {
 
 sb_rule sb_chain_rule(sb_code *code, uintptr_t pc) {
     /* For a moment the link register holds this code's own address, and only a table can help. */
-    if (follows(code, pc, 4, OWN_ADDRESS, OWN_ADDRESS)) return 0;
-    const bool is_being_saved = follows(code, pc, LONGEST_PROLOGUE, FROM_LINK, FROM_LINK);
+    if (last_of(code, pc, 4, OWN_ADDRESS, OWN_ADDRESS)) return 0;
+    /* Past the store, this may be the head of a loop that makes calls. */
+    const bool is_being_saved =
+        sb_matches(last_of(code, pc, LONGEST_PROLOGUE, FROM_LINK, STORE_R0), FROM_LINK);
     search state = {code, {{pc, OPEN, is_being_saved ? YES : OPEN}}, 1, {0}, MOST_INSTRUCTIONS};
     while (state.pending_count > 0) {
         path now = state.pending[--state.pending_count];
