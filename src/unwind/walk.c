@@ -118,20 +118,13 @@ SB_HOT static sb_outcome run(walker *state) {
     return result;
 }
 
-/* Two entry points for arm64 have no mark. Under musl's the first frame record is empty, and that
- * of glibc 2.17 leaves the frame pointer at the count of arguments. */
-static bool is_at_entry(sb_cursor *cursor) {
-    const uintptr_t at = cursor->registers.value[SB_REG_FP];
-    uintptr_t count = 0;
-    uintptr_t first = 0;
-    if (cursor->interrupted || !sb_stack_read(&cursor->stack, at, &count) ||
-        !sb_stack_read(&cursor->stack, at + sizeof at, &first))
-        return false;
-    if (count == 0) return first == 0;
-    const uintptr_t last = at + (count + 1) * sizeof at;
-    uintptr_t end = 1;
-    return count < SB_MIB && first > last && first - at < 16 * SB_MIB &&
-           sb_stack_read(&cursor->stack, last, &end) && end == 0;
+/* On arm64, musl's entry point leaves by a jump, so the first frame record is empty. */
+static bool has_empty_record(sb_cursor *cursor) {
+    const uintptr_t record = cursor->registers.value[SB_REG_FP];
+    uintptr_t fp = 0;
+    uintptr_t pc = 0;
+    return !cursor->interrupted && sb_stack_read(&cursor->stack, record, &fp) &&
+           sb_stack_read(&cursor->stack, record + sizeof fp, &pc) && fp == 0 && pc == 0;
 }
 
 /* The outermost frame has no frame pointer, or has saved none. */
@@ -145,7 +138,7 @@ static bool is_outermost(sb_cursor *cursor) {
 static sb_walk_end end_of(sb_walk *walk, sb_outcome result) {
     if (result == SB_STOPPED && walk->depth < walk->capacity &&
         ((SB_ZERO_FP_IS_ROOT && is_outermost(&walk->cursor)) ||
-         (SB_FRAME_RECORD_FLOATS && is_at_entry(&walk->cursor))))
+         (SB_FRAME_RECORD_FLOATS && has_empty_record(&walk->cursor))))
         return SB_WALK_ROOT;
     if (result == SB_AT_UNKNOWN_CODE) return SB_WALK_UNKNOWN_CODE;
     return result == SB_AT_ROOT ? SB_WALK_ROOT : SB_WALK_TRUNCATED;

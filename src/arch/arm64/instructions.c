@@ -76,7 +76,16 @@ static bool calls_kernel(const uint8_t *code, uint32_t number) {
 
 bool sb_arch_is_root(const uint8_t *code) {
     enum { EXIT = 93 };
-    return calls_kernel(code, EXIT);
+    /* In glibc 2.17 a program's start has no table. It loads x3 and x4, from beside its code or
+     * through the offset table, and calls twice. */
+    static const sb_pattern near_x3 = {0xFF00001F, 0x58000003};
+    static const sb_pattern near_x4 = {0xFF00001F, 0x58000004};
+    static const sb_pattern far_x3 = {0xFFC003FF, 0xF9400063};
+    static const sb_pattern far_x4 = {0xFFC003FF, 0xF9400084};
+    static const sb_pattern call = {0xFC000000, 0x94000000};
+    const bool has_loads = (is(code - 12, near_x3) && is(code - 8, near_x4)) ||
+                           (is(code - 16, far_x3) && is(code - 8, far_x4));
+    return calls_kernel(code, EXIT) || (has_loads && is(code - 4, call) && is(code, call));
 }
 
 bool sb_arch_signal_frame(const uint8_t *code, sb_signal_frame *out) {
