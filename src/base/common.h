@@ -57,6 +57,7 @@ void *_ReturnAddress(void);
 #define SB_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define SB_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SB_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define SB_ABS(a) SB_MAX(a, -(a))
 
 /* Durations and instants are signed nanoseconds. */
 #define SB_MILLISECOND INT64_C(1000000)

@@ -5,7 +5,6 @@
 #include "symbol/answer.h"
 #include "symbol/places.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Pending time wavers by a period with every sample, and an idle process must have no news. */
@@ -137,7 +136,7 @@ static void follow_pending(sb_mirror *self, const sb_tally *tally, sb_marker mar
                            sb_mirrored_sample *was, int64_t now) {
     const int64_t change = now - was->values.of[SB_TIME];
     if (change == 0 ||
-        (now > 0 && !has_changes(self) && llabs(change) < PENDING_NEWS_PERIODS * tally->period))
+        (now > 0 && !has_changes(self) && SB_ABS(change) < PENDING_NEWS_PERIODS * tally->period))
         return;
     const sb_frame frame = sb_frame_marker(marker);
     if (!was->sample.stack) describe(self, tally->kind, (sb_tally_key){0}, &frame, 1, was);

@@ -3,7 +3,6 @@
 #include "export/encode/label_names.h"
 #include "journal.pb-c.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The reader may be a service, whose memory a journal that is built to swell must not take. */
@@ -159,9 +158,9 @@ static bool read_page(sb_replayed *out, const Sb__Journal__Page *page) {
         sb_values values;
         memcpy(values.of, change + 3, sizeof values.of);
         for (size_t i = 0; i < SB_MAX_VALUES; i++) {
-            if (values.of[i] < -LARGEST_SUM || llabs(values.of[i]) > LARGEST_SUM - out->gross)
+            if (values.of[i] < -LARGEST_SUM || SB_ABS(values.of[i]) > LARGEST_SUM - out->gross)
                 return false;
-            out->gross += llabs(values.of[i]);
+            out->gross += SB_ABS(values.of[i]);
         }
         sb_profile_add_sample(
             to, (sb_sample){(uint32_t)change[0], (uint32_t)change[1], (uint32_t)change[2]},

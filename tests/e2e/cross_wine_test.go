@@ -30,8 +30,10 @@ type wine struct {
 // startWine starts the server and the services of a Wine of our own. Left to the first program,
 // they would keep its output open.
 // Debian's Wine has no preloader, and is linked just below the addresses that Windows reserves. The
-// kernel may put its heap on those at random, and it then exits before it has loaded any program.
-var wineLoader = []string{"setarch", "--addr-no-randomize", filepath.Join(wineDirectory, "wine64")}
+// kernel may put its heap on those at random, and it could then not start.
+func underWine(program ...string) []string {
+	return append([]string{"setarch", "--addr-no-randomize", filepath.Join(wineDirectory, "wine64")}, program...)
+}
 
 func startWine(t *testing.T) wine {
 	env := []string{"WINEPREFIX=" + filepath.Join(crossRoot(), "wine"), "WINEDEBUG=-all,err+virtual",
@@ -47,7 +49,7 @@ func startWine(t *testing.T) wine {
 	t.Cleanup(func() { run("wineserver", "--kill") })
 	booted := make(chan error)
 	go func() { booted <- run("wine64", "wineboot", "--init") }()
-	w := wine{crossPlatform(t, "windows-x64", wineLoader...), filepath.Join(crossRoot(), "windows-x64")}
+	w := wine{crossPlatform(t, "windows-x64", underWine()...), filepath.Join(crossRoot(), "windows-x64")}
 	w.env = env
 	if builds(t) {
 		w.buildPrograms(t)
@@ -95,7 +97,7 @@ func (w wine) buildPlugin(t *testing.T, name, option string) {
 }
 
 func (w wine) program(t *testing.T, path string, arguments ...string) *process {
-	return platform{[]string{w.command[0], path}, w.env}.host(t, arguments...)
+	return platform{underWine(path), w.env}.host(t, arguments...)
 }
 
 func (w wine) scenario(t *testing.T, arguments ...string) *process {
@@ -119,7 +121,7 @@ func TestCrossWindows(t *testing.T) {
 	w := startWine(t)
 	w.passes(t, wholeStacks, pushOverHTTP, lockRefused)
 	t.Run("static", func(t *testing.T) {
-		checkWholeStacks(t, platform{command: []string{w.command[0], w.path("static.exe")}, env: w.env})
+		checkWholeStacks(t, platform{command: underWine(w.path("static.exe")), env: w.env})
 	})
 	for _, one := range []struct {
 		name string
