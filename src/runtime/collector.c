@@ -25,10 +25,12 @@ static void report_drops(void) {
 }
 
 void sb_collector_init(sb_collector *collector, const sb_config *config) {
+    /* Together, since a reading of the CPU clock between them is a chance to be preempted. */
     const int64_t now = sb_clock_now();
+    const int64_t now_unix = sb_clock_unix();
     *collector = (sb_collector){
         .opening = {config, sb_engine_for(config), .first_cpu = sb_cpu_read(), .began = now},
-        .interval = {now, sb_clock_unix(), now + config->interval, sb_last_ticket, 1}};
+        .interval = {now, now_unix, now + config->interval, sb_last_ticket, 1}};
 }
 
 void sb_collector_order_finish(sb_collector *collector) {

@@ -50,13 +50,13 @@ static int merge(const sb_run *run, const char *path, const sb_profile *file,
                  const sb_offer *offer) {
     const sb_profile *piece = offer->profile;
     if (covers(file, piece)) return 0;
-    const bool is_later = end_of(piece) >= end_of(file);
+    const bool is_later = piece->start >= SB_MAX(file->start, end_of(file) - CLOCKS_DIFFER);
     sb_profile total;
     sb_profile_init(&total);
     sb_profile_accumulate(&total, is_later ? file : piece, SIZE_MAX);
     sb_profile_accumulate(&total, is_later ? piece : file, SIZE_MAX);
     total.start = SB_MIN(file->start, piece->start);
-    total.duration = end_of(is_later ? piece : file) - total.start;
+    total.duration = SB_MAX(end_of(file), end_of(piece)) - total.start;
     const int error = write_to(run, path, &total, offer->identity);
     sb_profile_free(&total);
     return error;
