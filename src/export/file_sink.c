@@ -2,8 +2,7 @@
  * each interval. */
 #include "base/counters.h"
 #include "base/log.h"
-#include "export/encode/otlp.h"
-#include "export/encode/pprof.h"
+#include "export/encode/for_file.h"
 #include "export/output_name.h"
 #include "export/retention.h"
 #include "export/sink.h"
@@ -109,12 +108,7 @@ static void finish(void) {
 
 static int write_profile(const char *name, const sb_profile *profile, const sb_identity *identity) {
     sb_buffer bytes = {0};
-    const bool encoded =
-        sink.config->format == SB_FORMAT_OTLP
-            ? sb_otlp_encode(profile, (sb_otlp_style){&identity->resource, .gzip = true}, &bytes)
-            : sb_pprof_encode(profile,
-                              (sb_pprof_style){&identity->user, .process_id = identity->process_id},
-                              &bytes);
+    const bool encoded = sb_encode_for_file(profile, identity, sink.config->format, &bytes);
     hold();
     const int error = encoded ? sb_directory_write(&sink.directory, name, &bytes) : ENOMEM;
     if (error == 0 && profile != &sink.whole_run[profile->kind])

@@ -1,7 +1,7 @@
 #include "cli/read/journals.h"
 
 #include "cli/terminal.h"
-#include "export/encode/pprof.h"
+#include "export/encode/for_file.h"
 #include "export/output_name.h"
 #include "journal/recovery.h"
 #include "os/kept_file.h"
@@ -14,11 +14,9 @@ static bool add_profile(void *context, sb_route route, const sb_offer *offer) {
     sb_files *files = context;
     char name[SB_FILE_NAME_SIZE];
     sb_output_interval_name(offer->profile, offer->identity, false, name);
-    const sb_pprof_style style = {&offer->identity->user,
-                                  .process_id = offer->identity->process_id};
     sb_buffer bytes = {0};
     sb_input input = {sb_arena_format(&files->memory, "%s", name), false, {0}};
-    if (sb_pprof_encode(offer->profile, style, &bytes))
+    if (sb_encode_for_file(offer->profile, offer->identity, SB_FORMAT_PPROF, &bytes))
         input.contents =
             (sb_slice){sb_arena_text(&files->memory, (char *)bytes.data, bytes.size), bytes.size};
     sb_buffer_free(&bytes);

@@ -1,8 +1,7 @@
 #include "cli/run/whole_run.h"
 
 #include "cli/read/reload.h"
-#include "export/encode/otlp.h"
-#include "export/encode/pprof.h"
+#include "export/encode/for_file.h"
 #include "export/output_name.h"
 #include "journal/recovery.h"
 #include "profile/copy.h"
@@ -33,12 +32,7 @@ static int write_to(const sb_run *run, const char *path, const sb_profile *profi
     sb_format(parent, sizeof parent, "%.*s", (int)(sb_base_name(path) - path), path);
     sb_directory directory = {.path = parent, .held = SB_NO_FILE};
     sb_buffer bytes = {0};
-    const bool is_encoded =
-        run->config.format == SB_FORMAT_OTLP
-            ? sb_otlp_encode(profile, (sb_otlp_style){&identity->resource, .gzip = true}, &bytes)
-            : sb_pprof_encode(profile,
-                              (sb_pprof_style){&identity->user, .process_id = identity->process_id},
-                              &bytes);
+    const bool is_encoded = sb_encode_for_file(profile, identity, run->config.format, &bytes);
     const int error =
         is_encoded ? sb_directory_write(&directory, sb_base_name(path), &bytes) : ENOMEM;
     sb_buffer_free(&bytes);
