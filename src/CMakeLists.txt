@@ -1,6 +1,6 @@
 set(patterns engine/suspend/engine.c engine/suspend/sampler.c engine/suspend/snapshot.c)
-foreach(directory host runtime journal kinds kinds/* export export/* symbol sample unwind unwind/${arch}
-                  code code/jit object config profile base arch/${arch})
+foreach(directory host runtime children journal kinds kinds/* export export/* symbol sample unwind
+                  unwind/${arch} code code/jit object config profile base arch/${arch})
   list(APPEND patterns ${directory}/*.c)
 endforeach()
 file(GLOB sources CONFIGURE_DEPENDS ${patterns} ${system_sources})

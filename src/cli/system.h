@@ -43,6 +43,7 @@ sb_obstacle sb_preload_obstacle(const char *program);
 
 typedef struct sb_child {
     int64_t id;
+    int64_t cpu;      /* its own, and that of the descendants that were waited for */
     int status;       /* as a shell would give it */
     int signal;       /* the one that killed it, or 0 */
     bool could_flush; /* STACKBEAT_FLUSH_ON_SIGNAL covers that signal */
@@ -54,9 +55,9 @@ bool sb_child_can_flush(void);
 bool sb_child_can_keep_journal(void);
 /* The file that would be run for this word, without links. */
 bool sb_child_path(const char *program, char out[SB_PATH_MAX]);
-/* Runs a program with our standard streams, passes signals on to it, and waits for it. Afterwards
- * we have only stderr, and signals no longer end us. */
-int sb_child_run(char **arguments, sb_child *out);
+/* Runs a program with our standard streams, passes signals on to it, and waits for it. From the
+ * call of `on_start` on, we have only stderr, and signals no longer end us. */
+int sb_child_run(char **arguments, void (*on_start)(void), sb_child *out);
 const char *sb_child_signal_text(const sb_child *child);
 /* Dies of the child's signal, if there was one. */
 void sb_child_share_fate(const sb_child *child);

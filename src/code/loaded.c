@@ -13,6 +13,7 @@
 
 #define MAX_LOADED 4096
 #define MAX_GENERATED 1024 /* of those, so that a JIT cannot crowd the libraries out */
+#define MAX_FOREIGN 2048   /* nor can children */
 
 /* The range is repeated here so that a search touches few cache lines. */
 typedef struct slot {
@@ -105,7 +106,7 @@ static bool publish(sb_module *module) {
     module->tag = index + 1;
     module->last_interval = interval;
     atomic_store(&slots[index].start, module->image.start);
-    atomic_store(&slots[index].end, module->image.end);
+    atomic_store(&slots[index].end, module->is_foreign ? 0 : module->image.end);
     atomic_store(&slots[index].module, module);
     if (index >= atomic_load(&slots_used)) atomic_store(&slots_used, index + 1);
     discoveries++;
@@ -164,11 +165,43 @@ const sb_module *sb_modules_discover(uintptr_t address, bool may_be_code) {
     return module;
 }
 
-void sb_modules_record(sb_module *module) {
+bool sb_modules_record(sb_module *module) {
     sb_mutex_lock(&lock);
     const bool is_published = publish(module);
     sb_mutex_unlock(&lock);
     if (!is_published) sb_pages_free(module, module->allocation_size);
+    return is_published;
+}
+
+static bool is_same(const sb_module *module, const sb_image *image) {
+    const sb_image *own = &module->image;
+    return own->start == image->start && own->end == image->end && own->bias == image->bias &&
+           own->witnesses[0].value == image->witnesses[0].value &&
+           own->build_id_size == image->build_id_size &&
+           memcmp(own->build_id, image->build_id, image->build_id_size) == 0 &&
+           strcmp(sb_module_path(module), image->path) == 0;
+}
+
+const sb_module *sb_modules_adopt(const sb_image *image) {
+    for (unsigned tag = 1; tag <= atomic_load(&slots_used); tag++)
+        if (sb_modules_tagged(tag) && is_same(sb_modules_tagged(tag), image))
+            return sb_modules_tagged(tag);
+    const sb_module *own =
+        sb_modules_find_loaded(image->start) ? NULL : sb_modules_discover(image->start, false);
+    if (own && is_same(own, image)) return own;
+
+    const size_t path_size = strlen(image->path) + 1;
+    sb_module *module =
+        first_free_slot() < MAX_FOREIGN ? sb_pages_alloc(sizeof *module + path_size) : NULL;
+    if (!module) {
+        sb_count_shortage("frames in a child's library have no names");
+        return NULL;
+    }
+    module->is_foreign = module->file_tables_sought = true;
+    sb_module_init(module, image);
+    module->allocation_size = sizeof *module + path_size;
+    module->image.path = memcpy(module + 1, image->path, path_size);
+    return sb_modules_record(module) ? module : NULL;
 }
 
 unsigned sb_modules_discoveries(void) {
@@ -208,7 +241,7 @@ void sb_modules_next_interval(void) {
             release(at->forgotten);
             at->forgotten = NULL;
         } else if (module && interval - module->last_interval > 2 &&
-                   (module->jit_entry || !is_loaded(module))) {
+                   (module->jit_entry || module->is_foreign || !is_loaded(module))) {
             sb_module_close_file(module);
             at->forgotten = atomic_exchange(&at->module, NULL);
         }

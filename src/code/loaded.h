@@ -18,9 +18,13 @@ unsigned sb_modules_discoveries(void);
 /* Asks the loader and records the answer; NULL for generated code. Unless it `may_be_code`, an
  * address that is in no module is not remembered as such. */
 const sb_module *sb_modules_discover(uintptr_t address, bool may_be_code);
-/* Takes over a module of `allocation_size` bytes from sb_pages_alloc, or frees it. */
-void sb_modules_record(sb_module *module);
+/* Takes over a module of `allocation_size` bytes from sb_pages_alloc, or frees it and returns
+ * false. */
+bool sb_modules_record(sb_module *module);
 bool sb_modules_have_room_for_jit(void);
+/* Collector only. The module for what a child has loaded: ours if it is the same, or else a foreign
+ * one, which no search by address finds. NULL if there is no room. */
+const sb_module *sb_modules_adopt(const sb_image *image);
 /* True if discovery found nothing near this address and nothing has been loaded since. */
 SB_SIGNAL_SAFE bool sb_modules_known_to_lack(uintptr_t address);
 

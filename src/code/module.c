@@ -10,7 +10,8 @@ void sb_module_init(sb_module *module, const sb_image *image) {
     module->tables = image->tables;
     module->serial = ++serials;
     module->file = SB_NO_FILE;
-    if (image->path && sb_ends_with(image->path, "/libjvm.so")) has_hotspot = true;
+    if (!module->is_foreign && image->path && sb_ends_with(image->path, "/libjvm.so"))
+        has_hotspot = true;
     if (!image->tables.index && !image->tables.native) sb_module_want_file_tables(module);
 }
 

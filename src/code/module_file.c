@@ -1,5 +1,7 @@
 #include "code/module_file.h"
 
+#include "base/log.h"
+#include "os/kept_file.h"
 #include "os/limits.h"
 #include "os/memory.h"
 #include "os/process.h"
@@ -17,6 +19,7 @@ const char *sb_module_path(const sb_module *module) {
 }
 
 const char *sb_module_best_path(const sb_module *module) {
+    if (module->is_foreign) return "";
     return module->image.is_program ? sb_images_program_link() : sb_module_path(module);
 }
 
@@ -30,13 +33,31 @@ static void find_real_path(sb_module *module) {
     if (copy) atomic_store(&module->real_path, memcpy(copy, path, size));
 }
 
+/* A child may be less privileged, and name a file that it has made, or a device. */
+static bool open_foreign(const char *path, sb_file *out) {
+    static bool warned;
+    if (sb_path_kind_of(path) != SB_PATH_FILE || sb_file_open(path, out) != 0) return false;
+    if (sb_file_is_trusted(*out)) return true;
+    sb_file_close(*out);
+    sb_log(warned ? SB_LOG_INFO : SB_LOG_WARN,
+           "not reading %s for a child's names, since another user can write it; \"stackbeat "
+           "report --debug-dirs\" can",
+           path);
+    warned = true;
+    return false;
+}
+
+static bool open_original(const sb_module *module, sb_file *out) {
+    return module->is_foreign ? open_foreign(module->image.path, out)
+                              : sb_file_open(sb_module_best_path(module), out) == 0;
+}
+
 void sb_module_open_file(sb_module *module) {
     if (module->file_sought || module->image.memory_file || module->image.leave_file_closed) return;
     module->file_sought = true;
-    if (sb_module_path(module)[0] != '/') find_real_path(module);
+    if (sb_module_path(module)[0] != '/' && !module->is_foreign) find_real_path(module);
     sb_file file = SB_NO_FILE;
-    if (!sb_files_are_private() || held_files >= MAX_HELD_FILES ||
-        sb_file_open(sb_module_best_path(module), &file) != 0)
+    if (!sb_files_are_private() || held_files >= MAX_HELD_FILES || !open_original(module, &file))
         return;
     if (sb_file_is_in_the_way(file, sb_limit_on(SB_OPEN_FILES))) {
         sb_file_close(file);

@@ -24,6 +24,9 @@ typedef struct sb_engine {
     /* On the collector. In its absence on another thread, and then no descriptor is closed. Threads
      * keep their entries. */
     void (*stop)(void);
+    /* On a host thread that may not live for a period: has it sampled at its next tick, or takes
+     * that back. NULL for an engine that does not sample on the tick. */
+    void (*hasten)(bool is_wanted);
 
     /* The rest is for the collector, between start and stop. */
 

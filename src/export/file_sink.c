@@ -11,6 +11,7 @@
 #include "profile/copy.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #define WHOLE_RUN_LIMIT (16 * SB_MIB)
@@ -26,6 +27,7 @@ static struct {
     char prefix[SB_FILE_NAME_SIZE]; /* of each interval's */
     bool is_directory;
     bool is_secondary; /* a helper or a child: it writes nothing until it has a sample */
+    bool is_ward;
     bool has_pid_suffix;
     bool opens_late; /* a directory of its own, which must not be left empty */
     bool has_written[SB_KIND_COUNT];
@@ -47,6 +49,7 @@ static bool init(const sb_sink_setup *setup) {
     memset(&sink, 0, sizeof sink);
     sink.config = config;
     sink.is_secondary = setup->is_child;
+    sink.is_ward = setup->is_ward;
     const bool has_pid = sb_output_expand(config->output, sb_process_id(), sink.directory_path);
     char *name = sink.directory_path + (sb_base_name(sink.directory_path) - sink.directory_path);
     sink.is_directory = !name[0];
@@ -78,9 +81,14 @@ static bool was_written_in_our_lifetime(void) {
     return modified != 0 && modified <= sb_clock_unix() && modified > sb_process_birth();
 }
 
+static void take_hold(void) {
+    const int error = sb_directory_open(&sink.directory, sink.directory_path, false);
+    if (!sink.is_ward) report(error);
+}
+
 static void open_directory(void) {
     sink.directory = (sb_directory){.path = sink.directory_path, .held = SB_NO_FILE};
-    if (!sink.opens_late) report(sb_directory_open(&sink.directory, sink.directory_path, false));
+    if (!sink.opens_late) take_hold();
     if (sink.is_directory) return;
     /* Children claim the plain name too, so that it stays taken after their parent has gone. */
     const char *plain = sb_base_name(sink.config->output);
@@ -94,7 +102,16 @@ static void open_directory(void) {
 static void hold(void) {
     if (!sink.opens_late) return;
     sink.opens_late = false;
-    report(sb_directory_open(&sink.directory, sink.directory_path, false));
+    take_hold();
+}
+
+static bool is_barred(void) {
+    char name[SB_FILE_NAME_SIZE];
+    sb_format(name, sizeof name, ".%" PRId64 SB_TEMPORARY_SUFFIX, sb_process_id());
+    hold();
+    const int error = sb_directory_write(&sink.directory, name, &(sb_buffer){0});
+    if (error == 0) sb_directory_remove(&sink.directory, name);
+    return error != 0;
 }
 
 static void close_directory(void) {
@@ -192,6 +209,7 @@ static bool take(const sb_offer *offer) {
 const sb_sink sb_file_sink = {.init = init,
                               .open = open_directory,
                               .close = close_directory,
+                              .is_barred = is_barred,
                               .finish = finish,
                               .take = take,
                               .hold = hold};

@@ -5,19 +5,25 @@
 #include "export/identity.h"
 #include "profile/profile.h"
 
+/* A helper is a program that a profiled process has started, and that has used less than this.
+ * Scripts run them by the dozen, and wait for each. */
+#define SB_HELPER_CPU SB_SECOND
+
 typedef struct sb_sink_setup {
     const sb_config *config;
     bool is_child;
+    bool is_ward;          /* another process may export for it, so nothing is begun in advance */
     void (*at_exit)(void); /* stops the profiler; for a library that cleans up at exit */
 } sb_sink_setup;
 
 typedef struct sb_offer {
     const sb_profile *profile;
     const sb_identity *identity;
-    bool is_blank;     /* the process has had no sample yet, of any kind */
-    bool is_awaited;   /* by a flush or a stop */
-    bool is_recovered; /* from the journal of another process */
-    bool has_proxy;    /* the command will write what this process may not */
+    bool is_blank;      /* the process has had no sample yet, of any kind */
+    bool is_awaited;    /* by a flush or a stop */
+    bool is_recovered;  /* from the journal of another process */
+    bool is_of_helpers; /* recovered, and the sum of whole runs */
+    bool has_proxy;     /* the command will write what this process may not */
 } sb_offer;
 
 typedef struct sb_sink {
@@ -28,9 +34,10 @@ typedef struct sb_sink {
     /* On the collector. A sink that is closed and opened again goes on with the same run. */
     void (*open)(void);
     void (*close)(void);
-    int (*start)(void);   /* its thread; 0 or an error number */
-    void (*pause)(void);  /* ends that thread, and keeps all its work for the next start */
-    void (*finish)(void); /* delivers what it can by the deadline, closes, and frees all */
+    bool (*is_barred)(void); /* from its destination, by a trial; may be NULL */
+    int (*start)(void);      /* its thread; 0 or an error number */
+    void (*pause)(void);     /* ends that thread, and keeps all its work for the next start */
+    void (*finish)(void);    /* delivers what it can by the deadline, closes, and frees all */
 
     /* On the exporter. Neither waits for the network. */
     bool (*take)(const sb_offer *offer); /* whether a journal may forget this kind so far */

@@ -69,16 +69,16 @@ static unsigned kinds_built_on(const sb_mirror *self, sb_kind base) {
     return kinds & self->kinds;
 }
 
-static void describe(sb_mirror *self, sb_kind kind, sb_tally_key key, const sb_frame *frames,
-                     size_t depth, sb_mirrored_sample *out) {
+static void describe(sb_mirror *self, const sb_tally *tally, sb_tally_key key,
+                     const sb_frame *frames, size_t depth, sb_mirrored_sample *out) {
     if (!out->sample.stack) out->sample.stack = add_stack(self, frames, depth);
-    out->sample.labels = sb_key_labels(&key, self->omitted, &self->dictionary);
+    out->sample.labels = sb_key_labels(tally, &key, self->omitted, &self->dictionary);
     if (!self->omitted.span) out->sample.span = sb_profile_add_span(&self->dictionary, &key.span);
     key.activity = SB_RUNNING;
     const bool is_repeated =
-        kinds_built_on(self, kind) && frames[0] != sb_frame_marker(SB_MARKER_PROFILER);
+        kinds_built_on(self, tally->kind) && frames[0] != sb_frame_marker(SB_MARKER_PROFILER);
     out->running_labels =
-        is_repeated ? sb_key_labels(&key, self->omitted, &self->dictionary) : SB_NONE;
+        is_repeated ? sb_key_labels(tally, &key, self->omitted, &self->dictionary) : SB_NONE;
 }
 
 static void note(sb_mirror *self, sb_kind kind, const sb_mirrored_sample *was, uint32_t labels,
@@ -119,7 +119,7 @@ static void follow_samples(sb_mirror *self, const sb_tally *tally) {
             size_t depth = 0;
             const sb_frame *frames = sb_tally_frames(tally, key->stack, &depth);
             was->sample.stack = *stack;
-            describe(self, tally->kind, *key, frames, depth, was);
+            describe(self, tally, *key, frames, depth, was);
             *stack = was->sample.stack;
         }
         follow(self, tally->kind, was, now);
@@ -139,7 +139,7 @@ static void follow_pending(sb_mirror *self, const sb_tally *tally, sb_marker mar
         (now > 0 && !has_changes(self) && SB_ABS(change) < PENDING_NEWS_PERIODS * tally->period))
         return;
     const sb_frame frame = sb_frame_marker(marker);
-    if (!was->sample.stack) describe(self, tally->kind, (sb_tally_key){0}, &frame, 1, was);
+    if (!was->sample.stack) describe(self, tally, (sb_tally_key){0}, &frame, 1, was);
     follow(self, tally->kind, was, &(sb_values){{now}});
 }
 

@@ -121,6 +121,7 @@ bool sb_record_encode(sb_mirror *mirror, const sb_tallies *tallies, const sb_ide
     record.interval = tallies->interval;
     record.start_unix_ns = tallies->of[0].start;
     record.duration_ns = tallies->of[0].duration;
+    record.is_handed_over = tallies->is_handed_over;
     record.pages = listed;
     if (identity) record.process = describe(&arena, identity, mirror->kinds);
     add_mappings(&arena, mirror, &record);

@@ -20,20 +20,23 @@ typedef struct recoverer {
 } recoverer;
 
 sb_journal_naming sb_journal_naming_for(const sb_config *config, const _Atomic int64_t *until) {
+    static const _Atomic int64_t never = SB_NEVER;
     return (sb_journal_naming){
         .level = (sb_symbol_level)config->symbols,
         .hashes_files = sb_config_hashes_files(config),
         .options = {.memory_limit = (size_t)SB_MIN((uint64_t)config->symbol_memory, SIZE_MAX),
                     .debug_directories = config->debug_directories,
-                    .lines_until = until}};
+                    .lines_until = until ? until : &never}};
 }
 
-static sb_sample rewrite(sb_profile *dictionary, sb_sample sample, const uint32_t *named) {
+static sb_sample rewrite(sb_replayed *interval, sb_sample sample, const uint32_t *named) {
+    sb_profile *dictionary = &interval->dictionary;
     uint32_t stack[SB_REPLAY_DEPTH];
     size_t count = 0;
     const uint32_t *locations = sb_profile_stack(dictionary, sample.stack, &count);
     for (size_t i = 0; i < count; i++) stack[i] = named[locations[i]];
     sample.stack = sb_profile_add_stack(dictionary, stack, count);
+    if (interval->is_handed_over) return sample;
 
     sb_label labels[1 + SB_REPLAY_LABELS];
     labels[0].key = sb_profile_add_string(dictionary, sb_slice_of(SB_RECOVERED_LABEL));
@@ -59,7 +62,7 @@ static void build(sb_replayed *interval, sb_kind kind, const uint32_t *named, sb
         sb_values values = *sb_profile_values(page, id);
         for (size_t i = 0; i < SB_MAX_VALUES; i++) values.of[i] = SB_MAX(values.of[i], 0);
         if (sb_values_any(&values))
-            sb_copy_sample(&copier, rewrite(dictionary, *sb_profile_sample(page, id), named),
+            sb_copy_sample(&copier, rewrite(interval, *sb_profile_sample(page, id), named),
                            &values);
     }
     sb_copier_end(&copier);
@@ -74,7 +77,8 @@ static unsigned routes_lacking(const recoverer *self, const sb_replayed *interva
 }
 
 static bool deliver(recoverer *self, const sb_replayed *interval, const sb_profile *profile) {
-    const sb_offer offer = {profile, &interval->identity, .is_recovered = true};
+    const sb_offer offer = {profile, &interval->identity, .is_recovered = true,
+                            .is_of_helpers = interval->is_handed_over};
     const unsigned routes = routes_lacking(self, interval, profile->kind);
     for (sb_route route = 0; route < SB_ROUTE_COUNT; route++) {
         if (!(routes >> route & 1)) continue;
@@ -108,6 +112,37 @@ static bool export_interval(void *context, sb_replayed *interval) {
     return goes_on;
 }
 
+static bool gather_or_export(void *context, sb_replayed *interval) {
+    recoverer *self = context;
+    const sb_recovery *how = &self->how;
+    if (!interval->is_handed_over)
+        return !how->is_for_helpers_only && export_interval(self, interval);
+    /* One whose handing over went wrong may have exported it after all. */
+    bool is_untouched = self->header.attempts == 1;
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
+        if (interval->kinds >> kind & 1)
+            is_untouched = is_untouched && routes_lacking(self, interval, kind) == how->routes;
+    return (how->gathering && is_untouched &&
+            sb_gathering_add(how->gathering, interval, how->naming.trusts_all_files)) ||
+           export_interval(self, interval);
+}
+
+static void export_sum(void *context, sb_helpers_sum *sum) {
+    recoverer self = {*(const sb_recovery *)context, .file = SB_NO_FILE};
+    bool has_samples = false;
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
+        const sb_profile *page = &sum->total.pages[kind];
+        int64_t time = 0;
+        for (uint32_t id = 0; id < page->samples.count; id++)
+            time += sb_profile_values(page, id)->of[SB_TIME];
+        has_samples = has_samples || page->stacks_taken > 0 || time > page->period;
+    }
+    self.how.naming.trusts_all_files = sum->trusts_all_files;
+    if (has_samples && !export_interval(&self, &sum->total))
+        sb_log(SB_LOG_WARN, "dropped the profile of some brief runs of %s",
+               sum->total.identity.service);
+}
+
 const char *sb_journal_read(const sb_buffer *bytes, const sb_recovery *how) {
     recoverer self = {*how, .file = SB_NO_FILE};
     if (bytes->size == 0) return NULL;
@@ -130,7 +165,7 @@ static sb_replay_end export_file(recoverer *self, const sb_buffer *bytes) {
     }
     self->header.attempts = SB_MIN(attempts, MOST_ATTEMPTS_WITH_NAMES) + 1;
     sb_journal_header_write(self->file, &self->header);
-    const sb_replay_end end = sb_journal_replay(bytes, &self->header, export_interval, self);
+    const sb_replay_end end = sb_journal_replay(bytes, &self->header, gather_or_export, self);
     self->header.attempts = attempts;
     sb_journal_header_write(self->file, &self->header);
     return end;
@@ -166,6 +201,7 @@ static const sb_retention journals = {.prefix = SB_JOURNAL_PREFIX, .suffix = SB_
 bool sb_journals_recover(sb_directory *directory, const sb_recovery *how) {
     sb_listing listing = {0};
     sb_retention_list(&journals, directory, &listing);
+    sb_recovery for_sums = *how;
     bool is_refused = false;
     for (size_t i = 0; i < SB_ITEM_COUNT(&listing.files, sb_listed_file) && has_time(how); i++) {
         const char *name = SB_ITEMS(&listing.files, sb_listed_file)[i].name;
@@ -174,7 +210,10 @@ bool sb_journals_recover(sb_directory *directory, const sb_recovery *how) {
         if (recover(&self, directory->path, name)) sb_directory_remove(directory, name);
         sb_file_close(self.file);
         is_refused = is_refused || self.is_refused;
+        if (how->gathering && sb_gathering_is_large(how->gathering))
+            sb_gathering_empty(how->gathering, export_sum, &for_sums);
     }
+    if (how->gathering) sb_gathering_empty(how->gathering, export_sum, &for_sums);
     sb_listing_free(&listing);
     return !is_refused;
 }

@@ -1,6 +1,7 @@
 /* recovery.h: turns journals into profiles, of whatever their writers had not exported. */
 #pragma once
 
+#include "journal/gathering.h"
 #include "journal/naming.h"
 
 #define SB_RECOVERED_LABEL "recovered"
@@ -11,8 +12,11 @@ typedef struct sb_recovery {
     bool (*deliver)(void *context, sb_route route, const sb_offer *offer);
     void *context;
     sb_journal_naming naming; /* the work also stops at its `lines_until` */
+    sb_gathering *gathering;  /* for what helpers have handed over; without, each is by itself */
+    bool is_for_helpers_only;
 } sb_recovery;
 
+/* `until` may be NULL. */
 sb_journal_naming sb_journal_naming_for(const sb_config *config, const _Atomic int64_t *until);
 
 /* Exports and deletes the journals of processes that have gone, and logs what it cannot. Returns

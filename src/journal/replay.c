@@ -8,7 +8,6 @@
 /* The reader may be a service, whose memory a journal that is built to swell must not take. */
 #define MEMORY_LIMIT (96 * SB_MIB)
 #define MOST_PROCESS_LABELS 512
-#define LARGEST_SUM (INT64_MAX / 4)
 
 typedef struct reader {
     sb_replayed now;
@@ -144,7 +143,7 @@ static bool read_contexts(sb_profile *to, const Sb__Journal__Record *record) {
 
 static bool read_page(sb_replayed *out, const Sb__Journal__Page *page) {
     const sb_profile *ids = &out->dictionary;
-    if (page->kind >= SB_KIND_COUNT || page->period <= 0 || page->period > LARGEST_SUM ||
+    if (page->kind >= SB_KIND_COUNT || page->period <= 0 || page->period > SB_LARGEST_SUM ||
         page->n_changes % SB_CHANGE_SIZE != 0)
         return false;
     sb_profile *to = &out->pages[page->kind];
@@ -158,7 +157,8 @@ static bool read_page(sb_replayed *out, const Sb__Journal__Page *page) {
         sb_values values;
         memcpy(values.of, change + 3, sizeof values.of);
         for (size_t i = 0; i < SB_MAX_VALUES; i++) {
-            if (values.of[i] < -LARGEST_SUM || SB_ABS(values.of[i]) > LARGEST_SUM - out->gross)
+            if (values.of[i] < -SB_LARGEST_SUM ||
+                SB_ABS(values.of[i]) > SB_LARGEST_SUM - out->gross)
                 return false;
             out->gross += SB_ABS(values.of[i]);
         }
@@ -170,7 +170,7 @@ static bool read_page(sb_replayed *out, const Sb__Journal__Page *page) {
     return true;
 }
 
-static size_t memory_of(const sb_replayed *interval) {
+size_t sb_replayed_memory(const sb_replayed *interval) {
     size_t total = sb_profile_memory(&interval->dictionary);
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
         total += sb_profile_memory(&interval->pages[kind]);
@@ -180,10 +180,12 @@ static size_t memory_of(const sb_replayed *interval) {
 static bool read_record(sb_replayed *out, const Sb__Journal__Record *record) {
     sb_profile *to = &out->dictionary;
     if (record->start_unix_ns <= 0 || record->duration_ns < 0 ||
-        record->duration_ns > LARGEST_SUM || record->start_unix_ns > INT64_MAX - LARGEST_SUM ||
-        !read_names(to, record) || !read_mappings(out, record) || !read_locations(to, record) ||
+        record->duration_ns > SB_LARGEST_SUM ||
+        record->start_unix_ns > INT64_MAX - SB_LARGEST_SUM || !read_names(to, record) ||
+        !read_mappings(out, record) || !read_locations(to, record) ||
         !read_stacks(to, record->stacks, record->n_stacks) || !read_contexts(to, record))
         return false;
+    out->is_handed_over = record->is_handed_over;
     for (size_t i = 0; i < record->n_pages; i++)
         if (!read_page(out, record->pages[i])) return false;
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
@@ -192,7 +194,7 @@ static bool read_record(sb_replayed *out, const Sb__Journal__Record *record) {
         out->pages[kind].duration = record->duration_ns;
         if ((out->kinds >> kind & 1) && out->pages[kind].period == 0) return false;
     }
-    return !to->failed && memory_of(out) <= MEMORY_LIMIT;
+    return !to->failed && sb_replayed_memory(out) <= MEMORY_LIMIT;
 }
 
 static void drop_interval(sb_replayed *self) {
@@ -202,17 +204,22 @@ static void drop_interval(sb_replayed *self) {
     *self = (sb_replayed){.identity = self->identity, .kinds = self->kinds};
 }
 
-static void begin_interval(sb_replayed *self, uint32_t interval) {
+void sb_replayed_begin(sb_replayed *self, uint32_t interval) {
     drop_interval(self);
     self->interval = interval;
     sb_profile_init(&self->dictionary);
     if (!sb_buffer_extend(&self->signs, sizeof(sb_file_signs))) self->dictionary.failed = true;
 }
 
+void sb_replayed_free(sb_replayed *self) {
+    drop_interval(self);
+    sb_identity_free(&self->identity);
+}
+
 static sb_replay_end take(reader *self, sb_slice bytes, sb_interval_visitor *visit, void *context) {
     sb_replayed *now = &self->now;
     sb_arena_free(&self->message);
-    self->allowance = MEMORY_LIMIT - memory_of(now);
+    self->allowance = MEMORY_LIMIT - sb_replayed_memory(now);
     const Sb__Journal__Record *record =
         sb__journal__record__unpack(&(ProtobufCAllocator){allocate, leave_to_the_arena, self},
                                     bytes.length, (const uint8_t *)bytes.start);
@@ -222,7 +229,7 @@ static sb_replay_end take(reader *self, sb_slice bytes, sb_interval_visitor *vis
     self->has_process = true;
     if (is_sound && record->interval != now->interval) {
         if (now->interval && !visit(context, now)) return SB_REPLAY_STOPPED;
-        begin_interval(now, record->interval);
+        sb_replayed_begin(now, record->interval);
     }
     is_sound = is_sound && read_record(now, record);
     if (self->message.failed || now->identity.memory.failed || now->dictionary.failed)
@@ -241,7 +248,6 @@ sb_replay_end sb_journal_replay(const sb_buffer *bytes, const sb_journal_header 
     sb_arena_free(&self.message);
     if (end == SB_REPLAYED_ALL && self.now.interval && !visit(context, &self.now))
         end = SB_REPLAY_STOPPED;
-    drop_interval(&self.now);
-    sb_identity_free(&self.now.identity);
+    sb_replayed_free(&self.now);
     return end;
 }

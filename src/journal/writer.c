@@ -181,13 +181,14 @@ static void write_record(const sb_tallies *tallies, bool are_closed) {
         report(error == EFBIG ? "an interval is too large for it" : sb_error_text(error));
 }
 
-void sb_journal_write(const sb_tallies *tallies, bool are_closed) {
-    if (!journal.is_open) return;
+bool sb_journal_write(const sb_tallies *tallies, bool are_closed) {
+    if (!journal.is_open) return false;
     sb_mutex_lock(&journal.lock);
     write_record(tallies, are_closed);
     if (are_closed) journal.last_closed = journal.last_written;
     sb_mutex_unlock(&journal.lock);
     if (are_closed || journal.failed_in) sb_mirror_clear(&journal.mirror);
+    return !journal.failed_in;
 }
 
 void sb_journal_mark(sb_route route, sb_kind kind, uint32_t interval) {

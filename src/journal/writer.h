@@ -25,9 +25,9 @@ void sb_journal_close(bool is_last_word);
 /* For the collector. */
 
 bool sb_journal_is_open(void);
-/* Appends whatever is new. The tallies have their times; unless `are_closed`, they are a preview.
- */
-void sb_journal_write(const sb_tallies *tallies, bool are_closed);
+/* Appends whatever is new, and returns whether it has all. The tallies have their times; unless
+ * `are_closed`, they are a preview. */
+bool sb_journal_write(const sb_tallies *tallies, bool are_closed);
 
 /* For the exporter. */
 

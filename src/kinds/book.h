@@ -1,5 +1,6 @@
 /* book.h: the behaviour of one kind of profile. Each folder here defines one book, and keeps that
- * book's state to itself. All but `open`, `enter`, `preview` and `close` may be NULL. */
+ * book's state to itself. All but `open`, `enter`, `preview`, `close` and the two for children may
+ * be NULL. */
 #pragma once
 
 #include "base/tasks.h"
@@ -40,6 +41,9 @@ typedef struct sb_book {
     void (*enter)(const sb_raw_sample *sample);
     /* For a thread that has ended, once all its samples are in. */
     void (*settle)(sb_thread *thread);
+    /* Before the samples that come with the report. The child's earlier states hold no longer. */
+    void (*hear)(uint32_t source, const sb_child_report *report);
+    void (*adopt)(const sb_child_sample *sample);
     /* Sampling is now this many times slower than was asked for, and has this period. */
     void (*slow_down)(unsigned factor, int64_t period);
     /* Lends the tally, as up to date as it can be without closing. Its samples keep their ids until

@@ -83,6 +83,17 @@ int64_t sb_books_update(sb_books *books) {
     return next;
 }
 
+void sb_books_hear(sb_books *books, uint32_t source, const sb_child_report *report) {
+    books->records++;
+    FOR_EACH_OPEN (kind, books) book_of[kind]->hear(source, report);
+}
+
+void sb_books_adopt(sb_books *books, const sb_child_sample *sample) {
+    FOR_EACH_OPEN (kind, books) {
+        if (kind == sample->kind) book_of[kind]->adopt(sample);
+    }
+}
+
 sb_tallies sb_books_preview(const sb_books *books) {
     sb_tallies lent = {0};
     FOR_EACH_OPEN (kind, books) {

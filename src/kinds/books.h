@@ -25,6 +25,9 @@ int64_t sb_books_slow_down(sb_books *books, unsigned factor);
 /* Enters the samples that are waiting, and settles the threads that have ended. Returns when it
  * must be called next at the latest. */
 int64_t sb_books_update(sb_books *books);
+/* Take what a child has sent, as each book does. */
+void sb_books_hear(sb_books *books, uint32_t source, const sb_child_report *report);
+void sb_books_adopt(sb_books *books, const sb_child_sample *sample);
 /* Lends the tallies until the next call, without their times. */
 sb_tallies sb_books_preview(const sb_books *books);
 /* Hands over the tallies, without their times. After the last interval the books are empty. */

@@ -2,14 +2,37 @@
 
 #include "sample/labels.h"
 
-uint32_t sb_key_labels(const sb_tally_key *key, sb_omissions omitted, sb_profile *out) {
-    sb_label_text texts[SB_LABELS_PER_SET + 2];
+#include <inttypes.h>
+
+static size_t read_childs(const sb_child_context *child, sb_label_text out[SB_LABELS_PER_SET]) {
+    size_t count = 0;
+    for (sb_slice rest = {child->text, child->text_size};
+         rest.length > 0 && count < SB_LABELS_PER_SET;) {
+        out[count].key = sb_slice_split(&rest, '\0');
+        out[count].value = sb_slice_split(&rest, '\0');
+        if (out[count].key.length > 0 && out[count].value.length > 0) count++;
+    }
+    return count;
+}
+
+uint32_t sb_key_labels(const sb_tally *tally, const sb_tally_key *key, sb_omissions omitted,
+                       sb_profile *out) {
+    const sb_child_context *child = sb_tally_child(tally, key);
+    char process_id[16];
+    sb_label_text texts[SB_LABELS_PER_SET + 4];
     static const char *const states[] = {
         [SB_RUNNING] = "running", [SB_RUNNABLE] = "runnable", [SB_WAITING] = "waiting"};
     size_t count = 0;
     if (key->activity && !omitted.state)
         texts[count++] = (sb_label_text){sb_slice_of("state"), sb_slice_of(states[key->activity])};
-    count += sb_labels_read(key->labels, texts + count);
+    count += child ? read_childs(child, texts + count) : sb_labels_read(key->labels, texts + count);
+    if (child && child->name[0] && !omitted.child_name)
+        texts[count++] =
+            (sb_label_text){sb_slice_of(SB_CHILD_NAME_LABEL), sb_slice_of(child->name)};
+    if (child && child->process_id && !omitted.child_pid) {
+        sb_format(process_id, sizeof process_id, "%" PRIu32, child->process_id);
+        texts[count++] = (sb_label_text){sb_slice_of(SB_CHILD_PID_LABEL), sb_slice_of(process_id)};
+    }
     if (key->thread_name[0] && !omitted.thread_name)
         texts[count++] =
             (sb_label_text){sb_slice_of(SB_THREAD_NAME_LABEL), sb_slice_of(key->thread_name)};

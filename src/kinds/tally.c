@@ -3,6 +3,11 @@
 #include "base/counters.h"
 #include "code/modules.h"
 
+static size_t memory_of(const sb_tally *tally) {
+    return sb_intern_memory(&tally->stacks) + sb_intern_memory(&tally->samples) +
+           sb_intern_memory(&tally->children) + tally->values.size;
+}
+
 static uint32_t find(const sb_tally *tally, sb_tally_key *key, const sb_frame *frames,
                      size_t depth) {
     key->stack = sb_intern_find(&tally->stacks, frames, depth * sizeof *frames);
@@ -28,8 +33,7 @@ sb_tally_key sb_tally_key_for(const char *thread_name, const sb_context_copy *co
 
 uint32_t sb_tally_add(sb_tally *tally, sb_tally_key key, const sb_frame *frames, size_t depth,
                       sb_values values) {
-    const size_t memory =
-        sb_intern_memory(&tally->stacks) + sb_intern_memory(&tally->samples) + tally->values.size;
+    const size_t memory = memory_of(tally);
     if (memory >= SB_TALLY_LIMIT / 2) key.span = (sb_span){0};
     uint32_t id = memory < SB_TALLY_LIMIT ? insert(tally, &key, frames, depth)
                                           : find(tally, &key, frames, depth);
@@ -53,6 +57,29 @@ uint32_t sb_tally_add_event(sb_tally *tally, const sb_raw_sample *sample) {
                         (sb_values){{sample->event.count, sample->event.amount}});
 }
 
+/* Without room for it, the sample passes for one of our own. */
+static uint32_t add_child(sb_tally *tally, const sb_child_context *child) {
+    const size_t size = sb_child_context_size(child);
+    const uint32_t id = memory_of(tally) < SB_TALLY_LIMIT
+                            ? sb_intern_add(&tally->children, child, size)
+                            : sb_intern_find(&tally->children, child, size);
+    return id == SB_NONE ? 0 : id + 1;
+}
+
+uint32_t sb_tally_adopt(sb_tally *tally, const sb_child_sample *sample, sb_values values) {
+    sb_tally_key key = sample->key;
+    if (memory_of(tally) >= SB_TALLY_LIMIT / 2) sample->child->process_id = 0;
+    key.child = add_child(tally, sample->child);
+    return sb_tally_add(tally, key, sample->frames, sample->depth, values);
+}
+
+uint32_t sb_tally_carry(sb_tally *tally, const sb_tally *from, sb_tally_key key, sb_values values) {
+    size_t depth = 0;
+    const sb_frame *frames = sb_tally_frames(from, key.stack, &depth);
+    if (key.child) key.child = add_child(tally, sb_tally_child(from, &key));
+    return sb_tally_add(tally, key, frames, depth, values);
+}
+
 const sb_frame *sb_tally_frames(const sb_tally *tally, uint32_t stack, size_t *depth) {
     const sb_frame *frames = sb_intern_key(&tally->stacks, stack, depth);
     *depth /= sizeof *frames;
@@ -62,6 +89,7 @@ const sb_frame *sb_tally_frames(const sb_tally *tally, uint32_t stack, size_t *d
 void sb_tally_free(sb_tally *tally) {
     sb_intern_free(&tally->stacks);
     sb_intern_free(&tally->samples);
+    sb_intern_free(&tally->children);
     sb_buffer_free(&tally->values);
     *tally = (sb_tally){0};
 }

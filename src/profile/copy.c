@@ -1,5 +1,7 @@
 #include "profile/copy.h"
 
+#include <string.h>
+
 static uint32_t copy_string(sb_copier *copier, uint32_t id) {
     return sb_profile_add_string(copier->to, sb_slice_of(sb_profile_string(copier->from, id)));
 }
@@ -66,7 +68,9 @@ uint32_t sb_copy_location(sb_copier *copier, uint32_t id) {
     if (copier->bares_nameless && mapping.build_id &&
         sb_profile_is_nameless(copier->from, &location))
         bare(&location, &mapping);
-    location.mapping = copy_mapping(copier, mapping);
+    location.mapping =
+        copier->mapping_ids ? copier->mapping_ids[location.mapping] : copy_mapping(copier, mapping);
+    location.address += sb_profile_mapping(copier->to, location.mapping)->bias - mapping.bias;
     for (size_t i = 0; i < location.line_count; i++)
         location.lines[i].function = copy_function(copier, location.lines[i].function);
     ids[id] = sb_profile_add_location(copier->to, &location);
@@ -87,23 +91,37 @@ static uint32_t copy_labels(sb_copier *copier, uint32_t id) {
     const sb_label *source = sb_profile_labels(copier->from, id, &count);
     sb_label *copy = room_for(copier, &copier->scratch, count * sizeof *copy);
     if (!copy) return 0;
+    size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        copy[i].key = copy_string(copier, source[i].key);
-        copy[i].value = copy_string(copier, source[i].value);
+        if (copier->drops_child_pids &&
+            strcmp(sb_profile_string(copier->from, source[i].key), SB_CHILD_PID_LABEL) == 0)
+            continue;
+        copy[kept].key = copy_string(copier, source[i].key);
+        copy[kept++].value = copy_string(copier, source[i].value);
     }
-    return sb_profile_add_labels(copier->to, copy, count);
+    return sb_profile_add_labels(copier->to, copy, kept);
 }
 
-void sb_copy_sample(sb_copier *copier, sb_sample sample, const sb_values *values) {
+sb_sample sb_copy_parts(sb_copier *copier, sb_sample sample) {
     sample.stack = copy_stack(copier, sample.stack);
     sample.labels = copy_labels(copier, sample.labels);
     sample.span = sb_profile_add_span(copier->to, sb_profile_span(copier->from, sample.span));
-    sb_profile_add_sample(copier->to, sample, values);
+    return sample;
 }
 
-void sb_profile_bare_nameless(sb_profile *out, const sb_profile *profile) {
+void sb_copy_sample(sb_copier *copier, sb_sample sample, const sb_values *values) {
+    sb_profile_add_sample(copier->to, sb_copy_parts(copier, sample), values);
+}
+
+bool sb_profile_has_child_pids(const sb_profile *profile) {
+    return sb_intern_find(&profile->strings, SB_CHILD_PID_LABEL, strlen(SB_CHILD_PID_LABEL)) !=
+           SB_NONE;
+}
+
+void sb_profile_for_backend(sb_profile *out, const sb_profile *profile, bool bares_nameless) {
     sb_copier copier = sb_copier_begin_part(out, profile);
-    copier.bares_nameless = true;
+    copier.bares_nameless = bares_nameless;
+    copier.drops_child_pids = true;
     out->stacks_taken = profile->stacks_taken;
     for (uint32_t id = 0; id < profile->samples.count; id++)
         sb_copy_sample(&copier, *sb_profile_sample(profile, id), sb_profile_values(profile, id));
@@ -144,7 +162,8 @@ bool sb_profile_accumulate(sb_profile *total, const sb_profile *later, size_t me
         sb_sample sample = *sb_profile_sample(later, i);
         const sb_values *values = sb_profile_values(later, i);
         const size_t memory = sb_profile_memory(total);
-        if (memory >= memory_limit / 2) sample.span = 0;
+        copier.drops_child_pids = memory >= memory_limit / 2;
+        if (copier.drops_child_pids) sample.span = 0;
         if (memory < memory_limit) {
             sb_copy_sample(&copier, sample, values);
             continue;

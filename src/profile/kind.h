@@ -22,8 +22,10 @@ typedef struct sb_values {
     int64_t of[SB_MAX_VALUES];
 } sb_values;
 
+/* Sums wrap around, since a corrupt child can send any values, for any length of time. */
 static inline void sb_values_add(sb_values *to, const sb_values *more) {
-    for (size_t i = 0; i < SB_MAX_VALUES; i++) to->of[i] += more->of[i];
+    for (size_t i = 0; i < SB_MAX_VALUES; i++)
+        to->of[i] = (int64_t)((uint64_t)to->of[i] + (uint64_t)more->of[i]);
 }
 
 static inline bool sb_values_any(const sb_values *values) {

@@ -62,6 +62,9 @@ typedef struct sb_sample {
 
 /* The label that carries a thread's name. */
 #define SB_THREAD_NAME_LABEL "thread_name"
+/* On the samples of a child that has not exported them itself. */
+#define SB_CHILD_PID_LABEL "child_pid"
+#define SB_CHILD_NAME_LABEL "child_name"
 
 typedef struct sb_profile {
     sb_intern strings, mappings, functions, locations, stacks, label_sets, spans;

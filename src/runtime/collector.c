@@ -2,11 +2,13 @@
 
 #include "base/counters.h"
 #include "base/log.h"
+#include "children/ward.h"
 #include "code/jit/jit.h"
 #include "code/modules.h"
 #include "journal/writer.h"
 #include "os/clock.h"
 #include "os/parcel.h"
+#include "os/process.h"
 #include "runtime/exporter.h"
 #include "runtime/file_tables.h"
 #include "sample/tracer.h"
@@ -14,6 +16,9 @@
 #include <errno.h>
 
 #define LONGEST_SLEEP SB_SECOND
+/* What a child has posted has left its own journal, and must soon be in ours. */
+#define MAIL_ROUND (100 * SB_MILLISECOND)
+#define WARD_SLACK (2 * SB_SECOND)
 
 static void report_drops(void) {
     static bool reported;
@@ -30,7 +35,12 @@ void sb_collector_init(sb_collector *collector, const sb_config *config) {
     const int64_t now_unix = sb_clock_unix();
     *collector = (sb_collector){
         .opening = {config, sb_engine_for(config), .first_cpu = sb_cpu_read(), .began = now},
+        .was_ward = sb_is_ward(),
         .interval = {now, now_unix, now + config->interval, sb_last_ticket, 1}};
+}
+
+bool sb_collector_is_helper(const sb_collector *collector) {
+    return collector->may_be_helper && sb_clock_process_cpu() < SB_HELPER_CPU;
 }
 
 void sb_collector_order_finish(sb_collector *collector) {
@@ -66,6 +76,47 @@ static int64_t keep_journal(sb_collector *collector, int64_t next_update) {
     return sb_pace_deadline(&collector->pace);
 }
 
+/* The command adds up many helpers, and so needs what is too little to show in one. */
+static void enter_remainders(sb_tally *cpu) {
+    const sb_frame markers[] = {sb_frame_marker(SB_MARKER_PROFILER),
+                                sb_frame_marker(SB_MARKER_UNSAMPLED)};
+    if (cpu->period == 0) return;
+    sb_tally_add(cpu, (sb_tally_key){0}, &markers[0], 1, (sb_values){{cpu->left_own}});
+    sb_tally_add(cpu, (sb_tally_key){0}, &markers[1], 1, (sb_values){{cpu->left_unsampled}});
+}
+
+/* A ward that has lived an interval, or is asked for its profile, exports for itself if it can. */
+static sb_custody hand_over(sb_collector *collector, sb_tallies *tallies, bool is_last) {
+    const bool is_exit = is_last && !collector->promises_delivery;
+    tallies->is_handed_over =
+        is_exit && sb_collector_is_helper(collector) && sb_journal_has_keeper();
+    collector->may_be_helper = false;
+    if (tallies->is_handed_over) enter_remainders(&tallies->of[SB_CPU]);
+    const bool is_written = sb_journal_write(tallies, true);
+    /* The live heap must be there again before the last interval counts as exported. */
+    if (sb_journal_is_open() && !is_last) write_preview(collector);
+    if (tallies->is_handed_over && is_written) return SB_LEFT_IN_JOURNAL;
+    if (sb_is_ward() && (is_exit || sb_exporter_is_barred()) &&
+        sb_ward_post_tallies(tallies, collector->opening.engine, is_last))
+        return SB_POSTED;
+    sb_ward_leave();
+    return SB_STILL_OURS;
+}
+
+/* Returns when it must be called next at the latest. */
+static int64_t look_after_family(sb_collector *collector, bool is_last) {
+    /* What an orphan needs for its exit is loaded now, while that is safe. */
+    if (collector->was_ward && !sb_ward_check()) {
+        collector->was_ward = false;
+        sb_exporter_prepare_sinks(0);
+    }
+    const int64_t cpu = sb_guardian_has_wards() ? sb_own_cpu() : 0;
+    const int64_t patience = is_last ? 0 : 2 * collector->opening.config->interval + WARD_SLACK;
+    const bool awaits_mail = sb_guardian_collect(&collector->books, patience);
+    if (cpu > 0) collector->meter.chores += sb_own_cpu() - cpu;
+    return awaits_mail && sb_journal_is_open() ? sb_clock_now() + MAIL_ROUND : SB_NEVER;
+}
+
 static void end_interval(sb_collector *collector, unsigned ticket, bool is_last) {
     sb_interval *current = &collector->interval;
     sb_tallies tallies = sb_books_close_interval(&collector->books, is_last);
@@ -78,12 +129,10 @@ static void end_interval(sb_collector *collector, unsigned ticket, bool is_last)
     *current = (sb_interval){now, sb_clock_unix(), (on_time ? current->ends : now) + length, ticket,
                              current->number + 1};
     sb_jit_catch_up();
-    sb_journal_write(&tallies, true);
-    /* The live heap must be there again before the last interval counts as exported. */
-    if (sb_journal_is_open() && !is_last) write_preview(collector);
+    const sb_custody custody = hand_over(collector, &tallies, is_last);
     sb_modules_next_interval();
     sb_modules_make_way();
-    sb_exporter_submit(&tallies, ticket, is_awaited);
+    sb_exporter_submit(&tallies, ticket, is_awaited, custody);
     report_drops();
 }
 
@@ -105,6 +154,7 @@ static bool collect(sb_collector *collector) {
         const int64_t next_poll = engine->poll(ends_now);
         meter->chores += sb_own_cpu() - cpu;
         const int64_t next_update = sb_books_update(&collector->books);
+        const int64_t next_mail = look_after_family(collector, is_last);
         sb_modules_refresh();
         sb_file_tables_supply(collector->opening.config);
         if (ends_now || now >= next_search) {
@@ -118,8 +168,8 @@ static bool collect(sb_collector *collector) {
         }
         if (engine->host_is_gone() && !is_last) continue;
         const int64_t next_entry = keep_journal(collector, next_update);
-        const int64_t next_look =
-            SB_MIN(SB_MIN(next_update, next_entry), now + SB_MIN(next_poll, LONGEST_SLEEP));
+        const int64_t next_look = SB_MIN(SB_MIN(next_update, SB_MIN(next_entry, next_mail)),
+                                         now + SB_MIN(next_poll, LONGEST_SLEEP));
         const bool awaits_exporter = is_due && !ends_now;
         engine->wait(&collector->wake,
                      awaits_exporter ? next_look : SB_MIN(next_look, current->ends));
@@ -133,6 +183,16 @@ static void open_files(sb_collector *collector) {
     sb_exporter_open();
 }
 
+/* What a process holds at its end is worth a profile of its own. */
+static bool may_be_helper(const sb_collector *collector) {
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
+        if ((collector->opening.config->profiles & SB_KIND_BIT(kind)) &&
+            sb_kinds[kind].state_columns)
+            return false;
+    return !collector->was_ward && sb_journal_has_keeper() &&
+           sb_ancestor_has_thread(SB_KEEPER_NAME);
+}
+
 static int begin(sb_collector *collector) {
     collector->has_private_files = sb_files_make_private();
     if (!collector->has_private_files)
@@ -141,6 +201,7 @@ static int begin(sb_collector *collector) {
     open_files(collector);
     const int error = sb_exporter_start(&collector->wake);
     if (error != 0) return error;
+    collector->may_be_helper = may_be_helper(collector);
     sb_books_open(&collector->books, &collector->opening);
     sb_meter_init(&collector->meter, collector->opening.config,
                   collector->opening.first_cpu.profiler);

@@ -19,11 +19,13 @@ typedef struct sb_collector {
     sb_opening opening; /* the collector adds the rate */
     sb_event wake;
     _Atomic sb_order order;
+    atomic_bool promises_delivery; /* as a call that stops it does, and an exit does not */
+    atomic_bool may_be_helper;
     sb_progress ready; /* 1 once it has taken hold of its files, or has failed */
     atomic_int error;  /* why it could not start */
 
     /* The thread's own, which the next one takes over after a pause. */
-    bool has_begun, has_finished, has_private_files;
+    bool has_begun, has_finished, has_private_files, was_ward;
     sb_interval interval;
     sb_books books;
     sb_meter meter;
@@ -32,6 +34,9 @@ typedef struct sb_collector {
 
 /* The first interval begins now. */
 void sb_collector_init(sb_collector *collector, const sb_config *config);
+/* From any thread. Whether an exit now would leave all of the run in the journal, for the command.
+ */
+bool sb_collector_is_helper(const sb_collector *collector);
 /* From any thread. Does nothing once the order is to finish. */
 void sb_collector_order_finish(sb_collector *collector);
 /* Runs, with the engine already started, until it is told to pause or to finish, or until the

@@ -30,11 +30,12 @@ static struct exporter {
     atomic_uint preparations_wanted;
     sb_progress prepared;
 
-    atomic_bool is_busy; /* while set, these five are the thread's */
+    atomic_bool is_busy; /* while set, these six are the thread's */
     sb_tallies tallies;
     sb_kind next_kind;
     unsigned ticket;
     bool is_awaited;
+    sb_custody custody;
     bool has_had_samples;
 
     bool is_child;
@@ -82,11 +83,19 @@ static void export_tally(sb_tally *tally) {
     sb_profile_free(&profile);
 }
 
+static void forget_posted(void) {
+    FOR_EACH_SINK (sink)
+        sb_journal_mark((sb_route)(sink - sb_sinks), exporter.next_kind, exporter.tallies.interval);
+}
+
 static void export_interval(void) {
     for (; exporter.next_kind < SB_KIND_COUNT; exporter.next_kind++) {
         if (exporter.is_pausing) return;
         sb_tally *tally = &exporter.tallies.of[exporter.next_kind];
-        if (exporter.config->profiles & SB_KIND_BIT(exporter.next_kind)) export_tally(tally);
+        if (exporter.custody == SB_POSTED) forget_posted();
+        if (exporter.custody == SB_STILL_OURS &&
+            (exporter.config->profiles & SB_KIND_BIT(exporter.next_kind)))
+            export_tally(tally);
         sb_tally_free(tally);
     }
     sb_symbolizer_end_interval(&exporter.symbolizer);
@@ -158,9 +167,10 @@ void sb_exporter_init(const sb_sink_setup *setup) {
     exporter.symbolizer.saves_lines_for_last =
         !config->symbols_are_chosen && sb_address_space_limit() < ADDRESS_SPACE_FOR_LINES;
     exporter.symbolizer.hashes_files = sb_config_hashes_files(config);
-    exporter.omitted = (sb_omissions){sb_label_is_dropped(config, SB_THREAD_NAME_LABEL),
-                                      sb_label_is_dropped(config, "state"),
-                                      sb_label_is_dropped(config, "span_id")};
+    exporter.omitted = (sb_omissions){
+        sb_label_is_dropped(config, SB_THREAD_NAME_LABEL), sb_label_is_dropped(config, "state"),
+        sb_label_is_dropped(config, "span_id"), sb_label_is_dropped(config, SB_CHILD_PID_LABEL),
+        sb_label_is_dropped(config, SB_CHILD_NAME_LABEL)};
     for (size_t i = 0; i < SB_ROUTE_COUNT; i++) is_used[i] = sb_sinks[i]->init(setup);
 }
 
@@ -230,10 +240,22 @@ static bool has_samples(const sb_tally *tally) {
     return unsampled > LEAST_UNSAMPLED_PERIODS * tally->period;
 }
 
-void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awaited) {
+bool sb_exporter_is_barred(void) {
+    FOR_EACH_SINK (sink) {
+        if (!(*sink)->is_barred) return false;
+    }
+    FOR_EACH_SINK (sink) {
+        if (!(*sink)->is_barred()) return false;
+    }
+    return true;
+}
+
+void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awaited,
+                        sb_custody custody) {
     for (sb_kind kind = 0; kind < SB_KIND_COUNT && !exporter.has_had_samples; kind++)
         exporter.has_had_samples = has_samples(&tallies->of[kind]);
     exporter.is_awaited = is_awaited;
+    exporter.custody = custody;
     exporter.tallies = *tallies;
     exporter.next_kind = 0;
     exporter.ticket = ticket;

@@ -16,8 +16,12 @@ void sb_exporter_pause(void);
 void sb_exporter_finish(void);
 
 bool sb_exporter_is_busy(void);
-/* Only while it is not. `ticket` is the last flush that the tallies answer. */
-void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awaited);
+/* These two only while it is not. */
+bool sb_exporter_is_barred(void); /* from every destination */
+typedef enum sb_custody { SB_STILL_OURS, SB_POSTED, SB_LEFT_IN_JOURNAL } sb_custody;
+/* `ticket` is the last flush that the tallies answer. Only what is still ours reaches the sinks. */
+void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awaited,
+                        sb_custody custody);
 
 /* Bounds the work of stopping. */
 void sb_exporter_set_deadline(int64_t deadline);

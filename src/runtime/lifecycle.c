@@ -5,6 +5,7 @@
 #include "base/fork_gate.h"
 #include "base/log.h"
 #include "base/tasks.h"
+#include "children/ward.h"
 #include "os/clock.h"
 #include "os/process.h"
 #include "runtime/caller.h"
@@ -24,7 +25,9 @@ typedef struct request {
     bool may_wait;
     sb_pause_scope scope;
     bool (*may_start_threads)(void);
+    int64_t since; /* the CPU time at which our work in a child began */
     bool is_abrupt;
+    bool promises_delivery;
 } request;
 
 /* Held for each change of state and throughout a pause, but never while a delivery is awaited. */
@@ -93,7 +96,8 @@ static bool begin(request *asked) {
 }
 
 static bool inherit(request *asked) {
-    return run_if(asked->may_start_threads() ? sb_session_start_in_child() : STACKBEAT_ERR_STATE);
+    return run_if(asked->may_start_threads() ? sb_session_start_in_child(asked->since)
+                                             : STACKBEAT_ERR_STATE);
 }
 
 static bool forget(request *asked) {
@@ -143,9 +147,10 @@ static bool await_stop(const request *asked) {
 }
 
 static bool stop(request *asked) {
+    if (asked->event == EXIT && sb_session_post(SB_CHILD_EXITS)) return true;
     if (asked->is_abrupt && sb_session_has_nothing_to_export()) return true;
     const uint64_t failed_before = stackbeat_counter(STACKBEAT_PROFILES_FAILED);
-    stopping = sb_session_order_stop();
+    stopping = sb_session_order_stop(asked->promises_delivery);
     state = SB_STATE_STOPPING;
     asked->status = delivery_status(await_stop(asked), failed_before);
     return true;
@@ -245,11 +250,15 @@ stackbeat_status sb_lifecycle_flush(void) {
 }
 
 stackbeat_status sb_lifecycle_stop(void) {
-    return call(&(request){.event = STOP});
+    return call(&(request){STOP, .promises_delivery = true});
 }
 
 static bool concerns_us(void) {
     return sb_lifecycle_state() != SB_STATE_DORMANT && !sb_thread_is_ours();
+}
+
+void sb_lifecycle_retire(void) {
+    if (concerns_us()) call(&(request){.event = STOP});
 }
 
 static void leave(bool is_abrupt) {
@@ -302,8 +311,20 @@ static void prepare_if_running(void (*prepare)(void)) {
     sb_caller_restore(caller);
 }
 
+static void post_before_exec(void) {
+    sb_session_post(SB_CHILD_EXECS);
+}
+
+void sb_lifecycle_before_exec(void) {
+    if (sb_session_may_post()) prepare_if_running(post_before_exec);
+}
+
+void sb_lifecycle_before_filter(void) {
+    prepare_if_running(sb_session_prepare_for_filter);
+}
+
 void sb_lifecycle_before_exit(void) {
-    prepare_if_running(sb_session_prepare_sinks);
+    if (sb_session_may_export()) prepare_if_running(sb_session_prepare_sinks);
 }
 
 void sb_lifecycle_before_change_of_user(void) {
@@ -314,6 +335,7 @@ void sb_lifecycle_before_change_of_user(void) {
 }
 
 void sb_lifecycle_before_destructors(void) {
+    if (!sb_session_may_export()) return;
     prepare_if_running(stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) > 0
                            ? sb_session_prepare_for_confinement
                            : sb_session_prepare_sinks);
@@ -324,14 +346,20 @@ void sb_lifecycle_prepare_for_confinement(void) {
 }
 
 void sb_lifecycle_before_fork(void) {
+    const sb_caller caller = sb_caller_save();
+    const bool is_running = sb_lifecycle_state() == SB_STATE_RUNNING;
     /* If another thread is inside the loader, the child will not be able to load libcurl itself. */
-    if (sb_lifecycle_state() == SB_STATE_RUNNING && sb_threads_end() - sb_threads_first() > 1)
-        sb_session_prepare_sinks();
+    if (is_running && sb_threads_end() - sb_threads_first() > 1) sb_session_prepare_sinks();
     sb_fork_gate_close();
+    sb_guardian_before_fork(is_running);
+    sb_caller_restore(caller);
 }
 
 void sb_lifecycle_in_parent(void) {
+    const sb_caller caller = sb_caller_save();
+    sb_guardian_after_fork();
     sb_fork_gate_open();
+    sb_caller_restore(caller);
 }
 
 SB_AFTER_FORK {
@@ -341,7 +369,10 @@ SB_AFTER_FORK {
 
 void sb_lifecycle_in_child(bool (*may_start_threads)(void)) {
     const sb_caller caller = sb_caller_save();
+    const int64_t since = state == SB_STATE_DORMANT ? 0 : sb_own_cpu();
+    sb_ward_begin(sb_guardian_in_child());
     sb_after_fork_run();
-    dispatch(&(request){FORK, .may_start_threads = may_start_threads});
+    dispatch(&(request){FORK, .may_start_threads = may_start_threads, .since = since});
+    if (state != SB_STATE_RUNNING) sb_ward_leave();
     sb_caller_restore(caller);
 }

@@ -22,6 +22,8 @@ stackbeat_status sb_lifecycle_start(sb_preparation *prepare, void *context, bool
 stackbeat_status sb_lifecycle_flush(void);
 stackbeat_status sb_lifecycle_stop(void);
 
+/* Stops of our own accord. Like an exit, it may leave a child's samples to its parent. */
+void sb_lifecycle_retire(void);
 void sb_lifecycle_exit(void);
 /* For an exit that runs no handlers. May be called from a signal handler or a vfork child. */
 void sb_lifecycle_abrupt_exit(void);
@@ -37,6 +39,10 @@ void sb_lifecycle_in_child(bool (*may_start_threads)(void));
 
 /* These change no state. */
 
+/* A young child leaves its samples to its parent. May be called as an abrupt exit may. */
+void sb_lifecycle_before_exec(void);
+/* The calling thread may be about to get a seccomp filter. */
+void sb_lifecycle_before_filter(void);
 /* Loads libcurl while the TLS library that it may share with the host is still usable. */
 void sb_lifecycle_before_exit(void);
 void sb_lifecycle_before_change_of_user(void);

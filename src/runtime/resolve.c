@@ -42,7 +42,7 @@ void sb_resolve_tally(const sb_tally *tally, sb_symbolizer *symbolizer, sb_omiss
         const sb_tally_key *key = sb_tally_key_of(tally, id);
         if (!sb_values_any(sb_tally_values(tally, id))) continue;
         sb_sample sample = {.stack = add_stack(tally, key->stack, symbolizer, &copier)};
-        sample.labels = sb_key_labels(key, omitted, out);
+        sample.labels = sb_key_labels(tally, key, omitted, out);
         if (!omitted.span) sample.span = sb_profile_add_span(out, &key->span);
         sb_profile_add_sample(out, sample, sb_tally_values(tally, id));
     }

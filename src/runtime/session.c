@@ -2,6 +2,7 @@
 
 #include "base/fork_gate.h"
 #include "base/log.h"
+#include "children/ward.h"
 #include "code/modules.h"
 #include "os/parcel.h"
 #include "os/process.h"
@@ -11,6 +12,7 @@
 #include <errno.h>
 
 #define CHILD_DELAY (25 * SB_MILLISECOND)
+#define DOZE_PATIENCE (100 * SB_MILLISECOND)
 #define START_PATIENCE SB_SECOND
 #define LOADER_PATIENCE (2 * SB_SECOND)
 /* Beyond the exit timeout: for writing files, and for merely ending threads. */
@@ -26,6 +28,7 @@ static sb_task keeper_task, collector_task;
 static sb_event keeper_wake;
 static _Atomic order keeper_order;
 static atomic_bool is_dozing; /* a child whose collector has not been started */
+static sb_mutex doze;         /* held to end that, and by the host to post meanwhile */
 static atomic_bool collector_is_done;
 static atomic_bool pushes, keeps_journal; /* for those who may not read the config */
 
@@ -37,7 +40,24 @@ static bool has_finished(void) {
 }
 
 bool sb_session_has_nothing_to_export(void) {
-    return is_dozing && stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) == 0;
+    return is_dozing && stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) == 0 && !sb_guardian_has_wards();
+}
+
+bool sb_session_may_export(void) {
+    return !sb_is_ward() && !sb_collector_is_helper(&collector);
+}
+
+bool sb_session_may_post(void) {
+    return is_dozing && sb_is_ward();
+}
+
+bool sb_session_post(sb_child_fate fate) {
+    if (!sb_session_may_post() || (fate == SB_CHILD_EXITS && sb_guardian_has_wards()) ||
+        !sb_mutex_lock_until(&doze, sb_clock_now() + DOZE_PATIENCE))
+        return false;
+    const bool is_posted = is_dozing && sb_ward_post_samples(&collector.opening, fate);
+    sb_mutex_unlock(&doze);
+    return is_posted;
 }
 
 int64_t sb_session_age(void) {
@@ -53,7 +73,9 @@ static void run_collector(void *unused) {
 
 static void start_collector(void) {
     const bool is_needless = collector.order == SB_FINISH && sb_session_has_nothing_to_export();
+    sb_mutex_lock(&doze);
     is_dozing = collector_is_done = false;
+    sb_mutex_unlock(&doze);
     atomic_compare_exchange_strong(&collector.order, &(sb_order){SB_PAUSE}, SB_COLLECT);
     collector_task = (sb_task){.name = "stackbeat", .run = run_collector};
     const int error = is_needless ? 0 : sb_task_start(&collector_task);
@@ -65,6 +87,8 @@ static void start_collector(void) {
 }
 
 static void stop_recording(void) {
+    sb_guardian_resign();
+    sb_ward_leave();
     sb_books_arm(NULL);
     sb_recorder_stop();
     sb_log_set_relay(NULL);
@@ -88,6 +112,7 @@ static bool outlast_collector(void) {
 
 static void keep(void *unused) {
     (void)unused;
+    sb_guardian_stand();
     if (is_dozing) sb_event_wait(&keeper_wake, collector.opening.began + CHILD_DELAY);
     /* A collector that was late for a pause ends after it, and needs a successor. */
     do {
@@ -117,14 +142,27 @@ static size_t buffer_size(void) {
     return size;
 }
 
-static stackbeat_status start(bool is_child) {
+/* All of a child's time is its own, and what it has used since `since` has gone on us. */
+static void begin_as_child(int64_t since) {
+    const int64_t now = sb_own_cpu();
+    collector.opening.first_cpu = (sb_cpu_reading){0, SB_MIN(since - now, 0)};
+    if (sb_threads_first() == sb_threads_end()) return;
+    sb_threads_first()->account.charged = now - sb_threads_first()->first_cpu;
+}
+
+static void hasten(bool is_wanted) {
+    if (collector.opening.engine->hasten) collector.opening.engine->hasten(is_wanted);
+}
+
+static stackbeat_status start(bool is_child, int64_t since) {
     runs++;
+    sb_mutex_reset(&doze);
     is_dozing = is_child;
     pushes = config.endpoint != NULL;
     keeps_journal = config.journal != NULL;
     collector_task.handle = 0;
     sb_collector_init(&collector, &config);
-    sb_exporter_init(&(sb_sink_setup){&config, is_child, stop_at_exit});
+    sb_exporter_init(&(sb_sink_setup){&config, is_child, sb_is_ward(), stop_at_exit});
     sb_books_arm(NULL);
     if (!sb_recorder_start(buffer_size(), &collector.wake)) {
         sb_log(SB_LOG_ERROR, "cannot start: out of memory");
@@ -132,7 +170,11 @@ static stackbeat_status start(bool is_child) {
     }
     stackbeat_status status = collector.opening.engine->start(&config);
     sb_log_set_relay(&keeper_wake);
+    sb_guardian_open();
+    sb_mutex_lock(&doze);
     const int error = status == STACKBEAT_OK ? start_keeper() : 0;
+    if (status == STACKBEAT_OK && is_child) begin_as_child(since);
+    sb_mutex_unlock(&doze);
     if (error != 0) {
         collector.opening.engine->stop();
         sb_log(SB_LOG_ERROR, "cannot start a thread: %s", sb_error_text(error));
@@ -150,7 +192,7 @@ stackbeat_status sb_session_start(sb_config settings, bool may_wait, void (*at_e
     stop_at_exit = at_exit;
     sb_stderr_remember();
     sb_thread_waiting_for_us = sb_thread_self();
-    stackbeat_status status = start(false);
+    stackbeat_status status = start(false, 0);
     /* The host must not delete files or start other processes before we have taken our hold. */
     if (status == STACKBEAT_OK && may_wait &&
         sb_progress_wait(&collector.ready, 1, sb_clock_now() + START_PATIENCE) &&
@@ -160,13 +202,16 @@ stackbeat_status sb_session_start(sb_config settings, bool may_wait, void (*at_e
         status = STACKBEAT_ERR_RESOURCES;
     }
     sb_thread_waiting_for_us = 0;
+    if (status == STACKBEAT_OK && collector.may_be_helper) hasten(true);
     if (status != STACKBEAT_OK) sb_session_free();
     return status;
 }
 
-stackbeat_status sb_session_start_in_child(void) {
+stackbeat_status sb_session_start_in_child(int64_t since) {
     sb_thread_waiting_for_us = 0;
-    return start(true);
+    const stackbeat_status status = start(true, since);
+    if (status == STACKBEAT_OK && sb_is_ward()) hasten(true);
+    return status;
 }
 
 static sb_errand errand(unsigned number) {
@@ -185,7 +230,8 @@ bool sb_session_await_flush(sb_errand flush) {
     return sb_exporter_wait(flush.number, flush.deadline, flush.delivery_deadline);
 }
 
-sb_errand sb_session_order_stop(void) {
+sb_errand sb_session_order_stop(bool promises_delivery) {
+    collector.promises_delivery = promises_delivery;
     sb_thread_waiting_for_us = sb_thread_self();
     sb_collector_order_finish(&collector);
     return errand(runs);
@@ -268,6 +314,13 @@ void sb_session_prepare_sinks(void) {
     if (!pushes || sb_session_has_nothing_to_export()) return;
     if (is_dozing) sb_event_notify(&keeper_wake);
     sb_exporter_prepare_sinks(sb_clock_now() + START_PATIENCE);
+}
+
+void sb_session_prepare_for_filter(void) {
+    hasten(false);
+    if (!is_dozing) return;
+    sb_event_notify(&keeper_wake);
+    sb_progress_wait(&collector.ready, 1, sb_clock_now() + START_PATIENCE);
 }
 
 void sb_session_open_journal(void) {

@@ -6,15 +6,23 @@
 #pragma once
 
 #include "config/config.h"
+#include "kinds/child.h"
 
 /* Takes over the config, and logs why it fails. `at_exit` must stop the session. Unless `may_wait`,
  * this returns before its threads have begun. */
 stackbeat_status sb_session_start(sb_config config, bool may_wait, void (*at_exit)(void));
 /* In a forked child, with the parent's settings. It waits a moment before it does anything costly,
- * since most children only exec. */
-stackbeat_status sb_session_start_in_child(void);
+ * since most children only exec. `since` is its thread's CPU time when our work there began. */
+stackbeat_status sb_session_start_in_child(int64_t since);
 /* True for a young child that has no sample yet. */
 bool sb_session_has_nothing_to_export(void);
+/* False if an exit now would leave the export to another process. Needs no lock. */
+bool sb_session_may_export(void);
+/* Whether it is young, and a ward. Needs no lock. */
+bool sb_session_may_post(void);
+/* Has such a child leave its samples to its parent, with no thread's help, and run on. False if
+ * only the collector can. May be called from a signal handler. */
+bool sb_session_post(sb_child_fate fate);
 int64_t sb_session_age(void);
 
 /* Work asked of the threads. Waiting for it needs no lock, and may outlast the run. */
@@ -27,7 +35,7 @@ sb_errand sb_session_order_flush(void);
 bool sb_session_await_flush(sb_errand flush);
 
 /* These two use nothing but atomics and waits. */
-sb_errand sb_session_order_stop(void);
+sb_errand sb_session_order_stop(bool promises_delivery);
 bool sb_session_await_stop(sb_errand stop);
 /* If the threads have finished, joins them and returns true. */
 bool sb_session_reap(void);
@@ -48,6 +56,8 @@ bool sb_session_give_up(void);
 
 /* Waits for what the sinks load on first need. Needs no lock. */
 void sb_session_prepare_sinks(void);
+/* Spares the calling thread the system calls that only a young child makes. */
+void sb_session_prepare_for_filter(void);
 /* Waits until the journal is open, if there is to be one. Needs no lock. */
 void sb_session_open_journal(void);
 /* Waits until our files are open, and every library that would be loaded on first need is. */

@@ -232,11 +232,8 @@ void sb_finish_frames(sb_walk *walk, sb_walk_end end, bool hide_ours, int64_t ti
     sb_count(STACKBEAT_SAMPLES_TRUNCATED);
 }
 
-static void deliver(void *context, void *stored) {
-    const drain *to = context;
-    const record *in = stored;
+static void finish(const drain *to, const record *in, sb_frame frames[SB_MAX_DEPTH + 1]) {
     sb_raw_sample sample = in->sample;
-    sb_frame frames[SB_MAX_DEPTH + 1];
     sb_walk walk = {.frames = frames, .depth = sample.depth, .capacity = SB_MAX_DEPTH};
     memcpy(frames, in->frames, sample.depth * sizeof(sb_frame));
     sb_walk_end end = in->end;
@@ -249,7 +246,33 @@ static void deliver(void *context, void *stored) {
     sample.frames = frames;
     sample.depth = walk.depth;
     to->visit(to->context, &sample);
-    if (sample.thread) atomic_fetch_sub(&sample.thread->records_pending, 1);
+}
+
+static void dismiss(void *unused, void *stored) {
+    (void)unused;
+    sb_thread *thread = ((const record *)stored)->sample.thread;
+    if (thread) atomic_fetch_sub(&thread->records_pending, 1);
+}
+
+static void deliver(void *context, void *stored) {
+    sb_frame frames[SB_MAX_DEPTH + 1];
+    finish(context, stored, frames);
+    dismiss(NULL, stored);
+}
+
+static bool show(void *context, const void *stored) {
+    static sb_frame frames[SB_MAX_DEPTH + 1]; /* the caller may be on a tiny stack */
+    const record *in = stored;
+    if (in->time == 0) finish(context, in, frames);
+    return in->time == 0;
+}
+
+bool sb_recorder_peek(sb_sample_visitor *visit, void *context) {
+    return sb_ring_peek(ring, show, &(drain){visit, context});
+}
+
+void sb_recorder_discard(void) {
+    sb_ring_drain(ring, dismiss, NULL);
 }
 
 void sb_recorder_drain(sb_sample_visitor *visit, void *context) {

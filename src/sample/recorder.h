@@ -62,6 +62,12 @@ SB_SIGNAL_SAFE void sb_recorder_tell_news(void);
 typedef void sb_sample_visitor(void *context, const sb_raw_sample *sample);
 void sb_recorder_drain(sb_sample_visitor *visit, void *context);
 
+/* These two are for one thread at a time, while there is no collector. The first removes nothing,
+ * and returns false at a sample of unknown or generated code, which only the collector can finish.
+ */
+SB_SIGNAL_SAFE bool sb_recorder_peek(sb_sample_visitor *visit, void *context);
+SB_SIGNAL_SAFE void sb_recorder_discard(void);
+
 /* Ends a walk's frames with a marker if it stopped early; there must be room for one more. The
  * frames of our own wrappers and hooks become a marker, or with `hide_ours` nothing. Generated code
  * gets the names that it had at `time`, unless that is 0. */

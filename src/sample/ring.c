@@ -68,6 +68,18 @@ bool sb_ring_is_empty(const sb_ring *ring) {
     return in_use(atomic_load(&ring->positions)) == 0;
 }
 
+bool sb_ring_peek(sb_ring *ring, bool (*visit)(void *context, const void *record), void *context) {
+    const uint64_t seen = atomic_load(&ring->positions);
+    for (uint32_t at = consumed_of(seen); at != (uint32_t)seen;) {
+        const header *next = header_at(ring, at);
+        const uint32_t size = atomic_load_explicit(&next->size, memory_order_acquire);
+        if (size == 0) break;
+        if (!next->is_padding && !visit(context, next + 1)) return false;
+        at += size;
+    }
+    return true;
+}
+
 void sb_ring_drain(sb_ring *ring, void (*visit)(void *context, void *record), void *context) {
     uint64_t seen = atomic_load(&ring->positions);
     for (const uint32_t end = (uint32_t)seen; consumed_of(seen) != end;) {

@@ -23,5 +23,8 @@ SB_SIGNAL_SAFE void sb_ring_commit(void *record, size_t size);
 SB_SIGNAL_SAFE bool sb_ring_is_half_full(const sb_ring *ring);
 bool sb_ring_is_empty(const sb_ring *ring);
 
+/* As below, but leaves them where they are. Stops, and returns false, when the visitor does. */
+SB_SIGNAL_SAFE bool sb_ring_peek(sb_ring *ring, bool (*visit)(void *context, const void *record),
+                                 void *context);
 /* Visits the records committed so far, oldest first. The visitor may change them. */
 void sb_ring_drain(sb_ring *ring, void (*visit)(void *context, void *record), void *context);

@@ -159,7 +159,7 @@ func TestBackendFunctionsLabelsAndSpans(t *testing.T) {
 
 func TestBackendKeepsForkedWorkersApart(t *testing.T) {
 	eachBackend(t, func(t *testing.T, b backend) {
-		p := host(t, "process", "forks_workers")
+		p := host(t, "process", "forks_workers").with("STACKBEAT_INTERVAL=300ms")
 		_, stored := b.push(p)
 		p.sees(stored, "parent_work", "child_work")
 	})

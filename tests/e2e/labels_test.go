@@ -116,7 +116,7 @@ func TestSpansFromATracer(t *testing.T) {
 func TestForkedWorkersDoNotCollide(t *testing.T) {
 	t.Parallel()
 	r := newReceiver(t, nil)
-	p := host(t, "process", "forks_workers").pushingTo(r.URL).runQuietly()
+	p := host(t, "process", "forks_workers").pushingTo(r.URL, frequent...).runQuietly()
 	pids, instances := map[string]bool{}, map[string]bool{}
 	for _, one := range r.stored() {
 		pids[one.series["process_pid"]], instances[one.series["service_instance_id"]] = true, true

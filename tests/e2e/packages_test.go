@@ -131,7 +131,7 @@ func TestPackageIsRelocatable(t *testing.T) {
 
 func TestPackageExportsOnlyWhatIsMeant(t *testing.T) {
 	const wrapped = `pthread_create pthread_sigmask sigprocmask sigaction signal bsd_signal sigset sysv_signal __sysv_signal sigaltstack
-		_exit _Exit daemon chroot unshare setns close_range setuid seteuid setreuid setresuid setgid setegid setregid setresgid setgroups initgroups
+		_exit _Exit daemon chroot unshare setns close_range setuid seteuid setreuid setresuid setgid setegid setregid setresgid setgroups initgroups prctl
 		execl execle execlp execv execve execveat execvp execvpe fexecve
 		__register_frame __deregister_frame Agent_OnLoad `
 	const hooked = `malloc calloc realloc free posix_memalign aligned_alloc memalign valloc pvalloc

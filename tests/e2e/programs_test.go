@@ -124,7 +124,7 @@ func TestAccuracyOfNginxWorkers(t *testing.T) {
 			client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
 			server { listen `+address+` reuseport; root .; keepalive_timeout 0; }
 		}`), 0o644))
-	p.with("STACKBEAT_OUTPUT=cpu.%p.pb.gz").start()
+	p.with("STACKBEAT_OUTPUT=cpu.%p.pb.gz", "STACKBEAT_INTERVAL=200ms").start()
 	var master int
 	eventually(t, "the pid file", func() bool {
 		text, _ := os.ReadFile(p.path("nginx.pid"))

@@ -90,12 +90,16 @@ func TestTheSettingsAndFlagsOfTheFirstReleaseRemain(t *testing.T) {
 func TestTheSystemCallsOfTheFirstReleaseAreEnough(t *testing.T) {
 	filtered := func(t *testing.T, rows ...string) *process {
 		t.Parallel()
-		calls := append(callsIn(t, release+"system-calls.md", false, rows...), "exit_group", "unshare")
+		calls := append(callsIn(t, release+"system-calls.md", false, rows...), "exit_group", "unshare", "wait4")
 		calls = append(calls, "sysinfo") // listed only for libcurl, but libdw's qsort has always made it
 		return host(t, "filtered", append([]string{"whole_process"}, numbersOf(t, calls)...)...).with("HOST_UNSHARES=1").with(frequent...)
 	}
 	t.Run("writing", func(t *testing.T) {
 		filtered(t, "The signal handler", "The handler, for", "The host's", "Starting", "Our threads").survivesItsFilter().seesInOwnFile("work")
+	})
+	t.Run("forking", func(t *testing.T) {
+		filtered(t, "The signal handler", "The handler, for", "The host's", "Starting", "Our threads").
+			with("HOST_FORKS="+hostPath("libplugin_a.so"), "STACKBEAT_INTERVAL=1h").survivesItsFilter().seesInOwnFile("plugin_a_work")
 	})
 	t.Run("pushing", func(t *testing.T) {
 		r := newReceiver(t, nil)

@@ -33,10 +33,9 @@ static void reseal(sb_buffer *file) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const _Atomic int64_t no_deadline = SB_NEVER;
     const sb_config settings = {.symbols = SB_SYMBOLS_NAMES, .debug_directories = ""};
     const sb_recovery how = {1U << SB_BY_FILE, encode, NULL,
-                             sb_journal_naming_for(&settings, &no_deadline)};
+                             .naming = sb_journal_naming_for(&settings, NULL)};
     sb_buffer file = {0};
     sb_buffer_append(&file, data, size);
     sb_buffer_shrink(&file);

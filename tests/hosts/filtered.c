@@ -62,6 +62,12 @@ static void whole_process(void) {
     run_thread(working_thread);
     if (getenv("HOST_UNSHARES")) CHECK(unshare(CLONE_VM) == 0);
     work(300);
+    if (!getenv("HOST_FORKS")) return;
+    for (int i = 0; i < 20; i++) {
+        const pid_t child = fork();
+        if (child == 0) _exit(visit_plugin(getenv("HOST_FORKS"), (i ? 3 : 100) * MILLISECOND) < 0);
+        reap(child);
+    }
 }
 
 /* The rest take a plugin, and then all that their threads may call. Those threads never end. */

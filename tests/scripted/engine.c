@@ -106,19 +106,11 @@ static int64_t ticked_of(const sb_thread *thread) {
 
 const sb_engine *__wrap_sb_engine_for(const sb_config *config) {
     (void)config;
-    static const sb_engine scripted = {start,
-                                       stop,
-                                       attach,
-                                       poll_threads,
-                                       sb_event_wait,
-                                       slow_down,
-                                       sb_threads_remove,
-                                       host_is_gone,
-                                       cpu_of,
-                                       queue_time_of,
-                                       name_of,
-                                       read_waiting,
-                                       ticked_of};
+    static const sb_engine scripted = {
+        start,         stop,          .attach = attach,  poll_threads,
+        sb_event_wait, slow_down,     sb_threads_remove, host_is_gone,
+        cpu_of,        queue_time_of, name_of,           read_waiting,
+        ticked_of};
     return &scripted;
 }
 

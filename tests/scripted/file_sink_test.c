@@ -12,7 +12,7 @@ enum { PARENT, CHILD };
 
 static void open_sink(const char *output, bool is_child) {
     set("output", output);
-    EXPECT(sb_file_sink.init(&(sb_sink_setup){settings(), is_child, NULL}));
+    EXPECT(sb_file_sink.init(&(sb_sink_setup){settings(), .is_child = is_child}));
     sb_file_sink.open();
 }
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -97,6 +98,13 @@ static void let_go_of_descriptors(void) {
     sb_close_above_stderr();
 }
 
+static int64_t reaped_cpu(void) {
+    struct rusage used = {0};
+    getrusage(RUSAGE_CHILDREN, &used);
+    return ((int64_t)used.ru_utime.tv_sec + used.ru_stime.tv_sec) * SB_SECOND +
+           ((int64_t)used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1000;
+}
+
 bool sb_child_can_flush(void) {
     return sb_signal_is_flushed(SIGINT);
 }
@@ -106,7 +114,7 @@ bool sb_child_path(const char *program, char out[SB_PATH_MAX]) {
     return sb_path_of_command(program, found) && sb_path_absolute(found, true, out);
 }
 
-int sb_child_run(char **arguments, sb_child *out) {
+int sb_child_run(char **arguments, void (*on_start)(void), sb_child *out) {
     *out = (sb_child){.status = CANNOT_RUN};
     sigset_t watched;
     sigfillset(&watched);
@@ -126,8 +134,11 @@ int sb_child_run(char **arguments, sb_child *out) {
     if (child < 0) return error;
 
     let_go_of_descriptors();
-    const int status = supervise(child);
     out->id = child;
+    if (error == 0) on_start();
+    const int64_t earlier = reaped_cpu();
+    const int status = supervise(child);
+    out->cpu = reaped_cpu() - earlier;
     out->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     out->could_flush = sb_signal_is_flushed(out->signal);
     out->status = out->signal ? KILLED + out->signal : WEXITSTATUS(status);

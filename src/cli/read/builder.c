@@ -81,10 +81,17 @@ uint32_t sb_builder_name(sb_builder *builder, int64_t index) {
     return *known - 1;
 }
 
+static bool may_have_children(const sb_builder *builder) {
+    for (size_t i = 0; i < builder->string_count; i++)
+        if (strcmp(builder->strings[i], SB_CHILD_PID_LABEL) == 0) return true;
+    return false;
+}
+
 bool sb_builder_begin_profile(sb_builder *builder, int64_t pid, int64_t began, int64_t duration) {
     sb_reading *reading = builder->reading;
     if (pid != 0) reading->pid = pid;
-    if (reading->only_pid && reading->pid != reading->only_pid) return false;
+    if (reading->only_pid && reading->pid != reading->only_pid && !may_have_children(builder))
+        return false;
     if (began <= 0 || duration < 0 || duration > INT64_MAX - began) return true;
     reading->began = reading->began ? SB_MIN(reading->began, began) : began;
     reading->ended = SB_MAX(reading->ended, began + duration);
@@ -175,9 +182,20 @@ void sb_builder_label(sb_builder *builder, uint32_t key, uint32_t value) {
         append(builder, &builder->labels, &label, sizeof label);
 }
 
+static int64_t process_of_sample(const sb_builder *builder) {
+    const sb_stacks_label *labels = SB_ITEMS(&builder->labels, sb_stacks_label);
+    for (size_t i = 0; i < SB_ITEM_COUNT(&builder->labels, sb_stacks_label); i++)
+        if (strcmp(sb_stacks_string(builder->stacks, labels[i].key), SB_CHILD_PID_LABEL) == 0)
+            return strtoll(sb_stacks_string(builder->stacks, labels[i].value), NULL, 10);
+    return builder->reading->pid;
+}
+
 void sb_builder_value(sb_builder *builder, sb_column column, int64_t value) {
     sb_stacks *stacks = builder->stacks;
-    if (column.type == SB_NONE || value == 0 || builder->problem) return;
+    const int64_t only_pid = builder->reading->only_pid;
+    if (column.type == SB_NONE || value == 0 || builder->problem ||
+        (only_pid && process_of_sample(builder) != only_pid))
+        return;
     if (!builder->has_value) {
         if (builder->frames.size == 0) add_frame(builder, SB_NONE);
         builder->sample.stack =

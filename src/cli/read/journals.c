@@ -26,11 +26,10 @@ static bool add_profile(void *context, sb_route route, const sb_offer *offer) {
 
 static bool read_journal(sb_files *files, const sb_input *journal) {
     const char *path = journal->path;
-    static const _Atomic int64_t no_deadline = SB_NEVER;
     const sb_config settings = {.symbol_memory = INT64_MAX,
                                 .debug_directories = SB_DEBUG_DIRECTORY};
     sb_recovery how = {1U << SB_BY_FILE, add_profile, files,
-                       sb_journal_naming_for(&settings, &no_deadline)};
+                       .naming = sb_journal_naming_for(&settings, NULL)};
     sb_file file = SB_NO_FILE;
     sb_buffer bytes = {0};
     int error = sb_file_open(path, &file);

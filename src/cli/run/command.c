@@ -99,7 +99,7 @@ static bool prepare_for_signals(const sb_run *run) {
 }
 
 static int supervise(sb_run *run) {
-    const int error = sb_child_run(run->program, &run->child);
+    const int error = sb_child_run(run->program, sb_run_watch_journals, &run->child);
     if (error == 0) {
         sb_run_summarise(run);
     } else {

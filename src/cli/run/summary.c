@@ -10,6 +10,8 @@
 
 #define ROWS 10
 #define FILES_NAMED 4
+/* Less than this, or than a quarter, may be only how programs begin and end. */
+#define LEAST_SHORTFALL (200 * SB_MILLISECOND)
 
 static void name_files(const sb_files *files) {
     const size_t count = sb_files_count(files);
@@ -31,6 +33,19 @@ static bool show_held_memory(const sb_run *run, const sb_stacks *stacks, uint32_
     return sb_view_top(stderr, stacks, held, ROWS);
 }
 
+/* Whatever has become of a process, the kernel has counted its time. */
+static void say_shortfall(const sb_run *run, const sb_stacks *stacks) {
+    const uint32_t type = sb_stacks_find_type(stacks, sb_kinds[SB_CPU].period.name);
+    const int64_t seen = type == SB_NONE ? 0 : sb_stacks_sum_of(stacks, type).net;
+    if (type == SB_NONE || run->child.cpu - seen < SB_MAX(LEAST_SHORTFALL, run->child.cpu / 4))
+        return;
+    sb_say("warning: the profile has %.2f of the %.2f s of CPU time that the program and its "
+           "children used. "
+           "The rest went on loading programs, or to processes that were not profiled or whose "
+           "profiles were lost",
+           (double)seen / SB_SECOND, (double)run->child.cpu / SB_SECOND);
+}
+
 /* Returns false if a view was wanted and could not be written. */
 static bool show(const sb_run *run, sb_files *files) {
     sb_stacks stacks = {0};
@@ -44,6 +59,7 @@ static bool show(const sb_run *run, sb_files *files) {
         const bool shows_held = show_held_memory(run, &stacks, type);
         sb_merge_say_caveat(&merge, &stacks, run->view_path || shows_held ? SB_NONE : type);
     }
+    if (is_read && !run->config.programs) say_shortfall(run, &stacks);
     if (is_read && run->view_path) {
         const sb_view view = {sb_view_kind_of(run->view_path), type, 0,
                               sb_base_name(run->program[0])};

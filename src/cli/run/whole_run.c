@@ -43,7 +43,7 @@ static int write_to(const sb_run *run, const char *path, const sb_profile *profi
 static int merge(const sb_run *run, const char *path, const sb_profile *file,
                  const sb_offer *offer) {
     const sb_profile *piece = offer->profile;
-    if (covers(file, piece)) return 0;
+    if (!offer->is_of_helpers && covers(file, piece)) return 0;
     const bool is_later = piece->start >= SB_MAX(file->start, end_of(file) - CLOCKS_DIFFER);
     sb_profile total;
     sb_profile_init(&total);

@@ -141,18 +141,30 @@ static bool find_place(uintptr_t address, int64_t time, sb_jit_place *out) {
     return true;
 }
 
+/* Spoils the place. */
+static sb_frame frame_for(sb_jit_place *place, sb_frame otherwise) {
+    char *file = place->name + strlen(place->name) + 1;
+    const size_t file_size = strlen(place->file);
+    const size_t size = (size_t)(file - (char *)place) + file_size;
+    memmove((char *)place + size - file_size, place->file, file_size);
+    const uint32_t id = sb_intern_memory(&known.places) < PLACES_MEMORY
+                            ? sb_intern_add(&known.places, place, size)
+                            : sb_intern_find(&known.places, place, size);
+    return id == SB_NONE ? otherwise : sb_frame_make((uintptr_t)id + 1, SB_JIT_TAG);
+}
+
 /* Once there is no room for more places, frames keep their addresses and are named later. */
 static sb_frame name_frame(sb_frame frame, int64_t time) {
     sb_jit_place place;
-    if (!find_place(sb_frame_address(frame), time, &place)) return frame;
-    char *file = place.name + strlen(place.name) + 1;
-    const size_t file_size = strlen(place.file);
-    const size_t size = (size_t)(file - (char *)&place) + file_size;
-    memmove((char *)&place + size - file_size, place.file, file_size);
-    const uint32_t id = sb_intern_memory(&known.places) < PLACES_MEMORY
-                            ? sb_intern_add(&known.places, &place, size)
-                            : sb_intern_find(&known.places, &place, size);
-    return id == SB_NONE ? frame : sb_frame_make((uintptr_t)id + 1, SB_JIT_TAG);
+    return find_place(sb_frame_address(frame), time, &place) ? frame_for(&place, frame) : frame;
+}
+
+sb_frame sb_jit_adopt(sb_jit_place *place) {
+    enter();
+    has_names = true;
+    const sb_frame frame = frame_for(place, SB_JIT_NAMELESS);
+    leave();
+    return frame;
 }
 
 static sb_reader copy_instructions(uint8_t *to, sb_reader from) {

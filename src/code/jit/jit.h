@@ -25,6 +25,10 @@ typedef struct sb_jit_place {
 
 /* For a frame with SB_JIT_TAG, or for a plain address whose name may have come late. */
 bool sb_jit_describe(sb_frame frame, sb_jit_place *out);
+/* A frame that shows as unknown, whatever comes to be at any address. */
+#define SB_JIT_NAMELESS sb_frame_make(SB_NONE, SB_JIT_TAG)
+/* Collector only. A frame for a place in a child's code, or that one. Spoils the place. */
+sb_frame sb_jit_adopt(sb_jit_place *place);
 /* Whether any code at all has been given a name, or unwind data. */
 bool sb_jit_has_names(void);
 bool sb_jit_has_frames(void);

@@ -133,6 +133,13 @@ static stackbeat_status start(const sb_config *config) {
     return STACKBEAT_OK;
 }
 
+static void hasten(bool is_wanted) {
+    sb_threads_lock();
+    sb_thread *self = running ? find_live(sb_thread_self()) : NULL;
+    if (self) sb_timer_hasten(self, is_wanted);
+    sb_threads_unlock();
+}
+
 static void stop_timers(void) {
     sb_threads_lock();
     running = false;
@@ -273,6 +280,7 @@ static void name_of(const sb_thread *thread, char name[SB_THREAD_NAME_SIZE]) {
 
 const sb_engine sb_timer_engine = {.start = start,
                                    .stop = stop,
+                                   .hasten = hasten,
                                    .attach = attach,
                                    .poll = poll_threads,
                                    .wait = sb_event_wait,

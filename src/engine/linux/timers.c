@@ -98,6 +98,14 @@ int sb_timer_start(sb_thread *thread, bool is_new) {
     return error;
 }
 
+void sb_timer_hasten(sb_thread *thread, bool is_wanted) {
+    if (thread->engine.timer == SB_NO_TIMER || thread->engine.kernel_time != NOT_WATCHING) return;
+    const int64_t period = thread->engine.period;
+    const int64_t phase =
+        atomic_exchange(&thread->engine.phase, is_wanted ? sb_random_up_to(period) : 0);
+    if (is_wanted || phase) arm(thread->engine.timer, is_wanted ? 1 : phase, period);
+}
+
 void sb_timer_stop(sb_thread *thread) {
     sb_timer_delete(atomic_exchange(&thread->engine.timer, SB_NO_TIMER));
 }

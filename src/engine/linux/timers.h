@@ -25,6 +25,8 @@ void sb_timer_delete(int timer);
 
 /* A thread's own. 0 or an error number. */
 int sb_timer_start(sb_thread *thread, bool is_new);
+/* On the thread itself: treats it as new, or no longer. */
+void sb_timer_hasten(sb_thread *thread, bool is_wanted);
 void sb_timer_stop(sb_thread *thread);
 /* From now on the timer accounts only for time in the kernel, since perf covers the rest. */
 void sb_timer_watch_kernel(sb_thread *thread);

@@ -15,9 +15,6 @@
 
 /* libcurl reads the environment as it starts, and programs change theirs as they start. */
 #define LOAD_DELAY (250 * SB_MILLISECOND)
-/* A helper is a program that a profiled process has started, and that has done little. Scripts run
- * them by the dozen, and wait for each. */
-#define HELPER_CPU SB_SECOND
 #define HELPER_PATIENCE (150 * SB_MILLISECOND)
 /* A backend that comes and goes is reported at most this often for each kind of failure. */
 #define QUIET_TIME (600 * SB_SECOND)
@@ -29,6 +26,7 @@ static struct sender {
     sb_queue queue;
     sb_spool spool;
     sb_http http;
+    bool is_ward;
     char shown_endpoint[160];
 
     _Atomic int64_t deadline; /* for everything, once stopping */
@@ -83,13 +81,14 @@ static void submit_part(void *context, const sb_part *part) {
 static bool take(const sb_offer *offer) {
     const sb_identity *identity = offer->identity;
     if (sender.deadline == SB_NEVER) sender.has_offer = true;
-    sb_profile bare = {0};
+    sb_profile copy = {0};
     const bool bares = sender.config->unnamed_code == SB_UNNAMED_BY_ADDRESS;
-    if (bares) sb_profile_bare_nameless(&bare, offer->profile);
+    const bool is_copied = bares || sb_profile_has_child_pids(offer->profile);
+    if (is_copied) sb_profile_for_backend(&copy, offer->profile, bares);
     if (!offer->is_blank)
-        sb_profile_split(bares && !bare.failed ? &bare : offer->profile,
+        sb_profile_split(is_copied && !copy.failed ? &copy : offer->profile,
                          sb_protocol_of(sender.config)->limits, submit_part, (void *)&identity);
-    sb_profile_free(&bare);
+    sb_profile_free(&copy);
     tell_drops(false);
     if (!sender.config->spool) return true;
     sb_spool_tell_drops(&sender.spool, false);
@@ -145,7 +144,7 @@ static bool conclude(const sb_verdict *verdict) {
 
 static bool is_helper(void) {
     return sender.has_profiled_parent && !sender.config->exit_timeout_is_chosen &&
-           sb_clock_process_cpu() < HELPER_CPU;
+           sb_clock_process_cpu() < SB_HELPER_CPU;
 }
 
 /* A process that may be gone in a moment would leave a request half sent, and so sent twice. */
@@ -181,7 +180,8 @@ static void put_down(bool is_done) {
 }
 
 static void load_client(void) {
-    const bool was_woken = sb_event_wait(&wake, sb_clock_now() + LOAD_DELAY);
+    const bool was_woken =
+        sb_event_wait(&wake, sender.is_ward ? SB_NEVER : sb_clock_now() + LOAD_DELAY);
     if (sender.http.is_interrupted) return;
     if (!was_woken || sender.deadline == SB_NEVER) sb_http_prepare(&sender.http);
     sb_progress_set(&prepared, 1);
@@ -226,6 +226,7 @@ static bool init(const sb_sink_setup *setup) {
                              .task = {.name = SB_HTTP_THREAD, .run = run},
                              .queue.limit = (size_t)SB_MIN((uint64_t)config->queue_limit, SIZE_MAX),
                              .http = {.config = config, .at_exit = setup->at_exit},
+                             .is_ward = setup->is_ward,
                              .deadline = SB_NEVER,
                              .has_profiled_parent = setup->is_child,
                              .retries.interval = config->interval};

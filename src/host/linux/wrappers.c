@@ -1,5 +1,6 @@
-/* The C library functions that stackbeat wraps, but for those in pausing.c. Each passes straight
- * through until sampling has started. docs/safety.md says why each one is needed. */
+/* The C library functions that stackbeat wraps, but for those in pausing.c and sandbox.c. Each
+ * passes straight through until sampling has started. docs/safety.md says why each one is needed.
+ */
 #include "host/linux/wrappers.h"
 
 #include "engine/linux/perf.h"
@@ -91,9 +92,14 @@ int sb_wrap_chroot(const char *path) {
     return result;
 }
 
+static void prepare_for_exec(void) {
+    sb_lifecycle_before_exec();
+    sb_perf_drop_pending();
+}
+
 #define REPLACES_PROGRAM(name, parameters, arguments)                                              \
     int sb_wrap_##name parameters {                                                                \
-        sb_perf_drop_pending();                                                                    \
+        prepare_for_exec();                                                                        \
         return sb_libc()->name arguments;                                                          \
     }
 
@@ -109,6 +115,6 @@ REPLACES_PROGRAM(fexecve, (int file, char *const *words, char *const *variables)
 /* Older C libraries have no such function to pass the call to. */
 int sb_wrap_execveat(int directory, const char *path, char *const *words, char *const *variables,
                      int flags) {
-    sb_perf_drop_pending();
+    prepare_for_exec();
     return (int)syscall(__NR_execveat, directory, path, words, variables, flags);
 }

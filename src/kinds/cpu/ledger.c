@@ -153,21 +153,39 @@ static int64_t coarsest_step(void) {
 /* Most short threads get no sample. Their exact time is pooled by start routine and shared among
  * the samples that the others got, which holds even if the scheduler lines them up with the tick.
  */
-static void pool_short_thread(const sb_thread *thread) {
-    const uint32_t pool =
-        sb_intern_add(&ledger.pools, &thread->start_routine, sizeof thread->start_routine);
+static void add_to_pool(uintptr_t routine, int64_t lag, uint32_t first_sample) {
+    const uint32_t pool = sb_intern_add(&ledger.pools, &routine, sizeof routine);
     if (pool == SB_NONE) return;
-    *sb_intern_value(&ledger.pools, pool) += lag_of(thread, thread->last_cpu);
-    if (thread->account.first_sample_interval == ledger.interval)
-        sb_buffer_append(&ledger.claims, &(claim){pool, thread->account.first_sample},
-                         sizeof(claim));
+    *sb_intern_value(&ledger.pools, pool) += lag;
+    if (first_sample != SB_NONE)
+        sb_buffer_append(&ledger.claims, &(claim){pool, first_sample}, sizeof(claim));
+}
+
+/* Brief children are pooled likewise. */
+static void hear(uint32_t source, const sb_child_report *report) {
+    (void)source;
+    ledger.tally.stacks_taken += report->stacks_taken[SB_CPU];
+    ledger.balance += report->unexplained;
+    ledger.accounted.profiler -= report->own;
+    ledger.accounted.process -= report->own;
+    if (report->pool) add_to_pool(report->pool, report->lag, SB_NONE);
+}
+
+static void adopt(const sb_child_sample *sample) {
+    const int64_t time = sample->values.of[SB_TIME];
+    const uint32_t id = sb_tally_adopt(&ledger.tally, sample, (sb_values){{time}});
+    if (id == SB_NONE) ledger.balance += time;
+    if (sample->pool && time >= ledger.rate.resolution) add_to_pool(sample->pool, 0, id);
 }
 
 static void settle(sb_thread *thread) {
     if (thread->last_cpu < 0) return;
     const int64_t lag = lag_of(thread, thread->last_cpu);
     if (thread->start_routine && thread->last_cpu < coarsest_step())
-        pool_short_thread(thread);
+        add_to_pool(thread->start_routine, lag,
+                    thread->account.first_sample_interval == ledger.interval
+                        ? thread->account.first_sample
+                        : SB_NONE);
     else if (lag > OVERDUE_PERIODS * coarsest_step())
         write_off(thread, lag);
 }
@@ -258,6 +276,8 @@ static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
         enter_marker((sb_tally_key){0}, SB_MARKER_UNSAMPLED, unexplained);
 
     sb_tally closed = ledger.tally;
+    closed.left_own = is_last ? own : 0;
+    closed.left_unsampled = is_last ? ledger.balance - own : 0;
     closed.period = ledger.rate.period;
     ledger.tally = (sb_tally){0};
     ledger.slowest_period = ledger.present_period;
@@ -269,6 +289,8 @@ const sb_book sb_cpu_book = {.open = open_ledger,
                              .look = look,
                              .enter = enter_sample,
                              .settle = settle,
+                             .hear = hear,
+                             .adopt = adopt,
                              .slow_down = slow_down,
                              .preview = preview,
                              .close = close_interval};

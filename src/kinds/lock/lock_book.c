@@ -18,6 +18,15 @@ static void enter(const sb_raw_sample *sample) {
     sb_tally_add_event(&tally, sample);
 }
 
+static void hear(uint32_t source, const sb_child_report *report) {
+    (void)source;
+    tally.stacks_taken += report->stacks_taken[SB_LOCK];
+}
+
+static void adopt(const sb_child_sample *sample) {
+    sb_tally_adopt(&tally, sample, sample->values);
+}
+
 static sb_tally preview(const sb_tallies *earlier) {
     (void)earlier;
     return tally;
@@ -31,5 +40,10 @@ static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
     return closed;
 }
 
-const sb_book sb_lock_book = {
-    .arm = arm, .open = open_book, .enter = enter, .preview = preview, .close = close_interval};
+const sb_book sb_lock_book = {.arm = arm,
+                              .open = open_book,
+                              .enter = enter,
+                              .hear = hear,
+                              .adopt = adopt,
+                              .preview = preview,
+                              .close = close_interval};

@@ -233,13 +233,26 @@ static void settle(sb_thread *thread) {
     release(thread);
 }
 
+static void hear(uint32_t source, const sb_child_report *report) {
+    (void)source;
+    book.tally.stacks_taken += report->stacks_taken[SB_WALL];
+}
+
+/* Running time comes with the child's CPU samples. */
+static void adopt(const sb_child_sample *sample) {
+    if (sample->key.activity != SB_RUNNING)
+        sb_tally_adopt(&book.tally, sample, (sb_values){{sample->values.of[SB_TIME]}});
+}
+
 static void add_running_time(const sb_tally *cpu) {
     for (uint32_t id = 0; id < cpu->samples.count; id++) {
-        const sb_tally_key *key = sb_tally_key_of(cpu, id);
+        sb_tally_key key = *sb_tally_key_of(cpu, id);
+        key.activity = SB_RUNNING;
+        const int64_t time = sb_tally_values(cpu, id)->of[SB_TIME];
         size_t depth = 0;
-        const sb_frame *frames = sb_tally_frames(cpu, key->stack, &depth);
-        if (frames[0] != sb_frame_marker(SB_MARKER_PROFILER))
-            enter(*key, SB_RUNNING, frames, depth, sb_tally_values(cpu, id)->of[SB_TIME]);
+        if (time > 0 &&
+            sb_tally_frames(cpu, key.stack, &depth)[0] != sb_frame_marker(SB_MARKER_PROFILER))
+            sb_tally_carry(&book.tally, cpu, key, (sb_values){{time}});
     }
     book.tally.stacks_taken += cpu->stacks_taken;
 }
@@ -276,6 +289,8 @@ const sb_book sb_wall_book = {.open = open_book,
                               .look = look,
                               .enter = enter_sample,
                               .settle = settle,
+                              .hear = hear,
+                              .adopt = adopt,
                               .slow_down = slow_down,
                               .preview = preview,
                               .close = close_interval};

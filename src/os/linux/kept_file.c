@@ -1,6 +1,7 @@
 #include "os/kept_file.h"
 
 #include "base/text.h"
+#include "os/linux/threads.h"
 #include "os/posix/timespec.h"
 
 #include <errno.h>
@@ -59,7 +60,7 @@ bool sb_file_is_trusted(sb_file file) {
     struct stat status;
     return fstat(file, &status) == 0 && !(status.st_mode & S_IWOTH) &&
            (status.st_gid == 0 || !(status.st_mode & S_IWGRP)) &&
-           (status.st_uid == 0 || status.st_uid == geteuid());
+           (status.st_uid == 0 || sb_proc_is_own_user(status.st_uid));
 }
 
 bool sb_file_is_from_equal(sb_file file) {

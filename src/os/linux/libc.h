@@ -49,6 +49,8 @@ typedef void (*sb_signal_handler)(int);
 #define SB_WRAPPED_FUNCTIONS(X)                                                                    \
     SB_COMMON_WRAPPED_FUNCTIONS(X)                                                                 \
     SB_OPTIONAL_WRAPPED_FUNCTIONS(X)                                                               \
+    X(int, prctl, (int a, unsigned long b, unsigned long c, unsigned long d, unsigned long e),     \
+      (a, b, c, d, e))                                                                             \
     X(int, initgroups, (const char *a, gid_t b), (a, b))                                           \
     X(int, execv, (const char *a, char *const *b), (a, b))                                         \
     X(int, execvp, (const char *a, char *const *b), (a, b))                                        \

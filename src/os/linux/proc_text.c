@@ -35,6 +35,12 @@ int64_t sb_parse_stat_parent(sb_slice stat) {
     return decimal_field(after_name(stat), 2, 11);
 }
 
+int64_t sb_parse_stat_reaped(sb_slice stat) {
+    const int64_t in_user = decimal_field(after_name(stat), 14, 11);
+    const int64_t in_kernel = decimal_field(after_name(stat), 15, 11);
+    return in_user < 0 || in_kernel < 0 ? -1 : in_user + in_kernel;
+}
+
 int64_t sb_parse_schedstat_queue_time(sb_slice text) {
     return decimal_field(text, 1, 18);
 }

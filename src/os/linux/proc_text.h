@@ -8,6 +8,7 @@
 char sb_parse_stat_state(sb_slice stat);    /* 0 if malformed */
 int64_t sb_parse_stat_start(sb_slice stat); /* in clock ticks since boot; -1 if malformed */
 int64_t sb_parse_stat_parent(sb_slice stat);
+int64_t sb_parse_stat_reaped(sb_slice stat); /* the CPU time of children, in clock ticks */
 /* False unless the thread is blocked. */
 bool sb_parse_syscall(sb_slice text, uintptr_t *sp, uintptr_t *pc);
 int64_t sb_parse_syscall_number(sb_slice text);       /* -1 unless it is in one */

@@ -96,10 +96,21 @@ char sb_proc_thread_state(sb_thread_id thread) {
     return sb_parse_stat_state(read_thread_file(thread, "stat", text, sizeof text));
 }
 
+int64_t sb_proc_reaped_ticks(sb_thread_id thread) {
+    char text[384];
+    return sb_parse_stat_reaped(read_thread_file(thread, "stat", text, sizeof text));
+}
+
 bool sb_proc_thread_waits_blocking(sb_thread_id thread, int signal_number) {
     char text[4 * SB_KIB];
     return sb_parse_status_waits_blocking(read_thread_file(thread, "status", text, sizeof text),
                                           signal_number);
+}
+
+bool sb_proc_is_own_user(uid_t user) {
+    char text[4 * SB_KIB];
+    return sb_parse_status_user(read_thread_file(sb_thread_self(), "status", text, sizeof text)) ==
+           user;
 }
 
 bool sb_proc_has_seccomp_filter(sb_thread_id thread) {

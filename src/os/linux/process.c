@@ -5,6 +5,7 @@
 #include "os/jit_files.h"
 #include "os/linux/loader.h"
 #include "os/linux/proc_text.h"
+#include "os/linux/threads.h"
 #include "os/posix/file.h"
 #include "os/posix/timespec.h"
 
@@ -116,14 +117,6 @@ void sb_mapped_files_visit(sb_mapping_visitor *visit, void *context) {
     sb_buffer_free(&text);
 }
 
-/* Not by geteuid, which a seccomp filter need not allow. */
-static bool is_our_user(uid_t owner) {
-    sb_buffer text = {0};
-    const bool is_ours = sb_parse_status_user(read_proc("/proc/self/status", &text)) == owner;
-    sb_buffer_free(&text);
-    return is_ours;
-}
-
 const char *sb_file_open_own(const char *path, sb_file *out) {
     const int error = sb_file_open_at(AT_FDCWD, path, O_NOFOLLOW, out);
     if (error != 0)
@@ -131,7 +124,7 @@ const char *sb_file_open_own(const char *path, sb_file *out) {
     struct stat status;
     const int64_t birth = sb_process_birth();
     const char *problem = NULL;
-    if (fstat(*out, &status) != 0 || !(status.st_uid == 0 || is_our_user(status.st_uid)))
+    if (fstat(*out, &status) != 0 || !(status.st_uid == 0 || sb_proc_is_own_user(status.st_uid)))
         problem = "it belongs to another user";
     else if (status.st_nlink > 1)
         problem = "it is a link";

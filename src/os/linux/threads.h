@@ -3,6 +3,7 @@
 
 #include "os/thread.h"
 
+#include <sys/types.h>
 #include <time.h>
 
 typedef enum sb_cpu_clock_kind {
@@ -33,7 +34,10 @@ char sb_proc_thread_state(sb_thread_id thread); /* as ps shows it; 0 if unknown 
 static inline bool sb_proc_thread_is_zombie(sb_thread_id thread) {
     return sb_proc_thread_state(thread) == 'Z';
 }
+int64_t sb_proc_reaped_ticks(sb_thread_id thread); /* of its process; -1 if unknown */
 bool sb_proc_thread_waits_blocking(sb_thread_id thread, int signal_number);
+/* Without geteuid, which a seccomp filter need not allow. */
+bool sb_proc_is_own_user(uid_t user);
 bool sb_proc_has_seccomp_filter(sb_thread_id thread);
 bool sb_proc_is_surely_unfiltered(sb_thread_id thread); /* false if /proc cannot say */
 /* False if the thread is running or runnable, or cannot be looked at. */

@@ -80,7 +80,8 @@ void sb_lookup(const sb_module *module, const sb_lookup_options *options, sb_bat
     sb_elf_name_functions(&binary, SHT_DYNSYM, false, batch);
     if (!own_symbols && !debug_has_symbols)
         name_from_packed_symbols(module, &binary, options->memory_limit, batch);
-    if (!binary.sections && !options->is_afterwards) name_from_memory(module, batch);
+    if (!binary.sections && !options->is_afterwards && !module->is_foreign)
+        name_from_memory(module, batch);
     /* Mapping a file is safe only if truncating it would crash the host anyway. */
     if (options->with_lines && own_dwarf)
         sb_dwarf_lookup(

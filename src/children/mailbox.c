@@ -1,0 +1,63 @@
+#include "children/mailbox.h"
+
+#include "base/alloc.h"
+
+#include <string.h>
+
+#define CLOSED 0x80000000U
+
+size_t sb_mailbox_size(void) {
+    return sb_address_space_is_scarce() ? 128 * SB_KIB : SB_MIB;
+}
+
+SB_SIGNAL_SAFE static size_t capacity(void) {
+    return sb_mailbox_size() - sizeof(sb_mailbox);
+}
+
+/* The other side may have written anything there. */
+SB_SIGNAL_SAFE static size_t size_in(unsigned word) {
+    return SB_MIN(word & ~CLOSED, capacity()) & ~(size_t)7;
+}
+
+void sb_mailbox_close(sb_mailbox *box) {
+    atomic_fetch_or(&box->word, CLOSED);
+}
+
+bool sb_mailbox_is_closed(sb_mailbox *box) {
+    return atomic_load(&box->word) & CLOSED;
+}
+
+sb_draft sb_draft_begin(sb_mailbox *box) {
+    const unsigned word = atomic_load(&box->word);
+    return (sb_draft){box, size_in(word), size_in(word), word & CLOSED};
+}
+
+void *sb_draft_extend(sb_draft *draft, size_t size) {
+    size = sb_align_up(size, 8);
+    if (size > capacity() - draft->end) draft->is_spoilt = true;
+    if (draft->is_spoilt) return NULL;
+    draft->end += size;
+    return draft->box->bytes + draft->end - size;
+}
+
+bool sb_draft_post(const sb_draft *draft) {
+    sb_mailbox *box = draft->box;
+    unsigned seen = (unsigned)draft->start;
+    if (draft->is_spoilt) return false;
+    if (atomic_compare_exchange_strong(&box->word, &seen, (unsigned)draft->end)) return true;
+    if (seen != 0) return false;
+    /* The parent has emptied it meanwhile. */
+    memmove(box->bytes, box->bytes + draft->start, draft->end - draft->start);
+    return atomic_compare_exchange_strong(&box->word, &seen, (unsigned)(draft->end - draft->start));
+}
+
+bool sb_mailbox_empty(sb_mailbox *box, sb_buffer *out) {
+    unsigned seen = atomic_load(&box->word);
+    out->size = 0;
+    if (size_in(seen) == 0) return true;
+    if (sb_buffer_append(out, box->bytes, size_in(seen)) &&
+        atomic_compare_exchange_strong(&box->word, &seen, seen & CLOSED))
+        return true;
+    out->size = 0;
+    return false;
+}

@@ -1,0 +1,37 @@
+/* mailbox.h: memory that one child shares with its parent, and the letters that it leaves there.
+ *
+ * One word holds the size of what has been posted, and whether the mailbox is closed. Either side
+ * may close it at any moment. A letter is posted whole or not at all, so it has exactly one owner:
+ * the parent if it was posted, and otherwise the child. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdatomic.h>
+
+typedef struct sb_mailbox {
+    atomic_uint word;
+    _Alignas(8) uint8_t bytes[];
+} sb_mailbox;
+
+/* Of every mailbox in this process, with its word. */
+SB_SIGNAL_SAFE size_t sb_mailbox_size(void);
+SB_SIGNAL_SAFE void sb_mailbox_close(sb_mailbox *box);
+SB_SIGNAL_SAFE bool sb_mailbox_is_closed(sb_mailbox *box);
+
+/* For the child. */
+
+typedef struct sb_draft {
+    sb_mailbox *box;
+    size_t start, end;
+    bool is_spoilt; /* it did not fit, or cannot be finished */
+} sb_draft;
+
+SB_SIGNAL_SAFE sb_draft sb_draft_begin(sb_mailbox *box);
+/* The next bytes, 8-byte aligned and not zeroed; or NULL. */
+SB_SIGNAL_SAFE void *sb_draft_extend(sb_draft *draft, size_t size);
+SB_SIGNAL_SAFE bool sb_draft_post(const sb_draft *draft);
+
+/* For the parent. Replaces `out` with a copy of what has been posted, which is then removed. False
+ * if it must be tried again, which only a lack of memory causes once the mailbox is closed. */
+bool sb_mailbox_empty(sb_mailbox *box, sb_buffer *out);

@@ -1,0 +1,122 @@
+#include "children/ward.h"
+
+#include "base/hash.h"
+#include "children/writer.h"
+#include "os/family.h"
+#include "os/memory.h"
+#include "os/process.h"
+
+#include <string.h>
+
+/* The mailbox stays mapped after leaving, since any thread may look at it. */
+static sb_guardianship guardian;
+
+void sb_ward_begin(sb_guardianship guardianship) {
+    sb_pages_free(guardian.box, sb_mailbox_size());
+    guardian = guardianship;
+}
+
+void sb_ward_leave(void) {
+    if (guardian.box) sb_mailbox_close(guardian.box);
+}
+
+bool sb_is_ward(void) {
+    return guardian.box && !sb_mailbox_is_closed(guardian.box);
+}
+
+bool sb_ward_check(void) {
+    if (sb_is_ward() && !sb_thread_exists(guardian.keeper)) sb_ward_leave();
+    return sb_is_ward();
+}
+
+static void add_tally(sb_letter *letter, const sb_tally *tally) {
+    letter->report.stacks_taken[tally->kind] = (uint32_t)tally->stacks_taken;
+    letter->report.own += tally->left_own;
+    letter->report.unexplained += tally->left_unsampled;
+    for (uint32_t id = 0; id < tally->samples.count; id++) {
+        sb_child_sample sample = {tally->kind, .key = *sb_tally_key_of(tally, id),
+                                  .values = *sb_tally_values(tally, id)};
+        sample.frames = sb_tally_frames(tally, sample.key.stack, &sample.depth);
+        if (sb_values_any(&sample.values) && sample.key.activity != SB_RUNNING && sample.depth > 0)
+            sb_letter_add(letter, &sample, sb_tally_child(tally, &sample.key));
+    }
+}
+
+bool sb_ward_post_tallies(const sb_tallies *tallies, const sb_engine *engine, bool is_last) {
+    if (!sb_is_ward()) return false;
+    char name[SB_THREAD_NAME_SIZE] = "";
+    engine->name_of(sb_threads_first(), name);
+    sb_letter letter = sb_letter_begin(guardian.box, name);
+    for (const sb_tally *tally = tallies->of; tally < tallies->of + SB_KIND_COUNT; tally++)
+        if (tally->period > 0) add_tally(&letter, tally);
+    uint32_t *of_wall = &letter.report.stacks_taken[SB_WALL];
+    *of_wall -= SB_MIN(*of_wall, letter.report.stacks_taken[SB_CPU]);
+    letter.report.fate = is_last ? SB_CHILD_EXITS : SB_CHILD_GOES_ON;
+    letter.report.lifelong_cpu = is_last ? sb_clock_process_cpu() : 0;
+    return sb_ward_check() && sb_letter_post(&letter);
+}
+
+typedef struct posting {
+    sb_letter letter;
+    int64_t sampled;
+    bool has_samples;
+} posting;
+
+static void add_sample(void *context, const sb_raw_sample *raw) {
+    posting *self = context;
+    sb_child_sample sample = {SB_CPU, .frames = raw->frames, .depth = raw->depth};
+    if (raw->thread) {
+        sample.key = sb_tally_key_for(self->letter.name, &raw->context);
+        sample.values.of[SB_TIME] = raw->weight.sampled;
+        sample.pool = raw->weight.is_first_tick;
+        self->sampled += raw->weight.sampled;
+    } else {
+        sample.kind = raw->event.kind;
+        sample.key = sb_tally_key_for(raw->event.thread_name, &raw->context);
+        sample.values = (sb_values){{raw->event.count, raw->event.amount}};
+    }
+    if (raw->depth == 0) return;
+    self->has_samples = true;
+    self->letter.report.stacks_taken[sample.kind]++;
+    sb_letter_add(&self->letter, &sample, NULL);
+}
+
+/* Nobody has looked at it while it was not running. */
+static void add_waiting(sb_letter *letter, int64_t time) {
+    const sb_frame frame = sb_frame_marker(SB_MARKER_UNSAMPLED);
+    sb_child_sample sample = {SB_WALL, .key = sb_tally_key_for(letter->name, &(sb_context_copy){0}),
+                              .frames = &frame, .depth = 1, .values = {{time}}};
+    sample.key.activity = SB_WAITING;
+    if (time > 0) sb_letter_add(letter, &sample, NULL);
+}
+
+static uint32_t pool_for(const sb_letter *letter, sb_child_fate fate) {
+    return 1 + (uint32_t)(sb_hash_bytes(fate, letter->name, sizeof letter->name) %
+                          (SB_CHILD_POOLS - 1));
+}
+
+bool sb_ward_post_samples(sb_opening *opening, sb_child_fate fate) {
+    if (!sb_is_ward() || sb_threads_end() - sb_threads_first() != 1) return false;
+    sb_thread *thread = sb_threads_first();
+    char name[SB_THREAD_NAME_SIZE] = "";
+    sb_thread_own_name(name);
+    posting self = {.letter = sb_letter_begin(guardian.box, name)};
+    if (!sb_recorder_peek(add_sample, &self)) return false;
+
+    const int64_t span = sb_own_cpu() - thread->first_cpu - thread->account.charged;
+    const sb_cpu_reading now = sb_cpu_read();
+    sb_child_report *report = &self.letter.report;
+    report->own = SB_MAX(now.profiler - opening->first_cpu.profiler, 0);
+    report->unexplained = now.process - opening->first_cpu.process - report->own - self.sampled;
+    report->lag = span - self.sampled;
+    report->pool = span < thread->engine.period ? pool_for(&self.letter, fate) : 0;
+    report->lifelong_cpu = now.process;
+    report->fate = fate;
+    if (fate == SB_CHILD_EXITS && sb_kinds_need(opening->config->profiles, SB_NEEDS_BLOCKED_STACKS))
+        add_waiting(&self.letter, sb_clock_now() - opening->began - span);
+    if ((self.has_samples && !sb_ward_check()) || !sb_letter_post(&self.letter)) return false;
+    sb_recorder_discard();
+    opening->first_cpu = now;
+    thread->account.charged += span;
+    return true;
+}

@@ -1,0 +1,19 @@
+/* os/family.h: what lets a process take over the samples of its forked children. Only Linux has it.
+ */
+#pragma once
+
+#include "os/thread.h"
+
+/* Zeroed pages that forked children share, and that no core dump has; or NULL. For sb_pages_free.
+ */
+void *sb_shared_pages_alloc(size_t size);
+/* Children that are forked from now on do not get them. */
+void sb_shared_pages_withhold(void *pages, size_t size);
+
+/* For a thread of any process. An exec ends all threads but the first. */
+SB_SIGNAL_SAFE bool sb_thread_exists(sb_thread_id thread);
+
+#define SB_REAPED_CPU_STEP (20 * SB_MILLISECOND)
+/* The CPU time of the children that the host has waited for, rounded down by less than that step.
+ * Negative if unknown. For the collector. */
+int64_t sb_reaped_cpu(void);

@@ -1,0 +1,32 @@
+#include "os/family.h"
+
+#include "os/linux/threads.h"
+#include "os/process.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void *sb_shared_pages_alloc(size_t size) {
+    void *pages =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (pages == MAP_FAILED) return NULL;
+    madvise(pages, size, MADV_DONTDUMP);
+    return pages;
+}
+
+void sb_shared_pages_withhold(void *pages, size_t size) {
+    madvise(pages, size, MADV_DONTFORK);
+}
+
+/* Of our documented calls, this one needs neither /proc nor the other process's user. */
+bool sb_thread_exists(sb_thread_id thread) {
+    cpu_set_t unused;
+    return sched_getaffinity((pid_t)thread, sizeof unused, &unused) == 0 || errno == EINVAL;
+}
+
+int64_t sb_reaped_cpu(void) {
+    const int64_t ticks = sb_proc_reaped_ticks(sb_process_id());
+    return ticks < 0 ? -1 : ticks * (SB_SECOND / sysconf(_SC_CLK_TCK));
+}
