@@ -8,8 +8,9 @@ endif()
 set(system_definitions _GNU_SOURCE _FILE_OFFSET_BITS=64)
 # No PLT: lazy binding would enter the loader from the signal handler, even in the static library.
 # No jump tables: the check of the handler's call graph must be able to follow every branch.
-set(system_options -fasynchronous-unwind-tables -fno-plt -fno-jump-tables)
-set(system_link_options ${elf_link_options} LINKER:--exclude-libs,ALL
+# Sorted data: the small variables that a forked child resets then share a few pages.
+set(system_options -fasynchronous-unwind-tables -fno-plt -fno-jump-tables -fdata-sections)
+set(system_link_options ${elf_link_options} LINKER:--exclude-libs,ALL LINKER:--sort-section=alignment
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/hidden.map)
 # Android's allocator is replaced only through the C library's own hooks.
 include(CheckSymbolExists)

@@ -7,27 +7,30 @@
 
 /* On a host thread, as a run starts. */
 void sb_guardian_open(void);
+/* While this thread lives, wards take it that we will export for them. With 0 they are told that we
+ * will not, and what they have posted is kept. */
+void sb_guardian_stand(sb_thread_id thread);
 /* While there is no collector: lets all wards go, and loses what they have posted. */
 void sb_guardian_resign(void);
-/* On the keeper, as it begins. While it lives, wards take it that we will export for them. */
-void sb_guardian_stand(void);
 
 /* Around each fork, on the thread that forks. */
 void sb_guardian_before_fork(bool is_running);
 void sb_guardian_after_fork(void);
-
-typedef struct sb_guardianship {
-    sb_mailbox *box; /* or NULL */
-    sb_thread_id keeper;
-} sb_guardianship;
-
-/* In the child, before anything is reset. Lets go of any mailbox that is another child's. */
-sb_guardianship sb_guardian_in_child(void);
+/* In the child, before anything is reset. Gives its mailbox or NULL, and lets go of any other. */
+sb_mailbox *sb_guardian_in_child(void);
 
 SB_SIGNAL_SAFE bool sb_guardian_has_wards(void);
 
-/* For the collector. */
+/* The rest is for the collector. */
 
-/* Enters what has been posted. A ward that has been silent for `patience` is let go, and with 0 all
- * are, for good. Returns whether any may post soon, being in its first interval. */
-bool sb_guardian_collect(sb_books *books, int64_t patience);
+typedef struct sb_mail_round {
+    sb_books *books;
+    bool is_last; /* all wards are let go, for good */
+    /* Puts the books in the journal, before a child that waits for that is answered. */
+    void (*secure)(void *context);
+    void *context;
+} sb_mail_round;
+
+/* Enters what has been posted. Returns whether a ward may post soon, being in its first interval.
+ */
+bool sb_guardian_collect(const sb_mail_round *round);

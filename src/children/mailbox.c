@@ -6,8 +6,12 @@
 
 #define CLOSED 0x80000000U
 
+bool sb_mailboxes_are_scarce(void) {
+    return sizeof(void *) < 8 || sb_address_space_is_scarce();
+}
+
 size_t sb_mailbox_size(void) {
-    return sb_address_space_is_scarce() ? 128 * SB_KIB : SB_MIB;
+    return sb_mailboxes_are_scarce() ? 128 * SB_KIB : SB_MIB;
 }
 
 SB_SIGNAL_SAFE static size_t capacity(void) {
@@ -49,6 +53,11 @@ bool sb_draft_post(const sb_draft *draft) {
     /* The parent has emptied it meanwhile. */
     memmove(box->bytes, box->bytes + draft->start, draft->end - draft->start);
     return atomic_compare_exchange_strong(&box->word, &seen, (unsigned)(draft->end - draft->start));
+}
+
+bool sb_draft_withdraw(const sb_draft *draft) {
+    unsigned seen = (unsigned)draft->end;
+    return draft->start == 0 && atomic_compare_exchange_strong(&draft->box->word, &seen, CLOSED);
 }
 
 bool sb_mailbox_empty(sb_mailbox *box, sb_buffer *out) {

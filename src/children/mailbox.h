@@ -11,10 +11,15 @@
 
 typedef struct sb_mailbox {
     atomic_uint word;
+    atomic_int keeper;      /* a thread of the parent's, which is gone once it cannot export */
+    atomic_int child;       /* its process id; 0 until it has begun */
+    atomic_bool is_exiting; /* and has not prepared to export for itself */
     _Alignas(8) uint8_t bytes[];
 } sb_mailbox;
 
-/* Of every mailbox in this process, with its word. */
+/* Whether there can be only few mailboxes, and small ones. */
+SB_SIGNAL_SAFE bool sb_mailboxes_are_scarce(void);
+/* Of every mailbox in this process, with its head. */
 SB_SIGNAL_SAFE size_t sb_mailbox_size(void);
 SB_SIGNAL_SAFE void sb_mailbox_close(sb_mailbox *box);
 SB_SIGNAL_SAFE bool sb_mailbox_is_closed(sb_mailbox *box);
@@ -31,6 +36,8 @@ SB_SIGNAL_SAFE sb_draft sb_draft_begin(sb_mailbox *box);
 /* The next bytes, 8-byte aligned and not zeroed; or NULL. */
 SB_SIGNAL_SAFE void *sb_draft_extend(sb_draft *draft, size_t size);
 SB_SIGNAL_SAFE bool sb_draft_post(const sb_draft *draft);
+/* Closes the mailbox, and takes its only letter back. False if the parent has it. */
+bool sb_draft_withdraw(const sb_draft *draft);
 
 /* For the parent. Replaces `out` with a copy of what has been posted, which is then removed. False
  * if it must be tried again, which only a lack of memory causes once the mailbox is closed. */

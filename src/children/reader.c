@@ -5,14 +5,16 @@
 
 #include <string.h>
 
-/* Of a report's times, which the ledger adds up: about five hours. */
-#define LONGEST_TIME (INT64_C(1) << 44)
-#define LARGEST_VALUE (INT64_C(1) << 56)
+/* Of all the values in a mailbox: 13 days, or a petabyte. Ours are added to them. */
+#define LARGEST_TOTAL (INT64_C(1) << 50)
+/* By which samples can be ahead of the clock. */
+#define LONGEST_LEAD (60 * SB_SECOND)
 
 typedef struct reader {
     const sb_letter_visitor *visitor;
     bool has_report;
     sb_child_report report;
+    int64_t total;
     sb_intern known; /* from the child's frame to ours; for a module, with no address */
 } reader;
 
@@ -39,14 +41,14 @@ static sb_frame recall(const reader *self, sb_frame theirs) {
 }
 
 static bool is_time(int64_t time, int64_t least) {
-    return time >= least && time <= LONGEST_TIME;
+    return time >= least && time <= SB_LONGEST_REPORT;
 }
 
 static bool read_report(reader *self, sb_slice body) {
     sb_child_report *report = &self->report;
     self->has_report = take(&body, report, sizeof *report) && is_time(report->own, 0) &&
-                       is_time(report->unexplained, -LONGEST_TIME) &&
-                       is_time(report->lag, -LONGEST_TIME) && is_time(report->lifelong_cpu, 0) &&
+                       is_time(report->unexplained, -LONGEST_LEAD) &&
+                       is_time(report->lag, -LONGEST_LEAD) && is_time(report->lifelong_cpu, 0) &&
                        report->pool < SB_CHILD_POOLS && report->fate <= SB_CHILD_EXECS;
     sb_intern_free(&self->known);
     if (self->has_report) self->visitor->report(self->visitor->context, report);
@@ -118,7 +120,9 @@ static bool read_sample(reader *self, sb_slice body) {
         child.text_size > sizeof child.text || !take(&body, child.text, child.text_size))
         return false;
     for (size_t i = 0; i < SB_MAX_VALUES; i++) {
-        if (entry.values.of[i] < 0 || entry.values.of[i] > LARGEST_VALUE) return false;
+        if (entry.values.of[i] < 0 || entry.values.of[i] > LARGEST_TOTAL - self->total)
+            return false;
+        self->total += entry.values.of[i];
         /* What has ended holds nothing. */
         if (self->report.fate != SB_CHILD_GOES_ON && (sb_kinds[entry.kind].state_columns >> i & 1))
             entry.values.of[i] = 0;

@@ -8,25 +8,49 @@
 
 #include <string.h>
 
-/* The mailbox stays mapped after leaving, since any thread may look at it. */
-static sb_guardianship guardian;
+/* Less than this may be lost with a parent that dies just after its child. */
+#define WORTH_A_RECEIPT (100 * SB_MILLISECOND)
+#define RECEIPT_PATIENCE (300 * SB_MILLISECOND)
 
-void sb_ward_begin(sb_guardianship guardianship) {
-    sb_pages_free(guardian.box, sb_mailbox_size());
-    guardian = guardianship;
+/* It stays mapped after leaving, since any thread may look at it. */
+static sb_mailbox *box;
+static bool has_posted;
+
+void sb_ward_begin(sb_mailbox *own) {
+    sb_pages_free(box, sb_mailbox_size());
+    box = own;
+    has_posted = false;
+    if (box) box->child = (int)sb_process_id();
 }
 
 void sb_ward_leave(void) {
-    if (guardian.box) sb_mailbox_close(guardian.box);
+    if (box) sb_mailbox_close(box);
 }
 
 bool sb_is_ward(void) {
-    return guardian.box && !sb_mailbox_is_closed(guardian.box);
+    return box && !sb_mailbox_is_closed(box);
 }
 
 bool sb_ward_check(void) {
-    if (sb_is_ward() && !sb_thread_exists(guardian.keeper)) sb_ward_leave();
+    /* A keeper names its successor before it ends. */
+    for (int seen = 0; sb_is_ward();) {
+        const int keeper = box->keeper;
+        if (keeper == seen) sb_ward_leave();
+        if (keeper != seen && keeper > 0 && sb_thread_exists(keeper)) break;
+        seen = keeper;
+    }
     return sb_is_ward();
+}
+
+bool sb_ward_announce_exit(void) {
+    if (box) box->is_exiting = true;
+    return sb_ward_check();
+}
+
+static bool await_receipt(const sb_letter *letter) {
+    const int64_t deadline = sb_clock_now() + RECEIPT_PATIENCE;
+    while (sb_is_ward() && sb_clock_now() < deadline) sb_sleep(2 * SB_MILLISECOND);
+    return !sb_draft_withdraw(&letter->draft);
 }
 
 static void add_tally(sb_letter *letter, const sb_tally *tally) {
@@ -42,18 +66,24 @@ static void add_tally(sb_letter *letter, const sb_tally *tally) {
     }
 }
 
-bool sb_ward_post_tallies(const sb_tallies *tallies, const sb_engine *engine, bool is_last) {
+bool sb_ward_post_tallies(const sb_tallies *tallies, const sb_engine *engine, bool is_last,
+                          bool has_journal) {
     if (!sb_is_ward()) return false;
     char name[SB_THREAD_NAME_SIZE] = "";
     engine->name_of(sb_threads_first(), name);
-    sb_letter letter = sb_letter_begin(guardian.box, name);
+    sb_letter letter = sb_letter_begin(box, name);
     for (const sb_tally *tally = tallies->of; tally < tallies->of + SB_KIND_COUNT; tally++)
         if (tally->period > 0) add_tally(&letter, tally);
     uint32_t *of_wall = &letter.report.stacks_taken[SB_WALL];
     *of_wall -= SB_MIN(*of_wall, letter.report.stacks_taken[SB_CPU]);
+    const int64_t used = is_last ? sb_clock_process_cpu() : 0;
     letter.report.fate = is_last ? SB_CHILD_EXITS : SB_CHILD_GOES_ON;
-    letter.report.lifelong_cpu = is_last ? sb_clock_process_cpu() : 0;
-    return sb_ward_check() && sb_letter_post(&letter);
+    letter.report.lifelong_cpu = SB_MIN(used, SB_LONGEST_REPORT);
+    letter.report.wants_receipt =
+        has_journal && !has_posted && letter.report.lifelong_cpu > WORTH_A_RECEIPT;
+    has_posted = true;
+    return sb_ward_check() && sb_letter_post(&letter) &&
+           (!letter.report.wants_receipt || await_receipt(&letter));
 }
 
 typedef struct posting {
@@ -100,7 +130,7 @@ bool sb_ward_post_samples(sb_opening *opening, sb_child_fate fate) {
     sb_thread *thread = sb_threads_first();
     char name[SB_THREAD_NAME_SIZE] = "";
     sb_thread_own_name(name);
-    posting self = {.letter = sb_letter_begin(guardian.box, name)};
+    posting self = {.letter = sb_letter_begin(box, name)};
     if (!sb_recorder_peek(add_sample, &self)) return false;
 
     const int64_t span = sb_own_cpu() - thread->first_cpu - thread->account.charged;

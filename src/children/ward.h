@@ -2,21 +2,27 @@
  * every other process is, the calls do nothing and return false. */
 #pragma once
 
-#include "children/guardian.h"
+#include "children/mailbox.h"
+#include "kinds/book.h"
 
 /* In a forked child. Lets go of the mailbox that was its parent's own. */
-void sb_ward_begin(sb_guardianship guardianship);
+void sb_ward_begin(sb_mailbox *own);
 /* From now on it exports for itself. On any thread. */
 void sb_ward_leave(void);
 /* Whether it is one, as far as the mailbox shows. On any thread, and makes no system call. */
 SB_SIGNAL_SAFE bool sb_is_ward(void);
 /* The same, but also leaves if the parent has died or become another program. */
 bool sb_ward_check(void);
+/* The same, as an exit begins. If the parent is ending too, it then waits a moment for the letter.
+ */
+bool sb_ward_announce_exit(void);
 
 /* These return whether the parent has taken all of it. */
 
-/* On the collector. */
-bool sb_ward_post_tallies(const sb_tallies *tallies, const sb_engine *engine, bool is_last);
+/* On the collector. With `has_journal`, one that has much to lose waits until the parent's has it.
+ */
+bool sb_ward_post_tallies(const sb_tallies *tallies, const sb_engine *engine, bool is_last,
+                          bool has_journal);
 /* On the host's only thread, before there has been a collector, and even in a signal handler: posts
  * the samples that are waiting, and moves the opening past them. */
 bool sb_ward_post_samples(sb_opening *opening, sb_child_fate fate);

@@ -15,7 +15,7 @@ typedef struct sb_module {
     size_t allocation_size;
     uint64_t last_interval;       /* the last in which a frame referred to it */
     const sb_eh_entry *jit_entry; /* for generated code, which has this in place of tables */
-    bool is_foreign; /* only a child has loaded it, and its description is that child's word */
+    bool is_foreign; /* known only by the word of another process, perhaps a less privileged one */
     /* Tables that only its files have. A walk asks for them, and the collector supplies them. */
     atomic_bool wants_file_tables;
     bool file_tables_sought;

@@ -6,6 +6,7 @@
 #include "os/memory.h"
 #include "os/process.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* Leaves most of a default descriptor limit for our other uses. */
@@ -19,7 +20,6 @@ const char *sb_module_path(const sb_module *module) {
 }
 
 const char *sb_module_best_path(const sb_module *module) {
-    if (module->is_foreign) return "";
     return module->image.is_program ? sb_images_program_link() : sb_module_path(module);
 }
 
@@ -33,23 +33,16 @@ static void find_real_path(sb_module *module) {
     if (copy) atomic_store(&module->real_path, memcpy(copy, path, size));
 }
 
-/* A child may be less privileged, and name a file that it has made, or a device. */
-static bool open_foreign(const char *path, sb_file *out) {
-    static bool warned;
-    if (sb_path_kind_of(path) != SB_PATH_FILE || sb_file_open(path, out) != 0) return false;
-    if (sb_file_is_trusted(*out)) return true;
-    sb_file_close(*out);
-    sb_log(warned ? SB_LOG_INFO : SB_LOG_WARN,
-           "not reading %s for a child's names, since another user can write it; \"stackbeat "
-           "report --debug-dirs\" can",
-           path);
-    warned = true;
-    return false;
-}
-
-static bool open_original(const sb_module *module, sb_file *out) {
-    return module->is_foreign ? open_foreign(module->image.path, out)
-                              : sb_file_open(sb_module_best_path(module), out) == 0;
+int sb_module_open_related(const sb_module *module, const char *path, sb_file *out) {
+    static atomic_bool warned;
+    const int error =
+        module->is_foreign ? sb_file_open_trusted(path, out) : sb_file_open(path, out);
+    if (module->is_foreign && error == EPERM)
+        sb_log(atomic_exchange(&warned, true) ? SB_LOG_INFO : SB_LOG_WARN,
+               "not reading %s for the names of another process, since another user can write it; "
+               "\"stackbeat report --debug-dirs\" can",
+               path);
+    return error;
 }
 
 void sb_module_open_file(sb_module *module) {
@@ -57,7 +50,8 @@ void sb_module_open_file(sb_module *module) {
     module->file_sought = true;
     if (sb_module_path(module)[0] != '/' && !module->is_foreign) find_real_path(module);
     sb_file file = SB_NO_FILE;
-    if (!sb_files_are_private() || held_files >= MAX_HELD_FILES || !open_original(module, &file))
+    if (!sb_files_are_private() || held_files >= MAX_HELD_FILES ||
+        sb_module_open_related(module, sb_module_best_path(module), &file) != 0)
         return;
     if (sb_file_is_in_the_way(file, sb_limit_on(SB_OPEN_FILES))) {
         sb_file_close(file);

@@ -13,6 +13,7 @@ void sb_module_make_way(sb_module *module, uint64_t file_limit);
 void sb_module_forget_file(sb_module *module);
 
 const char *sb_module_path(const sb_module *module);
-/* A path that is more likely than sb_module_path to reach the original file. A foreign module has
- * none: only the file that is held has been found fit to read. */
+/* A path that is more likely than sb_module_path to reach the original file. */
 const char *sb_module_best_path(const sb_module *module);
+/* Opens its own file, or one that tells of it. For a foreign module, only one that is trusted. */
+int sb_module_open_related(const sb_module *module, const char *path, sb_file *out);

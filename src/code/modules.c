@@ -1,6 +1,5 @@
 #include "code/modules.h"
 
-#include "base/after_fork.h"
 #include "code/frame.h"
 #include "code/module_file.h"
 #include "os/limits.h"
@@ -57,8 +56,4 @@ void sb_modules_close_files(void) {
 void sb_modules_forget_files(void) {
     sb_modules_visit(sb_module_forget_file);
     has_files = false;
-}
-
-SB_AFTER_FORK {
-    sb_modules_forget_files();
 }

@@ -19,5 +19,5 @@ void sb_modules_refresh(void);
 void sb_modules_make_way(void);
 /* Before the collector's descriptors go away. */
 void sb_modules_close_files(void);
-/* On any thread, once they have gone. */
+/* On any thread, once they have gone, as they have in a forked child. */
 void sb_modules_forget_files(void);

@@ -1,8 +1,8 @@
 #include "journal/naming.h"
 
 #include "base/alloc.h"
-#include "base/log.h"
 #include "base/sort.h"
+#include "code/module_file.h"
 #include "os/clock.h"
 #include "os/kept_file.h"
 #include "symbol/answer.h"
@@ -57,19 +57,11 @@ static void open_module(const namer *self, uint32_t mapping, char path[SB_PATH_M
         sb_profile_string(dictionary, sb_profile_mapping(dictionary, mapping)->path);
     const sb_file_signs *signs = &SB_ITEMS(&self->interval->signs, sb_file_signs)[mapping];
     sb_file file = SB_NO_FILE;
-    if (named[0] != '/' || !sb_path_absolute(named, true, path) || sb_file_open(path, &file) != 0)
-        return;
-    const bool is_trusted = self->naming->trusts_all_files || sb_file_is_trusted(file) ||
-                            (self->naming->program && strcmp(path, self->naming->program) == 0);
-    static bool warned;
-    if (!is_trusted)
-        sb_log(warned ? SB_LOG_INFO : SB_LOG_WARN,
-               "not reading %s for a journal's names, since another user can write it; \"stackbeat "
-               "report --debug-dirs\" can",
-               path);
-    warned = warned || !is_trusted;
-    if (!is_trusted ||
-        (out->image.build_id_size == 0 && sb_file_modified(file) != signs->modified)) {
+    const sb_journal_naming *naming = self->naming;
+    if (named[0] != '/' || !sb_path_absolute(named, true, path)) return;
+    if (naming->program && strcmp(path, naming->program) == 0) out->is_foreign = false;
+    if (sb_module_open_related(out, path, &file) != 0) return;
+    if (out->image.build_id_size == 0 && sb_file_modified(file) != signs->modified) {
         sb_file_close(file);
         return;
     }
@@ -109,7 +101,10 @@ static void name_mapping(namer *self, const question *questions, size_t count) {
     sb_mapping mapping = *sb_profile_mapping(dictionary, questions->mapping);
     char path[SB_PATH_MAX];
     /* The tag says that the file may change under us. */
-    sb_module other = {.image.path = "", .tag = 1, .file = SB_NO_FILE};
+    sb_module other = {.image.path = "",
+                       .tag = 1,
+                       .is_foreign = !self->naming->trusts_all_files,
+                       .file = SB_NO_FILE};
     other.image.build_id_size = sb_hex_decode(sb_profile_string(dictionary, mapping.build_id),
                                               other.image.build_id, SB_BUILD_ID_MAX);
     const sb_module *module = own_module_like(&other.image);

@@ -19,6 +19,9 @@ static inline size_t sb_child_context_size(const sb_child_context *child) {
     return offsetof(sb_child_context, text) + child->text_size;
 }
 
+/* Of a report's times, which the ledger adds up: about five hours. */
+#define SB_LONGEST_REPORT (INT64_C(1) << 44)
+
 typedef enum sb_child_fate { SB_CHILD_GOES_ON, SB_CHILD_EXITS, SB_CHILD_EXECS } sb_child_fate;
 
 /* What a child knows beyond its samples, for the time since its last report. */
@@ -30,6 +33,7 @@ typedef struct sb_child_report {
     uint32_t stacks_taken[SB_KIND_COUNT];
     uint32_t pool; /* the same for children that are alike, and too brief for a period; or 0 */
     uint32_t fate;
+    uint32_t wants_receipt; /* it waits until this is in our journal */
 } sb_child_report;
 
 #define SB_CHILD_POOLS 4096 /* no code is at so low an address */

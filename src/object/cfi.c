@@ -172,14 +172,45 @@ static bool run(machine *state, sb_reader code, uintptr_t address) {
     return !state->code.failed;
 }
 
-bool sb_cfi_row_at(const sb_eh_entry *entry, uintptr_t address, sb_cfi_row *row) {
-    if (entry->return_register >= SB_REG_COUNT) return false;
+static bool run_to(const sb_eh_entry *entry, uintptr_t address, sb_cfi_row *row) {
     *row = (sb_cfi_row){.frame_register = SB_REG_COUNT};
     machine state = {.entry = entry, .location = entry->function_start, .row = row};
     if (!run(&state, entry->initial_instructions, address)) return false;
     state.initial = *row;
     return run(&state, entry->instructions, address) &&
            (row->frame_is_expression || row->frame_register < SB_REG_COUNT);
+}
+
+/* On arm64 the stub that calls glibc's lazy binder pushes two words, the return address among them.
+ * The binder's table finds that above its frame, and so leaves the stack pointer short. It also
+ * begins to say so one instruction late. */
+#define MAY_FOLLOW_STUBS_PAIR (SB_HAS_LINK_REGISTER && SB_SAVE_AREA == 0 && sizeof(uintptr_t) == 8)
+enum { PAIR = 16, INSTRUCTION = 4 };
+
+static bool follows_stubs_pair(const sb_eh_entry *entry, const sb_cfi_row *row) {
+    return !entry->is_signal_frame && !row->frame_is_expression &&
+           row->how[SB_REG_SP] == SB_CFI_SAME &&
+           row->how[entry->return_register] == SB_CFI_AT_OFFSET &&
+           row->operand[entry->return_register] == PAIR / 2 && row->frame_offset < INT32_MAX - PAIR;
+}
+
+static void take_in_stubs_pair(const sb_eh_entry *entry, sb_cfi_row *row) {
+    row->frame_offset += PAIR;
+    for (size_t i = 0; i < SB_REG_COUNT; i++)
+        if (row->how[i] == SB_CFI_AT_OFFSET && row->operand[i] >= INT32_MIN + PAIR)
+            row->operand[i] -= PAIR;
+    if (row->frame_offset == 0) row->how[entry->return_register] = SB_CFI_SAME;
+}
+
+bool sb_cfi_row_at(const sb_eh_entry *entry, uintptr_t address, sb_cfi_row *row) {
+    if (entry->return_register >= SB_REG_COUNT) return false;
+    const bool is_binders_first = MAY_FOLLOW_STUBS_PAIR &&
+                                  address - entry->function_start < INSTRUCTION &&
+                                  run_to(entry, address + INSTRUCTION, row) &&
+                                  follows_stubs_pair(entry, row) && row->frame_offset == 0;
+    if (!is_binders_first && !run_to(entry, address, row)) return false;
+    if (MAY_FOLLOW_STUBS_PAIR && follows_stubs_pair(entry, row)) take_in_stubs_pair(entry, row);
+    return true;
 }
 
 /* How far below the frame's top a register is saved: 0 if it is unchanged, negative if no rule can

@@ -4,7 +4,8 @@
 
 #include "os/thread.h"
 
-/* Zeroed pages that forked children share, and that no core dump has; or NULL. For sb_pages_free.
+/* Zeroed pages that forked children share, that no core dump has, and that take no memory until
+ * they are used; or NULL. For sb_pages_free.
  */
 void *sb_shared_pages_alloc(size_t size);
 /* Children that are forked from now on do not get them. */

@@ -15,5 +15,9 @@ int64_t sb_file_modified(sb_file file); /* Unix time; 0 if unknown */
 
 /* Whether only we or root can have written it. */
 bool sb_file_is_trusted(sb_file file);
-/* Whether it is, and no writer can have given up privileges that we have: we are not root. */
+/* Opens such a file for reading. The path may be a less privileged process's word, so nothing else
+ * is opened even for a moment. EPERM for a file that is not trusted. */
+int sb_file_open_trusted(const char *path, sb_file *out);
+/* Whether it is trusted, and no writer can have given up privileges that we have: we are not root.
+ */
 bool sb_file_is_from_equal(sb_file file);

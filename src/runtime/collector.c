@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "base/log.h"
+#include "children/guardian.h"
 #include "children/ward.h"
 #include "code/jit/jit.h"
 #include "code/modules.h"
@@ -18,7 +19,6 @@
 #define LONGEST_SLEEP SB_SECOND
 /* What a child has posted has left its own journal, and must soon be in ours. */
 #define MAIL_ROUND (100 * SB_MILLISECOND)
-#define WARD_SLACK (2 * SB_SECOND)
 
 static void report_drops(void) {
     static bool reported;
@@ -97,10 +97,14 @@ static sb_custody hand_over(sb_collector *collector, sb_tallies *tallies, bool i
     if (sb_journal_is_open() && !is_last) write_preview(collector);
     if (tallies->is_handed_over && is_written) return SB_LEFT_IN_JOURNAL;
     if (sb_is_ward() && (is_exit || sb_exporter_is_barred()) &&
-        sb_ward_post_tallies(tallies, collector->opening.engine, is_last))
+        sb_ward_post_tallies(tallies, collector->opening.engine, is_last, is_written))
         return SB_POSTED;
     sb_ward_leave();
     return SB_STILL_OURS;
+}
+
+static void secure(void *collector) {
+    if (sb_journal_is_open()) write_preview(collector);
 }
 
 /* Returns when it must be called next at the latest. */
@@ -111,8 +115,8 @@ static int64_t look_after_family(sb_collector *collector, bool is_last) {
         sb_exporter_prepare_sinks(0);
     }
     const int64_t cpu = sb_guardian_has_wards() ? sb_own_cpu() : 0;
-    const int64_t patience = is_last ? 0 : 2 * collector->opening.config->interval + WARD_SLACK;
-    const bool awaits_mail = sb_guardian_collect(&collector->books, patience);
+    const bool awaits_mail =
+        sb_guardian_collect(&(sb_mail_round){&collector->books, is_last, secure, collector});
     if (cpu > 0) collector->meter.chores += sb_own_cpu() - cpu;
     return awaits_mail && sb_journal_is_open() ? sb_clock_now() + MAIL_ROUND : SB_NEVER;
 }
@@ -194,6 +198,8 @@ static bool may_be_helper(const sb_collector *collector) {
 }
 
 static int begin(sb_collector *collector) {
+    sb_modules_forget_files(); /* not at the fork, where it would copy their pages for every child
+                                */
     collector->has_private_files = sb_files_make_private();
     if (!collector->has_private_files)
         sb_log(SB_LOG_INFO, "this system cannot give our threads their own descriptor table, so "

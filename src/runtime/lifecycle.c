@@ -5,6 +5,7 @@
 #include "base/fork_gate.h"
 #include "base/log.h"
 #include "base/tasks.h"
+#include "children/guardian.h"
 #include "children/ward.h"
 #include "os/clock.h"
 #include "os/process.h"
@@ -311,20 +312,25 @@ static void prepare_if_running(void (*prepare)(void)) {
     sb_caller_restore(caller);
 }
 
+/* The parent could not tell that the mailbox is out of use. */
 static void post_before_exec(void) {
-    sb_session_post(SB_CHILD_EXECS);
+    if (!sb_session_post(SB_CHILD_EXECS)) sb_ward_leave();
 }
 
 void sb_lifecycle_before_exec(void) {
-    if (sb_session_may_post()) prepare_if_running(post_before_exec);
+    if (sb_is_ward()) prepare_if_running(post_before_exec);
 }
 
 void sb_lifecycle_before_filter(void) {
     prepare_if_running(sb_session_prepare_for_filter);
 }
 
+static void prepare_to_push(void) {
+    if (sb_session_begin_exit()) sb_session_prepare_sinks();
+}
+
 void sb_lifecycle_before_exit(void) {
-    if (sb_session_may_export()) prepare_if_running(sb_session_prepare_sinks);
+    prepare_if_running(prepare_to_push);
 }
 
 void sb_lifecycle_before_change_of_user(void) {
@@ -334,11 +340,16 @@ void sb_lifecycle_before_change_of_user(void) {
     sb_caller_restore(caller);
 }
 
+static void prepare_to_export(void) {
+    if (!sb_session_begin_exit()) return;
+    if (stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) > 0)
+        sb_session_prepare_for_confinement();
+    else
+        sb_session_prepare_sinks();
+}
+
 void sb_lifecycle_before_destructors(void) {
-    if (!sb_session_may_export()) return;
-    prepare_if_running(stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) > 0
-                           ? sb_session_prepare_for_confinement
-                           : sb_session_prepare_sinks);
+    prepare_if_running(prepare_to_export);
 }
 
 void sb_lifecycle_prepare_for_confinement(void) {

@@ -2,6 +2,7 @@
 
 #include "base/fork_gate.h"
 #include "base/log.h"
+#include "children/guardian.h"
 #include "children/ward.h"
 #include "code/modules.h"
 #include "os/parcel.h"
@@ -30,6 +31,7 @@ static _Atomic order keeper_order;
 static atomic_bool is_dozing; /* a child whose collector has not been started */
 static sb_mutex doze;         /* held to end that, and by the host to post meanwhile */
 static atomic_bool collector_is_done;
+static atomic_bool may_have_filter;
 static atomic_bool pushes, keeps_journal; /* for those who may not read the config */
 
 static atomic_uint runs;
@@ -43,16 +45,12 @@ bool sb_session_has_nothing_to_export(void) {
     return is_dozing && stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) == 0 && !sb_guardian_has_wards();
 }
 
-bool sb_session_may_export(void) {
-    return !sb_is_ward() && !sb_collector_is_helper(&collector);
-}
-
-bool sb_session_may_post(void) {
-    return is_dozing && sb_is_ward();
+bool sb_session_begin_exit(void) {
+    return (may_have_filter || !sb_ward_announce_exit()) && !sb_collector_is_helper(&collector);
 }
 
 bool sb_session_post(sb_child_fate fate) {
-    if (!sb_session_may_post() || (fate == SB_CHILD_EXITS && sb_guardian_has_wards()) ||
+    if (!is_dozing || !sb_is_ward() || (fate == SB_CHILD_EXITS && sb_guardian_has_wards()) ||
         !sb_mutex_lock_until(&doze, sb_clock_now() + DOZE_PATIENCE))
         return false;
     const bool is_posted = is_dozing && sb_ward_post_samples(&collector.opening, fate);
@@ -110,9 +108,7 @@ static bool outlast_collector(void) {
     return true;
 }
 
-static void keep(void *unused) {
-    (void)unused;
-    sb_guardian_stand();
+static void keep_run(void) {
     if (is_dozing) sb_event_wait(&keeper_wake, collector.opening.began + CHILD_DELAY);
     /* A collector that was late for a pause ends after it, and needs a successor. */
     do {
@@ -124,6 +120,14 @@ static void keep(void *unused) {
         sb_log(SB_LOG_ERROR, "cannot start a thread: %s", sb_error_text(collector.error));
     sb_log_relay();
     sb_progress_set(&finished, runs);
+}
+
+/* During a pause, the process itself must stand for the keeper. */
+static void keep(void *unused) {
+    (void)unused;
+    sb_guardian_stand(sb_thread_self());
+    keep_run();
+    sb_guardian_stand(sb_process_id());
 }
 
 static int start_keeper(void) {
@@ -297,6 +301,7 @@ static int restart_threads(int64_t deadline) {
 int sb_session_resume(int64_t deadline) {
     const int error = restart_threads(deadline);
     if (error != 0 && error != EBUSY && end_keeper(LEAVE, deadline)) end_collector(deadline);
+    if (error != 0 && error != EBUSY) sb_guardian_stand(0);
     sb_parcel_close();
     sb_thread_waiting_for_us = 0;
     return error;
@@ -317,6 +322,7 @@ void sb_session_prepare_sinks(void) {
 }
 
 void sb_session_prepare_for_filter(void) {
+    may_have_filter = true;
     hasten(false);
     if (!is_dozing) return;
     sb_event_notify(&keeper_wake);

@@ -16,11 +16,9 @@ stackbeat_status sb_session_start(sb_config config, bool may_wait, void (*at_exi
 stackbeat_status sb_session_start_in_child(int64_t since);
 /* True for a young child that has no sample yet. */
 bool sb_session_has_nothing_to_export(void);
-/* False if an exit now would leave the export to another process. Needs no lock. */
-bool sb_session_may_export(void);
-/* Whether it is young, and a ward. Needs no lock. */
-bool sb_session_may_post(void);
-/* Has such a child leave its samples to its parent, with no thread's help, and run on. False if
+/* Before the exit handlers. False if another process is going to export for this one. */
+bool sb_session_begin_exit(void);
+/* Has a young ward leave its samples to its parent, with no thread's help, and run on. False if
  * only the collector can. May be called from a signal handler. */
 bool sb_session_post(sb_child_fate fate);
 int64_t sb_session_age(void);

@@ -5,10 +5,13 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/google/pprof/profile"
 )
 
 // family is a host whose children do not live an interval.
@@ -144,6 +147,62 @@ func TestWhatAChildHasPostedIsInOneJournal(t *testing.T) {
 	if p.sees(p.samples(), "child_work", "grandchild_work"); len(p.glob("journal/*")) > 0 {
 		t.Errorf("left: %v", p.glob("journal/*"))
 	}
+}
+
+func TestAChildsSamplesOutliveAParentThatDiesAtOnce(t *testing.T) {
+	t.Parallel()
+	p := family(t, "dies_after_its_child").with("STACKBEAT_JOURNAL=journal").start().diesOf(syscall.SIGKILL)
+	// A child that a busy machine keeps waiting too long for its parent writes for itself.
+	p.sees(append(reported(t, p.path("journal"), "cpu"), readSamples(t, p.glob("cpu.pb.gz.*")...)...), "child_work")
+}
+
+func TestAWorkerStaysAWardThroughPausesAndStops(t *testing.T) {
+	t.Parallel()
+	needRoot(t)
+	p := family(t, "pauses_beside_a_worker").with(frequent...)
+	check(os.Chmod(p.dir, 0o755))
+	p.runQuietly().seesInOwnFile("child_work")
+}
+
+func TestMailboxesOfTheDeadAreGivenBack(t *testing.T) {
+	t.Parallel()
+	family(t, "loses_children").runQuietly()
+	t.Run("and none is locked", func(t *testing.T) {
+		needRoot(t)
+		family(t, "loses_children", "locked").runQuietly()
+	})
+}
+
+func TestAParentReadsNoFileThatItsChildCanWrite(t *testing.T) {
+	needRoot(t)
+	for _, writable := range []string{"", "p.so", "p.debug"} {
+		t.Run(writable, func(t *testing.T) {
+			t.Parallel()
+			dir, objcopy := scratch(t), tool(t, "objcopy")
+			shell(t, dir, objcopy, "--only-keep-debug", hostPath("libplugin_a.so"), "p.debug")
+			shell(t, dir, objcopy, "--strip-all", "--add-gnu-debuglink=p.debug", hostPath("libplugin_a.so"), "p.so")
+			if writable != "" {
+				check(os.Chown(dir+"/"+writable, 65534, 65534))
+			}
+			p := family(t, "has_a_lesser_child", dir+"/p.so").run()
+			if writable != "" {
+				p.logsOnce("not reading", writable)
+			}
+			hasLines := slices.ContainsFunc(readPprof(t, p.path("cpu.pb.gz")).Function, func(f *profile.Function) bool {
+				return strings.HasSuffix(f.Filename, "plugin.c")
+			})
+			if p.sees(p.samples(), "load_as_nobody"); hasLines != (writable == "") {
+				t.Errorf("has lines: %v", hasLines)
+			}
+		})
+	}
+}
+
+func TestAStrictProcessDiesAsItWould(t *testing.T) {
+	t.Parallel()
+	p := family(t, "is_strict").with("STACKBEAT_FLUSH_ON_SIGNAL=on").start().awaitFact("confined")
+	check(p.cmd.Process.Signal(syscall.SIGTERM))
+	p.diesOf(syscall.SIGTERM)
 }
 
 func TestNoChildHasAnothersMailbox(t *testing.T) {

@@ -182,7 +182,8 @@ func (c cpu) checkFeatures(t *testing.T) {
 	}
 	if c.name != "ppc64" { // whose imports cannot be rewritten
 		run("imports", func(t *testing.T) {
-			p := c.platform("late", "").host(t, c.path("libstackbeat.so")).runQuietly()
+			// With this, every call goes through the lazy binder.
+			p := c.platform("late", "").host(t, c.path("libstackbeat.so")).with("LD_BIND_NOT=1").runQuietly()
 			allWhole(t, p.samples().under("with_signals_blocked"))
 		})
 	}

@@ -6,9 +6,11 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <signal.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -140,6 +142,52 @@ static void has_a_worker(void) {
     reap(start_child(serve_as_nobody));
 }
 
+static void work_after_a_stop(void) {
+    CHECK(setuid(NOBODY) == 0);
+    raise(SIGSTOP);
+    child_work(200);
+}
+
+/* Our keeper ends and begins again for this unshare. */
+static void pauses_beside_a_worker(void) {
+    const pid_t child = start_child(work_after_a_stop);
+    CHECK(waitpid(child, NULL, WUNTRACED) == child && unshare(CLONE_FILES) == 0);
+    usleep(2500000);
+    CHECK(kill(child, SIGCONT) == 0);
+    reap(child);
+}
+
+static void work_long(void) {
+    child_work(300);
+}
+
+static void dies_after_its_child(void) {
+    reap(start_child(work_long));
+    raise(SIGKILL);
+}
+
+static void die(void) {
+    raise(SIGKILL);
+}
+
+/* With any argument, all its memory is locked. */
+static void loses_children(void) {
+    if (arguments[0]) CHECK(mlockall(MCL_FUTURE) == 0);
+    for (int i = 0; i < 20; i++) CHECK(waitpid(start_child(die), NULL, 0) > 0);
+    while (!arguments[0] && find_mappings(MAILBOX, (uintptr_t[2]){0}) > 0) usleep(10000);
+    CHECK(find_mappings(MAILBOX, (uintptr_t[2]){0}) == 0);
+}
+
+static void load_as_nobody(void) {
+    CHECK(setuid(NOBODY) == 0);
+    visit_plugin(arguments[0], 100 * MILLISECOND);
+}
+
+/* Argument: a plugin. */
+static void has_a_lesser_child(void) {
+    reap(start_child(load_as_nobody));
+}
+
 static void see_one_mailbox(void) {
     _exit(find_mappings(MAILBOX, (uintptr_t[2]){0}) > 1);
 }
@@ -198,6 +246,12 @@ static void has_a_confined_child(void) {
     reap(start_child(confine));
 }
 
+static void is_strict(void) {
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
+    fact("confined", 1);
+    CHECK(read(STDIN_FILENO, &(char){0}, 1) < 0);
+}
+
 const scenario scenarios[] = {SCENARIO(brief),
                               SCENARIO(helps),
                               SCENARIO(has_a_busy_child),
@@ -207,4 +261,9 @@ const scenario scenarios[] = {SCENARIO(brief),
                               SCENARIO(has_siblings),
                               SCENARIO(has_a_corrupt_child),
                               SCENARIO(has_a_confined_child),
+                              SCENARIO(pauses_beside_a_worker),
+                              SCENARIO(dies_after_its_child),
+                              SCENARIO(loses_children),
+                              SCENARIO(has_a_lesser_child),
+                              SCENARIO(is_strict),
                               {NULL, NULL}};

@@ -65,6 +65,17 @@ Test(mailbox, leaves_a_letter_to_the_child_once_it_is_closed) {
     expect_words(NULL, 0);
 }
 
+Test(mailbox, gives_back_only_a_letter_that_the_parent_has_not_taken) {
+    const sb_draft draft = write_word(1);
+    cr_expect(sb_draft_post(&draft));
+    expect_words((uint64_t[]){1}, 1);
+    cr_expect_not(sb_draft_withdraw(&draft));
+    cr_expect(sb_draft_post(&draft));
+    cr_expect(sb_draft_withdraw(&draft));
+    cr_expect(sb_mailbox_is_closed(box));
+    expect_words(NULL, 0);
+}
+
 Test(mailbox, takes_nothing_of_a_letter_that_does_not_fit) {
     sb_draft draft = write_word(1);
     cr_expect_null(sb_draft_extend(&draft, sb_mailbox_size() - 8));

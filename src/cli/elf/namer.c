@@ -136,7 +136,7 @@ static void resolve_module(sb_namer *self, uint32_t id, const sb_lookup_options 
     code.image.build_id_size = sb_hex_decode(identity, code.image.build_id, SB_BUILD_ID_MAX);
     const bool has_id = code.image.build_id_size > 0;
     if (known->debug_path)
-        sb_debug_file_open(sb_profile_string(&self->dictionary, known->debug_path), &file);
+        sb_debug_file_open(&code, sb_profile_string(&self->dictionary, known->debug_path), &file);
     else if (has_id && !known->is_sought && sb_debug_file_find(&code, &(sb_elf){0}, options, &file))
         known->debug_path = sb_profile_add_string(&self->dictionary, sb_slice_of(file.path));
     known->is_sought = true;

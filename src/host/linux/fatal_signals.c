@@ -42,6 +42,15 @@ void sb_fatal_signal_changed(int number) {
     if (is_wanted && sb_signal_is_fatal(number)) replace_default(number);
 }
 
+void sb_fatal_signals_release(void) {
+    if (!atomic_exchange(&is_wanted, false)) return;
+    for (size_t i = 0; i < SB_COUNT_OF(fatal); i++) {
+        struct sigaction action;
+        if (sb_libc()->sigaction(fatal[i], NULL, &action) == 0 && action.sa_handler == stand_in)
+            sb_libc()->sigaction(fatal[i], &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    }
+}
+
 sb_signal_handler sb_fatal_signal_hide(sb_signal_handler handler) {
     return handler == stand_in ? SIG_DFL : handler;
 }

@@ -10,5 +10,8 @@ bool sb_signal_is_fatal(int number);
 /* After the host has set a signal's action. */
 void sb_fatal_signal_changed(int number);
 
+/* Gives the signals their defaults again, once nothing is left to deliver. */
+void sb_fatal_signals_release(void);
+
 /* The handler as the host must see it. */
 sb_signal_handler sb_fatal_signal_hide(sb_signal_handler handler);

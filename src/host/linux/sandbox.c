@@ -1,5 +1,6 @@
 /* The wrapper of prctl, by which a host confines itself with a seccomp filter. */
 #include "base/log.h"
+#include "host/linux/fatal_signals.h"
 #include "host/linux/wrappers.h"
 #include "os/linux/filter.h"
 #include "runtime/lifecycle.h"
@@ -28,6 +29,7 @@ static void make_way(int option, unsigned long mode, unsigned long program) {
         sb_log(SB_LOG_WARN,
                "profiling of this process ends here, since its seccomp filter forbids %s", call);
         sb_lifecycle_retire();
+        sb_fatal_signals_release();
     } else {
         sb_lifecycle_before_filter();
     }

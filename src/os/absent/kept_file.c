@@ -28,6 +28,12 @@ bool sb_file_is_trusted(sb_file file) {
     return false;
 }
 
+int sb_file_open_trusted(const char *path, sb_file *out) {
+    (void)path;
+    *out = SB_NO_FILE;
+    return EPERM;
+}
+
 bool sb_file_is_from_equal(sb_file file) {
     return sb_file_is_trusted(file);
 }

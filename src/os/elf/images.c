@@ -26,6 +26,7 @@
  * ever. A thread that we can afford to lose tries it first. */
 static atomic_bool lock_in_doubt;
 static atomic_bool probe_started;
+static sb_progress probe_judged;
 static bool forked_while_loading;
 
 static int read_generation(struct dl_phdr_info *info, size_t size, void *context) {
@@ -52,12 +53,15 @@ static void probe_lock(void *unused) {
 static bool lock_is_usable(void) {
     static sb_task probe = {.name = "stackbeat-probe", .run = probe_lock};
     if (atomic_load(&lock_in_doubt) && !atomic_exchange(&probe_started, true)) {
-        if (sb_task_start(&probe) == 0)
-            sb_task_join_by(&probe, sb_clock_now() + PROBE_PATIENCE);
-        else
-            atomic_store(&probe_started, false);
+        const bool has_begun = sb_task_start(&probe) == 0;
+        sb_task_join_by(&probe, sb_clock_now() + PROBE_PATIENCE);
         sb_task_detach(&probe);
+        sb_progress_set(&probe_judged, 1);
+        atomic_store(&probe_started, has_begun);
     }
+    /* Another thread may be making the trial. */
+    if (atomic_load(&lock_in_doubt))
+        sb_progress_wait(&probe_judged, 1, sb_clock_now() + 2 * PROBE_PATIENCE);
     return !atomic_load(&lock_in_doubt);
 }
 
@@ -69,6 +73,7 @@ SB_AFTER_FORK {
     forked_while_loading = sb_loader_is_busy();
     atomic_store(&lock_in_doubt, true);
     atomic_store(&probe_started, false);
+    probe_judged.reached = 0;
 }
 
 void sb_loader_iterate(sb_loader_callback *callback, void *context) {

@@ -9,11 +9,17 @@
 #include <unistd.h>
 
 void *sb_shared_pages_alloc(size_t size) {
+    static atomic_bool is_all_locked;
+    if (is_all_locked) return NULL;
     void *pages =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED) return NULL;
     madvise(pages, size, MADV_DONTDUMP);
-    return pages;
+    /* After mlockall, which this refusal gives away, every page would be resident. */
+    if (madvise(pages, size, MADV_DONTNEED) == 0) return pages;
+    is_all_locked = true;
+    munmap(pages, size);
+    return NULL;
 }
 
 void sb_shared_pages_withhold(void *pages, size_t size) {

@@ -63,6 +63,21 @@ bool sb_file_is_trusted(sb_file file) {
            (status.st_uid == 0 || sb_proc_is_own_user(status.st_uid));
 }
 
+int sb_file_open_trusted(const char *path, sb_file *out) {
+    *out = SB_NO_FILE;
+    const int place = open(path, O_PATH | O_CLOEXEC);
+    if (place < 0) return errno;
+    struct stat status;
+    char same[64];
+    sb_format(same, sizeof same, "/proc/thread-self/fd/%d", place);
+    const bool is_file = fstat(place, &status) == 0 && S_ISREG(status.st_mode);
+    const int error = !is_file                    ? EINVAL
+                      : sb_file_is_trusted(place) ? sb_file_open(same, out)
+                                                  : EPERM;
+    close(place);
+    return error;
+}
+
 bool sb_file_is_from_equal(sb_file file) {
     return geteuid() != 0 && sb_file_is_trusted(file);
 }

@@ -207,7 +207,7 @@ void sb_dwarf_lookup(const sb_dwarf_source *source, const sb_lookup_options *opt
         return;
     }
     if (sb_dwarf_prepare() != NULL) return;
-    sb_debug_file_find_shared(source->elf, source->path, options, &state.shared);
+    sb_debug_file_find_shared(source->module, source->elf, source->path, options, &state.shared);
     memory_limit = (size_t)SB_MIN(SB_MIN(memory_limit, LARGEST_REGION), RESERVED_AT_MOST);
     while (make_pass(source->module, &state, memory_limit)) continue;
     sb_debug_file_close(&state.shared);

@@ -96,14 +96,16 @@ static bool read_from_package(sb_split *self, uint64_t id, Elf_Data *out) {
 /* At `path`, or under its last name beside the debug information or in a debug directory. */
 static bool open_somewhere(const sb_split *self, const char *path, sb_debug_file *out) {
     char other[SB_PATH_MAX];
+    const sb_module *module = self->source->module;
     const char *home = self->source->path;
     sb_format(other, sizeof other, "%.*s%s", (int)(sb_base_name(home) - home), home,
               sb_base_name(path));
-    if (sb_debug_file_open(path, out) || sb_debug_file_open(other, out)) return true;
+    if (sb_debug_file_open(module, path, out) || sb_debug_file_open(module, other, out))
+        return true;
     for (sb_slice rest = sb_slice_of(self->directories); rest.length > 0;) {
         const sb_slice root = sb_slice_split(&rest, ':');
         sb_format(other, sizeof other, "%.*s/%s", (int)root.length, root.start, sb_base_name(path));
-        if (sb_debug_file_open(other, out)) return true;
+        if (sb_debug_file_open(module, other, out)) return true;
     }
     return false;
 }

@@ -22,6 +22,7 @@ typedef struct search {
     bool wants_symbols;
     bool takes_any;
     sb_debug_file *out;
+    const sb_module *module;
     char places[600]; /* that were tried */
 } search;
 
@@ -29,9 +30,9 @@ bool sb_elf_has_dwarf(const sb_elf *elf) {
     return sb_elf_section_named(elf, ".debug_info") || sb_elf_section_named(elf, ".zdebug_info");
 }
 
-bool sb_debug_file_open(const char *path, sb_debug_file *out) {
+bool sb_debug_file_open(const sb_module *module, const char *path, sb_debug_file *out) {
     sb_file file = SB_NO_FILE;
-    if (sb_file_open(path, &file) == 0 && sb_elf_open(&out->elf, file) &&
+    if (sb_module_open_related(module, path, &file) == 0 && sb_elf_open(&out->elf, file) &&
         sb_path_absolute(path, true, out->path))
         return true;
     sb_elf_close(&out->elf);
@@ -68,7 +69,8 @@ static bool is_found(const search *self) {
 }
 
 static void try_file(search *self, const char *path) {
-    if (!is_found(self) && sb_debug_file_open(path, self->out) && !is_wanted(self, &self->out->elf))
+    if (!is_found(self) && sb_debug_file_open(self->module, path, self->out) &&
+        !is_wanted(self, &self->out->elf))
         sb_debug_file_close(self->out);
 }
 
@@ -152,8 +154,9 @@ static void fetch(search *self, const char *for_path) {
 bool sb_debug_file_find(const sb_module *module, const sb_elf *binary,
                         const sb_lookup_options *options, sb_debug_file *out) {
     const char *path = sb_module_path(module);
-    search self = {options, module->image, .name = sb_base_name(path), .out = out,
-                   .wants_symbols = !sb_elf_section_of_type(binary, SHT_SYMTAB)};
+    search self = {
+        options,    module->image,    .name = sb_base_name(path),
+        .out = out, .module = module, .wants_symbols = !sb_elf_section_of_type(binary, SHT_SYMTAB)};
     sb_hex_encode(module->image.build_id, module->image.build_id_size, self.id);
     const sb_elf_section *link = sb_elf_section_named(binary, ".gnu_debuglink");
     sb_elf_string(binary, link, 0, self.link, sizeof self.link);
@@ -174,10 +177,10 @@ bool sb_debug_file_find(const sb_module *module, const sb_elf *binary,
     return is_found(&self);
 }
 
-bool sb_debug_file_find_shared(const sb_elf *debug, const char *debug_path,
+bool sb_debug_file_find_shared(const sb_module *module, const sb_elf *debug, const char *debug_path,
                                const sb_lookup_options *options, sb_debug_file *out) {
     enum { BEFORE_STANDARD_NAME = 3 };
-    search self = {options, .name = "", .takes_any = true, .out = out};
+    search self = {options, .name = "", .takes_any = true, .out = out, .module = module};
     const sb_elf_section *link = sb_elf_section_named(debug, ".gnu_debugaltlink");
     sb_elf_string(debug, link ? link : sb_elf_section_named(debug, ".debug_sup"),
                   link ? 0 : BEFORE_STANDARD_NAME, self.link, sizeof self.link);

@@ -16,9 +16,9 @@ bool sb_elf_has_dwarf(const sb_elf *elf);
 bool sb_debug_file_find(const sb_module *module, const sb_elf *binary,
                         const sb_lookup_options *options, sb_debug_file *out);
 /* The file into which dwz has moved what `debug` shares with others. */
-bool sb_debug_file_find_shared(const sb_elf *debug, const char *debug_path,
+bool sb_debug_file_find_shared(const sb_module *module, const sb_elf *debug, const char *debug_path,
                                const sb_lookup_options *options, sb_debug_file *out);
 /* Any ELF file, unchecked. */
-bool sb_debug_file_open(const char *path, sb_debug_file *out);
+bool sb_debug_file_open(const sb_module *module, const char *path, sb_debug_file *out);
 /* Harmless on a zeroed struct, and after a failure. */
 void sb_debug_file_close(sb_debug_file *file);

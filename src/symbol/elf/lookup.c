@@ -27,8 +27,8 @@ static sb_file open_binary(const sb_module *module, sb_elf *out) {
     sb_elf_close(out);
 
     sb_file file = SB_NO_FILE;
-    if (sb_file_open(sb_module_best_path(module), &file) != 0 || !sb_elf_open(out, file) ||
-        !is_file_of(out, image)) {
+    if (sb_module_open_related(module, sb_module_best_path(module), &file) != 0 ||
+        !sb_elf_open(out, file) || !is_file_of(out, image)) {
         sb_elf_close(out);
         sb_log(SB_LOG_INFO, "%s is unreadable or has changed; it may have only its exported names",
                sb_module_path(module));

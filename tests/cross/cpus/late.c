@@ -11,7 +11,7 @@ static __attribute__((noinline)) void with_signals_blocked(void) {
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     for (const clock_t until = clock() + CLOCKS_PER_SEC / 4; clock() < until;)
-        for (int i = 0; i < 10000000; i++) sink++;
+        for (int i = 0; i < 10000; i++) sink += (unsigned)sigismember(&all, SIGINT);
 }
 
 int main(int argc, char **argv) {
