@@ -19,6 +19,9 @@
 #define LONGEST_SLEEP SB_SECOND
 /* What a child has posted has left its own journal, and must soon be in ours. */
 #define MAIL_ROUND (100 * SB_MILLISECOND)
+#define LONGEST_LOADING (50 * SB_MILLISECOND)
+
+atomic_bool sb_has_helpers;
 
 static void report_drops(void) {
     static bool reported;
@@ -188,13 +191,19 @@ static void open_files(sb_collector *collector) {
 }
 
 /* What a process holds at its end is worth a profile of its own. */
-static bool may_be_helper(const sb_collector *collector) {
+static bool has_states(const sb_config *config) {
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
-        if ((collector->opening.config->profiles & SB_KIND_BIT(kind)) &&
-            sb_kinds[kind].state_columns)
-            return false;
-    return !collector->was_ward && sb_journal_has_keeper() &&
-           sb_ancestor_has_thread(SB_KEEPER_NAME);
+        if ((config->profiles & SB_KIND_BIT(kind)) && sb_kinds[kind].state_columns) return true;
+    return false;
+}
+
+static void consider_helpers(sb_collector *collector) {
+    sb_cpu_reading *first = &collector->opening.first_cpu;
+    sb_has_helpers = !has_states(collector->opening.config) && sb_journal_has_keeper();
+    collector->may_be_helper =
+        sb_has_helpers && !collector->was_ward && sb_ancestor_has_thread(SB_KEEPER_NAME);
+    /* Being loaded is much of a helper's life. Any more than this is an earlier program's. */
+    if (collector->may_be_helper && first->process < LONGEST_LOADING) first->process = 0;
 }
 
 static int begin(sb_collector *collector) {
@@ -207,7 +216,7 @@ static int begin(sb_collector *collector) {
     open_files(collector);
     const int error = sb_exporter_start(&collector->wake);
     if (error != 0) return error;
-    collector->may_be_helper = may_be_helper(collector);
+    consider_helpers(collector);
     sb_books_open(&collector->books, &collector->opening);
     sb_meter_init(&collector->meter, collector->opening.config,
                   collector->opening.first_cpu.profiler);

@@ -32,6 +32,10 @@ typedef struct sb_collector {
     sb_pace pace;
 } sb_collector;
 
+/* Whether the programs that this process or its forks start will account for their time since the
+ * fork. */
+extern atomic_bool sb_has_helpers;
+
 /* The first interval begins now. */
 void sb_collector_init(sb_collector *collector, const sb_config *config);
 /* From any thread. Whether an exit now would leave all of the run in the journal, for the command.

@@ -50,7 +50,8 @@ bool sb_session_begin_exit(void) {
 }
 
 bool sb_session_post(sb_child_fate fate) {
-    if (!is_dozing || !sb_is_ward() || (fate == SB_CHILD_EXITS && sb_guardian_has_wards()) ||
+    if (!is_dozing || !sb_is_ward() ||
+        (fate == SB_CHILD_EXITS ? sb_guardian_has_wards() : sb_has_helpers) ||
         !sb_mutex_lock_until(&doze, sb_clock_now() + DOZE_PATIENCE))
         return false;
     const bool is_posted = is_dozing && sb_ward_post_samples(&collector.opening, fate);
