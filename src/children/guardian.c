@@ -109,7 +109,8 @@ SB_AFTER_FORK {
     sb_mutex_reset(&lock);
     sb_mutex_reset(&forking);
     forks_under_way = 0;
-    holds_forking = is_accepting = false;
+    holds_forking = false;
+    is_accepting = false;
     endings = (sb_endings){0};
     newest = NULL;
     wards_used = ward_count = 0;

@@ -9,8 +9,9 @@
 #include <string.h>
 
 #define MAX_THREADS 65536
-/* Less than any thread takes, with its stack, so a limit on address space bounds their number. */
-#define LEAST_THREAD_SIZE (32 * SB_KIB)
+/* Less than a thread takes, with its stack and its signal stack, so a limit on address space bounds
+ * their number. */
+#define LEAST_THREAD_SIZE (48 * SB_KIB)
 #define BUCKET_COUNT 1024
 
 /* Links are an entry's index plus one. */

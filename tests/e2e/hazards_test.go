@@ -206,16 +206,18 @@ func processHazards() []hazard {
 	}
 	inNamespace := family("process new_pid_namespace", 1)
 	inNamespace.root, inNamespace.logged = true, "cannot start a thread"
+	workers := family("process forks_workers", 3)
+	workers.settings = frequent // so that each lives an interval
 	both := []string{"parent_work", "work"}
 	return []hazard{
-		family("process forks_workers", 3),
+		workers,
 		family("process daemonises", 1),
 		family("process calls_daemon", 1),
 		family("process hands_over", 1),
 		inNamespace,
 		{command: "process unshares_descriptors", charged: work},
 		family("process runs_helper", 1),
-		{command: "loader forks_under_loader_lock", logged: "forked while the loader was in use", charged: []string{"early_work"}, measure: chargesChildren},
+		{command: "loader forks_under_loader_lock", settings: frequent, logged: "forked while the loader was in use", charged: []string{"early_work"}, measure: chargesChildren},
 		{command: "loader captures_under_loader_lock " + hostPath("libplugin_a.so") + " " + hostPath("libplugin_b.so")},
 		{command: "process execs", settings: []string{"STACKBEAT_HZ=250"}},
 		{command: "process fails_to_exec", check: func(t *testing.T, p *process) {

@@ -84,7 +84,7 @@ func TestHeapAtAwkwardMoments(t *testing.T) {
 	if p.allocates(1); len(bytes.under("dlsym")) > 0 {
 		t.Errorf("our own look-ups appear:%v", bytes.under("dlsym"))
 	}
-	if child := column(t, p.glob("cpu.pb.gz.*")[0], "alloc_space"); len(child.under("by_calloc")) == 0 || len(child.under("getpwuid")) > 0 {
+	if child := bytes.labelled("child_name", "heap"); len(child.under("by_calloc")) == 0 || len(child.under("getpwuid")) > 0 {
 		t.Errorf("the child has%v", child)
 	}
 }

@@ -25,6 +25,10 @@ BURNER(confined_work)
 #define MAILBOX "/dev/zero (deleted)"
 #define NOBODY 65534
 
+static int number_at(int place) {
+    return (int)strtol(arguments[place], NULL, 10);
+}
+
 static pid_t start_child(void (*run)(void)) {
     const pid_t child = fork();
     CHECK(child >= 0);
@@ -49,7 +53,7 @@ static int find_mappings(const char *name, uintptr_t range[2]) {
 }
 
 static void work_and_end(void) {
-    brief_work(atoi(arguments[1]));
+    brief_work(number_at(1));
     if (strcmp(arguments[2], "_exit") == 0) _exit(0);
     if (strcmp(arguments[2], "exit") == 0) return;
     execle("/nonexistent", "true", NULL, (char *[]){NULL});
@@ -59,7 +63,7 @@ static void work_and_end(void) {
 
 /* Arguments: how many children, the milliseconds of each, and "exit", "_exit" or "exec". */
 static void brief(void) {
-    for (int i = atoi(arguments[0]); i > 0; i--) reap(start_child(work_and_end));
+    for (int i = number_at(0); i > 0; i--) reap(start_child(work_and_end));
     struct rusage used;
     CHECK(getrusage(RUSAGE_CHILDREN, &used) == 0);
     fact("children", (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000 * MILLISECOND +
@@ -69,7 +73,7 @@ static void brief(void) {
 
 /* Argument: its milliseconds. */
 static void helps(void) {
-    brief_work(atoi(arguments[0]));
+    brief_work(number_at(0));
 }
 
 static void as_grandchild(void) {
@@ -233,12 +237,12 @@ static void confine(void) {
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_X, 0, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-    child_work(atoi(arguments[1]));
+    child_work(number_at(1));
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, 8) == -1 && errno == EFAULT);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
                 &(struct sock_fprog){sizeof program / sizeof *program, program}) == 0);
-    confined_work(atoi(arguments[2]));
+    confined_work(number_at(2));
 }
 
 /* Arguments: the call that the child's filter kills for, and its milliseconds before and after. */

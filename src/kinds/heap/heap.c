@@ -3,6 +3,7 @@
 #include "base/counters.h"
 #include "base/random.h"
 #include "base/tasks.h"
+#include "os/memory.h"
 #include "sample/recorder.h"
 
 #include <errno.h>
@@ -19,12 +20,16 @@ SB_THREAD_LOCAL size_t sb_heap_allowance;
 atomic_bool sb_heap_has_reports;
 _Atomic uint8_t sb_heap_counts[1 << SB_HEAP_BUCKET_BITS];
 
-static _Alignas(64) atomic_uintptr_t blocks[BUCKET_SIZE << SB_HEAP_BUCKET_BITS];
+/* Mapped when sampling first begins, and for good. Until then every count is zero. */
+static atomic_uintptr_t *blocks;
 static _Atomic int64_t mean_distance;
 static SB_THREAD_LOCAL int64_t drawn_with; /* the mean behind this thread's allowance, or 0 */
 
 void sb_heap_set_rate(int64_t mean) {
-    mean_distance = mean;
+    if (mean && !blocks)
+        blocks = sb_pages_alloc(sizeof *blocks * BUCKET_SIZE << SB_HEAP_BUCKET_BITS);
+    if (mean && !blocks) sb_count_shortage("the heap profile is empty");
+    mean_distance = blocks ? mean : 0;
     sb_heap_allowance = 0;
     drawn_with = 0;
 }

@@ -15,10 +15,12 @@ int64_t sb_thread_cpu(sb_thread_id thread) {
     return sb_read_clock(sb_cpu_clock(thread, SB_CLOCK_PRECISE));
 }
 
+/* These go past the C library, whose prctl leads to our wrapper. */
+
 void sb_thread_own_name(char name[SB_THREAD_NAME_SIZE]) {
-    prctl(PR_GET_NAME, name);
+    syscall(SYS_prctl, PR_GET_NAME, name, 0L, 0L, 0L);
 }
 
 void sb_thread_set_own_name(const char *name) {
-    prctl(PR_SET_NAME, name);
+    syscall(SYS_prctl, PR_SET_NAME, name, 0L, 0L, 0L);
 }
