@@ -57,3 +57,16 @@ if(STACKBEAT_WITH_LIBDW AND system_has_dwarf)
     message(STATUS "libdw (libdw-dev) was not found: profiles will have names but no lines")
   endif()
 endif()
+
+# llhttp is compiled in, so that no link line needs another library.
+if(system STREQUAL linux)
+  set(STACKBEAT_LLHTTP "" CACHE PATH "An unpacked release of llhttp, if not the system's sources")
+  find_path(LLHTTP_SOURCE_DIR llhttp.c HINTS ${STACKBEAT_LLHTTP}/src PATHS /usr/share/llhttp)
+  find_path(LLHTTP_INCLUDE_DIR llhttp.h HINTS ${STACKBEAT_LLHTTP}/include
+    PATHS /usr/share/include/llhttp NO_DEFAULT_PATH)
+  if(LLHTTP_SOURCE_DIR AND LLHTTP_INCLUDE_DIR)
+    set(has_http ON)
+  else()
+    message(STATUS "llhttp's sources (node-llhttp) were not found: there will be no STACKBEAT_LISTEN")
+  endif()
+endif()

@@ -12,3 +12,9 @@ set_target_properties(stackbeat_proto PROPERTIES
 target_compile_definitions(stackbeat_proto PRIVATE NDEBUG)
 target_include_directories(stackbeat_proto SYSTEM PUBLIC
   ${CMAKE_CURRENT_BINARY_DIR} ${PROTOBUF_C_INCLUDE_DIR})
+
+# Like the generated code, it goes into every library, and is not ours to keep free of warnings.
+if(has_http)
+  include(${PROJECT_SOURCE_DIR}/cmake/llhttp.cmake)
+  stackbeat_add_llhttp(stackbeat_proto)
+endif()

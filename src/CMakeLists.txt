@@ -1,8 +1,13 @@
 set(patterns engine/suspend/engine.c engine/suspend/sampler.c engine/suspend/snapshot.c)
-foreach(directory host runtime children journal kinds kinds/* export export/* symbol sample unwind
+foreach(directory host runtime children journal serve kinds kinds/* export export/* symbol sample unwind
                   unwind/${arch} code code/jit object config profile base arch/${arch})
   list(APPEND patterns ${directory}/*.c)
 endforeach()
+if(has_http)
+  list(APPEND patterns serve/linux/*.c)
+else()
+  list(APPEND patterns serve/absent/*.c)
+endif()
 file(GLOB sources CONFIGURE_DEPENDS ${patterns} ${system_sources})
 if(system_has_dwarf AND STACKBEAT_WITH_LIBDW AND LIBDW_INCLUDE_DIR)
   file(GLOB dwarf_sources CONFIGURE_DEPENDS symbol/dwarf/*.c)

@@ -2,6 +2,8 @@
 
 #include "base/alloc.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 bool sb_buffer_reserve(sb_buffer *buffer, size_t extra) {
@@ -27,6 +29,19 @@ bool sb_buffer_append(sb_buffer *buffer, const void *data, size_t size) {
     if (!sb_buffer_reserve(buffer, size)) return false;
     memcpy(buffer->data + buffer->size, data, size);
     buffer->size += size;
+    return true;
+}
+
+bool sb_buffer_print(sb_buffer *buffer, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    const int length = vsnprintf(NULL, 0, format, values);
+    va_end(values);
+    if (length < 0 || !sb_buffer_reserve(buffer, (size_t)length + 1)) return false;
+    va_start(values, format);
+    vsnprintf((char *)buffer->data + buffer->size, (size_t)length + 1, format, values);
+    va_end(values);
+    buffer->size += (size_t)length;
     return true;
 }
 

@@ -16,6 +16,8 @@ typedef struct sb_buffer {
 bool sb_buffer_reserve(sb_buffer *buffer, size_t extra);
 void *sb_buffer_extend(sb_buffer *buffer, size_t size); /* the new bytes, zeroed, or NULL */
 bool sb_buffer_append(sb_buffer *buffer, const void *data, size_t size);
+/* Appends text, and a NUL that does not count towards the size. */
+SB_PRINTF(2) bool sb_buffer_print(sb_buffer *buffer, const char *format, ...);
 
 void sb_buffer_shrink(sb_buffer *buffer); /* gives back unused capacity */
 void sb_buffer_free(sb_buffer *buffer);

@@ -7,6 +7,8 @@
 #define SB_MAX_TASKS 16
 /* Every profiled process has a thread of this name. */
 #define SB_KEEPER_NAME "stackbeat-log"
+/* And a child for which its parent answers requests has this one. */
+#define SB_EAR_NAME "stackbeat-ear"
 
 typedef struct sb_task {
     sb_thread_start start;

@@ -37,6 +37,7 @@ static _Atomic(sb_mailbox *) newest;
 static unsigned forks;
 
 static sb_endings endings;
+static atomic_uint wanted_kinds, wanted_hz, last_call;
 
 #define FOR_EACH_WARD(at)                                                                          \
     for (ward * (at) = wards; (at) < wards + wards_used; (at)++)                                   \
@@ -46,7 +47,19 @@ static unsigned most_wards(void) {
     return sb_mailboxes_are_scarce() ? MOST_WHEN_SCARCE : MOST_WARDS;
 }
 
-void sb_guardian_open(void) {
+static void brief(sb_mailbox *box) {
+    box->keeper = (int)keeper;
+    if (!sb_mailboxes_are_for_life()) return;
+    box->wanted_kinds = wanted_kinds;
+    box->wanted_hz = wanted_hz;
+    box->call = last_call;
+    sb_mailbox_ring(box);
+}
+
+void sb_guardian_open(sb_demand demand) {
+    wanted_kinds = demand.kinds;
+    wanted_hz = demand.hz;
+    last_call = 1;
     has_keeper.reached = 0;
     is_accepting = true;
 }
@@ -66,7 +79,7 @@ void sb_guardian_before_fork(bool is_running) {
                     sb_mutex_lock_until(&forking, now + PATIENCE);
     if (!holds_forking || !is_accepting || ward_count >= most_wards()) return;
     newest = sb_shared_pages_alloc(sb_mailbox_size());
-    if (newest) newest->keeper = (int)keeper;
+    if (newest) brief(newest);
 }
 
 static void enlist(sb_mailbox *box) {
@@ -76,7 +89,7 @@ static void enlist(sb_mailbox *box) {
     wards[index].forked_at = sb_clock_now();
     wards[index].seen_alive_at = 0;
     wards[index].has_posted = false;
-    box->keeper = (int)keeper;
+    brief(box);
     ward_count++;
     wards[index].box = box;
     if (index == wards_used) wards_used++;
@@ -116,8 +129,8 @@ SB_AFTER_FORK {
     wards_used = ward_count = 0;
 }
 
-bool sb_guardian_has_wards(void) {
-    return ward_count > 0;
+unsigned sb_guardian_count_wards(void) {
+    return ward_count;
 }
 
 static void release(ward *from) {
@@ -126,12 +139,31 @@ static void release(ward *from) {
     ward_count--;
     sb_mutex_unlock(&lock);
     sb_mailbox_close(box);
+    sb_mailbox_ring(box);
     sb_pages_free(box, sb_mailbox_size());
 }
 
 void sb_guardian_resign(void) {
     is_accepting = false;
     FOR_EACH_WARD (at) release(at);
+}
+
+void sb_guardian_demand(sb_demand demand, bool calls) {
+    sb_mutex_lock(&lock);
+    wanted_kinds = demand.kinds;
+    wanted_hz = demand.hz;
+    last_call += calls;
+    FOR_EACH_WARD (at) brief(at->box);
+    sb_mutex_unlock(&lock);
+}
+
+unsigned sb_guardian_count_silent(void) {
+    unsigned count = 0;
+    FOR_EACH_WARD (at) {
+        const unsigned answered = at->box->answered;
+        count += answered != 0 && answered != last_call && !sb_mailbox_is_closed(at->box);
+    }
+    return count;
 }
 
 typedef struct hearing {

@@ -6,7 +6,7 @@
 #include "kinds/books.h"
 
 /* On a host thread, as a run starts. */
-void sb_guardian_open(void);
+void sb_guardian_open(sb_demand demand);
 /* While this thread lives, wards take it that we will export for them. With 0 they are told that we
  * will not, and what they have posted is kept. */
 void sb_guardian_stand(sb_thread_id thread);
@@ -19,7 +19,7 @@ void sb_guardian_after_fork(void);
 /* In the child, before anything is reset. Gives its mailbox or NULL, and lets go of any other. */
 sb_mailbox *sb_guardian_in_child(void);
 
-SB_SIGNAL_SAFE bool sb_guardian_has_wards(void);
+SB_SIGNAL_SAFE unsigned sb_guardian_count_wards(void);
 
 /* The rest is for the collector. */
 
@@ -34,3 +34,10 @@ typedef struct sb_mail_round {
 /* Enters what has been posted. Returns whether a ward may post soon, being in its first interval.
  */
 bool sb_guardian_collect(const sb_mail_round *round);
+
+/* Tells the wards, and those to come, what requests need. With `calls`, each also posts what it
+ * has. */
+void sb_guardian_demand(sb_demand demand, bool calls);
+/* How many have yet to answer the last call. What the others have posted is there to be collected.
+ */
+unsigned sb_guardian_count_silent(void);

@@ -1,17 +1,28 @@
 #include "children/mailbox.h"
 
 #include "base/alloc.h"
+#include "os/family.h"
 
 #include <string.h>
 
 #define CLOSED 0x80000000U
+
+static atomic_bool for_life;
+
+void sb_mailboxes_set_up(bool are_for_life) {
+    for_life = are_for_life;
+}
+
+bool sb_mailboxes_are_for_life(void) {
+    return for_life;
+}
 
 bool sb_mailboxes_are_scarce(void) {
     return sizeof(void *) < 8 || sb_address_space_is_scarce();
 }
 
 size_t sb_mailbox_size(void) {
-    return sb_mailboxes_are_scarce() ? 128 * SB_KIB : SB_MIB;
+    return sb_mailboxes_are_scarce() ? 128 * SB_KIB : for_life ? 4 * SB_MIB : SB_MIB;
 }
 
 SB_SIGNAL_SAFE static size_t capacity(void) {
@@ -25,6 +36,11 @@ SB_SIGNAL_SAFE static size_t size_in(unsigned word) {
 
 void sb_mailbox_close(sb_mailbox *box) {
     atomic_fetch_or(&box->word, CLOSED);
+}
+
+void sb_mailbox_ring(sb_mailbox *box) {
+    box->bell++;
+    if (box->answered) sb_shared_word_wake(&box->bell);
 }
 
 bool sb_mailbox_is_closed(sb_mailbox *box) {

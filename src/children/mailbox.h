@@ -14,14 +14,26 @@ typedef struct sb_mailbox {
     atomic_int keeper;      /* a thread of the parent's, which is gone once it cannot export */
     atomic_int child;       /* its process id; 0 until it has begun */
     atomic_bool is_exiting; /* and has not prepared to export for itself */
+
+    /* These are used only where the parent answers requests, for its children too. */
+    atomic_uint
+        bell; /* rises when there is something new in the next three, or the mailbox closes */
+    atomic_uint wanted_kinds, wanted_hz;
+    atomic_uint call;     /* rises when the child is to post what it has */
+    atomic_uint answered; /* the last call that it has; 0 until it can hear the bell */
+
     _Alignas(8) uint8_t bytes[];
 } sb_mailbox;
 
+/* Before a run in a process that has none. Children that post all their lives need larger ones. */
+void sb_mailboxes_set_up(bool are_for_life);
+SB_SIGNAL_SAFE bool sb_mailboxes_are_for_life(void);
 /* Whether there can be only few mailboxes, and small ones. */
 SB_SIGNAL_SAFE bool sb_mailboxes_are_scarce(void);
 /* Of every mailbox in this process, with its head. */
 SB_SIGNAL_SAFE size_t sb_mailbox_size(void);
 SB_SIGNAL_SAFE void sb_mailbox_close(sb_mailbox *box);
+void sb_mailbox_ring(sb_mailbox *box);
 SB_SIGNAL_SAFE bool sb_mailbox_is_closed(sb_mailbox *box);
 
 /* For the child. */

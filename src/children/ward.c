@@ -14,12 +14,17 @@
 
 /* It stays mapped after leaving, since any thread may look at it. */
 static sb_mailbox *box;
+static size_t box_size;
 static bool has_posted;
+static sb_task ear;
+static atomic_bool is_deaf;
 
 void sb_ward_begin(sb_mailbox *own) {
-    sb_pages_free(box, sb_mailbox_size());
+    sb_pages_free(box, box_size);
+    box_size = sb_mailbox_size(); /* a later run may have others */
     box = own;
     has_posted = false;
+    ear.handle = 0;
     if (box) box->child = (int)sb_process_id();
 }
 
@@ -47,6 +52,40 @@ bool sb_ward_announce_exit(void) {
     return sb_ward_check();
 }
 
+sb_demand sb_ward_demand(void) {
+    return sb_is_ward() ? (sb_demand){box->wanted_kinds, box->wanted_hz} : (sb_demand){0};
+}
+
+unsigned sb_ward_open_call(void) {
+    const unsigned call = sb_is_ward() ? box->call : 0;
+    return call && call != box->answered ? call : 0;
+}
+
+void sb_ward_answer(unsigned call) {
+    box->answered = call;
+}
+
+static void hear(void *wake) {
+    for (unsigned seen = box->bell; !is_deaf; seen = box->bell) {
+        sb_event_notify(wake);
+        sb_shared_word_wait(&box->bell, seen);
+    }
+}
+
+int sb_ward_start_hearing(sb_event *wake) {
+    is_deaf = false;
+    if (box->answered == 0) box->answered = box->call;
+    ear = (sb_task){.name = SB_EAR_NAME, .run = hear, .argument = wake};
+    return sb_task_start(&ear);
+}
+
+void sb_ward_stop_hearing(void) {
+    if (!ear.handle) return;
+    is_deaf = true;
+    sb_mailbox_ring(box);
+    sb_task_join(&ear);
+}
+
 static bool await_receipt(const sb_letter *letter) {
     const int64_t deadline = sb_clock_now() + RECEIPT_PATIENCE;
     while (sb_is_ward() && sb_clock_now() < deadline) sb_sleep(2 * SB_MILLISECOND);
@@ -60,8 +99,10 @@ static void add_tally(sb_letter *letter, const sb_tally *tally) {
     for (uint32_t id = 0; id < tally->samples.count; id++) {
         sb_child_sample sample = {tally->kind, .key = *sb_tally_key_of(tally, id),
                                   .values = *sb_tally_values(tally, id)};
+        const bool is_repeated =
+            sample.key.activity == SB_RUNNING && sb_kinds[tally->kind].builds_on;
         sample.frames = sb_tally_frames(tally, sample.key.stack, &sample.depth);
-        if (sb_values_any(&sample.values) && sample.key.activity != SB_RUNNING && sample.depth > 0)
+        if (sb_values_any(&sample.values) && !is_repeated && sample.depth > 0)
             sb_letter_add(letter, &sample, sb_tally_child(tally, &sample.key));
     }
 }
@@ -142,7 +183,8 @@ bool sb_ward_post_samples(sb_opening *opening, sb_child_fate fate) {
     report->pool = span < thread->engine.period ? pool_for(&self.letter, fate) : 0;
     report->lifelong_cpu = now.process;
     report->fate = fate;
-    if (fate == SB_CHILD_EXITS && sb_kinds_need(opening->config->profiles, SB_NEEDS_BLOCKED_STACKS))
+    if (fate == SB_CHILD_EXITS &&
+        sb_kinds_need(opening->config->profiles | sb_ward_demand().kinds, SB_NEEDS_BLOCKED_STACKS))
         add_waiting(&self.letter, sb_clock_now() - opening->began - span);
     if ((self.has_samples && !sb_ward_check()) || !sb_letter_post(&self.letter)) return false;
     sb_recorder_discard();

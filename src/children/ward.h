@@ -26,3 +26,14 @@ bool sb_ward_post_tallies(const sb_tallies *tallies, const sb_engine *engine, bo
 /* On the host's only thread, before there has been a collector, and even in a signal handler: posts
  * the samples that are waiting, and moves the opening past them. */
 bool sb_ward_post_samples(sb_opening *opening, sb_child_fate fate);
+
+/* The rest is for a ward whose parent answers requests. */
+
+sb_demand sb_ward_demand(void);
+/* The parent's last call for what we have, if it has not been answered; or 0. */
+unsigned sb_ward_open_call(void);
+void sb_ward_answer(unsigned call);
+/* On the collector: a thread that notifies `wake` of each of those, and of the mailbox's closing.
+ */
+int sb_ward_start_hearing(sb_event *wake);
+void sb_ward_stop_hearing(void);

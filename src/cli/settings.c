@@ -4,6 +4,8 @@
 #include "cli/system.h"
 #include "cli/terminal.h"
 #include "config/sources.h"
+#include "export/output_name.h"
+#include "os/process.h"
 
 #include <string.h>
 
@@ -76,11 +78,20 @@ bool sb_settings_take_flag(sb_arguments *arguments) {
     return is_applied;
 }
 
+bool sb_output_is_writable(const char *path) {
+    char directory[SB_PATH_MAX];
+    sb_output_directory(path, 0, directory);
+    const int error = sb_directory_try_writing(directory[0] ? directory : ".");
+    if (error != 0) sb_say("error: cannot write %s: %s", path, sb_error_text(error));
+    return error == 0;
+}
+
 static const char *placeholder(const sb_option *option) {
     switch (option->type) {
     case SB_OPTION_PATH:
     case SB_OPTION_OUTPUT: return "PATH";
     case SB_OPTION_URL: return "URL";
+    case SB_OPTION_LISTEN: return "ADDRESS";
     case SB_OPTION_CHOICE: return "WORD";
     case SB_OPTION_CHOICES: return "WORD,...";
     case SB_OPTION_RATE: return "NUMBER";

@@ -13,3 +13,7 @@ bool sb_settings_export(const char *name, const char *value);
 
 /* Prints the text and then the flags. Returns the exit status. */
 int sb_settings_print_help(const char *introduction);
+
+#define SB_DEFAULT_PAGE "stackbeat.html"
+/* For the value of -o. Says why not. */
+bool sb_output_is_writable(const char *path);

@@ -134,21 +134,24 @@ static bool is_given(const bool given[SB_OPTION_COUNT], const char *name) {
     return given[sb_option_find(sb_slice_of(name)) - sb_options];
 }
 
+static const char *consequence_for(const sb_option *option) {
+    if (option->flags & SB_OPTION_GUARDS_LISTEN) return "not listening";
+    return option->flags & SB_OPTION_GUARDS_PUSH ? SB_PUSH_IS_OFF : SB_DEFAULT_IS_USED;
+}
+
 stackbeat_status sb_config_load(sb_config *config) {
     *config = (sb_config){0};
     bool given[SB_OPTION_COUNT] = {false};
-    bool may_push = true;
+    unsigned spoilt = 0; /* the flags of the options that have bad values */
     sb_mutex_lock(&lock);
     for (size_t i = 0; i < SB_OPTION_COUNT; i++) {
         const sb_option *option = &sb_options[i];
-        const bool guards = option->flags & SB_OPTION_GUARDS_PUSH;
         const sb_slice value =
             overrides[i] ? sb_slice_of(overrides[i]) : sb_setting(SB_OPTION_PREFIX, option->name);
         if (option->fallback) sb_value_parse(option, sb_slice_of(option->fallback), 1, config);
         if (value.length > 0) {
-            given[i] =
-                apply_own(option, value, guards ? SB_PUSH_IS_OFF : SB_DEFAULT_IS_USED, config);
-            may_push = may_push && (given[i] || !guards);
+            given[i] = apply_own(option, value, consequence_for(option), config);
+            if (!given[i]) spoilt |= option->flags;
             if (given[i] && !overrides[i]) warn_of_surprises(option);
         }
         /* The level is first in the table, so that it governs the messages about the rest. */
@@ -159,8 +162,10 @@ stackbeat_status sb_config_load(sb_config *config) {
     config->symbols_are_chosen = is_given(given, "SYMBOLS");
     config->exit_timeout_is_chosen = is_given(given, "EXIT_TIMEOUT");
     warn_of_unknown_variables();
-    if (!sb_otel_apply(config, given) || !may_push || !credentials_agree(config))
+    if (!sb_otel_apply(config, given) || (spoilt & SB_OPTION_GUARDS_PUSH) ||
+        !credentials_agree(config))
         config->endpoint = NULL;
+    if (spoilt & SB_OPTION_GUARDS_LISTEN) config->listen = NULL;
     if (config->endpoint) consider_endpoint(config);
     if (!config->service)
         config->service = sb_arena_format(&config->memory, "%s", sb_program_name());

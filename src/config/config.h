@@ -49,6 +49,10 @@ typedef struct sb_config {
 
     const char *journal;
 
+    const char *listen; /* as config/listen.h gives it */
+    const char *listen_token;
+    const char *listen_token_file;
+
     const char *service;
     sb_pairs labels; /* an empty value drops the automatic label of that name */
     const char *programs;
@@ -72,6 +76,11 @@ typedef struct sb_config {
     bool endpoint_is_complete; /* nothing is to be appended to it */
     bool symbols_are_chosen, exit_timeout_is_chosen;
 } sb_config;
+
+/* Otherwise the profiler only stands by for requests. */
+static inline bool sb_config_exports(const sb_config *config) {
+    return config->output || config->endpoint;
+}
 
 static inline bool sb_config_speaks_otlp(const sb_config *config) {
     return config->protocol == SB_PROTOCOL_OTLP || config->protocol == SB_PROTOCOL_OTLP_GRPC;

@@ -14,6 +14,7 @@ typedef enum sb_option_type {
     SB_OPTION_OUTPUT,
     SB_OPTION_PATH_LIST,
     SB_OPTION_URL,
+    SB_OPTION_LISTEN,
     SB_OPTION_CHOICE,
     SB_OPTION_CHOICES,
     SB_OPTION_RATE,
@@ -26,8 +27,9 @@ typedef enum sb_option_type {
 } sb_option_type;
 
 enum {
-    SB_OPTION_SECRET = 1,     /* its value is never shown */
-    SB_OPTION_GUARDS_PUSH = 2 /* a bad value turns pushing off */
+    SB_OPTION_SECRET = 1,      /* its value is never shown */
+    SB_OPTION_GUARDS_PUSH = 2, /* a bad value turns pushing off */
+    SB_OPTION_GUARDS_LISTEN = 4
 };
 
 typedef struct sb_option {
@@ -42,7 +44,7 @@ typedef struct sb_option {
     const char *otel_name; /* its twin after OTEL_EXPORTER_OTLP_, or NULL */
 } sb_option;
 
-#define SB_OPTION_COUNT 39
+#define SB_OPTION_COUNT 42
 extern const sb_option sb_options[SB_OPTION_COUNT];
 
 static inline bool sb_option_is_path(const sb_option *option) {

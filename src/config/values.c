@@ -1,5 +1,6 @@
 #include "config/values.h"
 
+#include "config/listen.h"
 #include "config/paths.h"
 #include "os/process.h"
 
@@ -228,6 +229,9 @@ static const char *parse_url(const char *text, sb_arena *memory) {
 }
 
 static bool parse_text(sb_option_type type, const char *text, sb_arena *memory, const char **out) {
+    if (type == SB_OPTION_LISTEN && sb_slice_is_among(sb_slice_of(text), WORDS_FOR_OFF))
+        return true;
+    if (type == SB_OPTION_LISTEN) text = sb_listen_parse(text, memory);
     if (type == SB_OPTION_URL) text = parse_url(text, memory);
     if (type == SB_OPTION_PATH || type == SB_OPTION_OUTPUT)
         text = sb_path_parse(text, type == SB_OPTION_OUTPUT, memory);
@@ -265,7 +269,8 @@ bool sb_value_parse(const sb_option *option, sb_slice text, int64_t bare_unit, s
 void sb_value_show(const sb_option *option, sb_slice text, char *out, size_t capacity) {
     if (option->flags & SB_OPTION_SECRET)
         sb_format(out, capacity, "(hidden)");
-    else if (option->type == SB_OPTION_URL)
+    else if (option->type == SB_OPTION_URL ||
+             (option->type == SB_OPTION_LISTEN && memchr(text.start, '@', text.length)))
         sb_url_show(text, out, capacity);
     else
         sb_utf8_clean(text, out, capacity);

@@ -27,13 +27,16 @@ typedef struct sb_engine {
     /* On a host thread that may not live for a period: has it sampled at its next tick, or takes
      * that back. NULL for an engine that does not sample on the tick. */
     void (*hasten)(bool is_wanted);
+    /* On the collector, or before it: from now on samples at this rate, or with 0 not at all. When
+     * it begins again, so do the threads' accounts. Only if the settings listen for requests. */
+    void (*set_hz)(int64_t hz);
 
     /* The rest is for the collector, between start and stop. */
 
     /* Finds the other threads. Called again, in an empty table, if our descriptors were lost. */
     sb_engine_rate (*attach)(void);
-    /* Looks for new and ended threads, and returns how soon it wants to be called again. It may
-     * skip costly checks unless `thorough`. */
+    /* Looks for new and ended threads, and returns how soon it wants to be called again, which is
+     * SB_NEVER only while it stands by. It may skip costly checks unless `thorough`. */
     int64_t (*poll)(bool thorough);
     /* As sb_event_wait. An engine that samples from outside a thread does so meanwhile. */
     bool (*wait)(sb_event *wake, int64_t deadline);
@@ -56,6 +59,8 @@ typedef struct sb_engine {
     /* Its CPU time since sampling began, as the kernel's ticks count it; negative if unknown. NULL
      * for an engine that does not sample on the tick. */
     int64_t (*ticked_of)(const sb_thread *thread);
+    /* How it samples at present, in a few words. */
+    const char *(*mechanism)(void);
 } sb_engine;
 
 /* Each system defines these two. */

@@ -47,6 +47,7 @@ typedef struct sb_sink {
     bool (*settle)(int64_t deadline);  /* waits until what it has taken is delivered */
     void (*prepare)(int64_t deadline); /* loads now what it would load on first need */
     void (*set_deadline)(int64_t deadline);
+    size_t (*waiting)(size_t *bytes); /* how many requests it has queued in memory */
 } sb_sink;
 
 /* Journals store these numbers. */

@@ -13,6 +13,7 @@
 #include "os/library.h"
 #include "os/process.h"
 #include "runtime/lifecycle.h"
+#include "serve/server.h"
 
 static bool ignores_load;
 
@@ -90,19 +91,36 @@ static void watch_ways_out(const sb_config *config) {
         sb_log(SB_LOG_WARN, "STACKBEAT_FLUSH_ON_SIGNAL has no effect on %s", sb_os_name());
 }
 
+/* Threads are then sampled only for a request, and nobody would export a journal. */
+static void stand_by(sb_config *config) {
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
+        if (sb_kinds[kind].needs & SB_NEEDS_SAMPLING)
+            config->profiles &= ~(int64_t)SB_KIND_BIT(kind);
+    if (config->journal)
+        sb_log(SB_LOG_WARN,
+               "STACKBEAT_JOURNAL has no effect without STACKBEAT_OUTPUT or STACKBEAT_ENDPOINT");
+    config->journal = NULL;
+}
+
 static stackbeat_status prepare(void *context, sb_config *config) {
     const sb_start *how = context;
     stackbeat_status status = sb_config_load(config);
     if (status != STACKBEAT_OK) return status;
-    if (!config->output && !config->endpoint) {
+    if (config->listen && sb_server_absence()) {
+        sb_log(SB_LOG_ERROR, "cannot listen (STACKBEAT_LISTEN): %s", sb_server_absence());
+        config->listen = NULL;
+    }
+    if (!sb_config_exports(config) && !config->listen) {
         sb_log(how->is_explicit ? SB_LOG_ERROR : SB_LOG_INFO,
-               "not profiling: neither STACKBEAT_OUTPUT nor STACKBEAT_ENDPOINT is usable");
+               "not profiling: none of STACKBEAT_OUTPUT, STACKBEAT_ENDPOINT and STACKBEAT_LISTEN "
+               "is usable");
         return STACKBEAT_ERR_INVALID;
     }
     status = drop_refused_profiles(config, how->is_explicit);
     if (status == STACKBEAT_OK) status = prepare_process(how);
     check_hooks(config);
     if (status != STACKBEAT_OK) return status;
+    if (!sb_config_exports(config)) stand_by(config);
     watch_ways_out(config);
     fit_address_space();
     return STACKBEAT_OK;

@@ -105,6 +105,7 @@ static bool cover(sb_mirror *self, sb_buffer *buffer, size_t size) {
 
 static void follow_samples(sb_mirror *self, const sb_tally *tally) {
     sb_mirror_page *page = &self->pages[tally->kind];
+    if (!(self->kinds >> tally->kind & 1) && !kinds_built_on(self, tally->kind)) return;
     if (!cover(self, &page->stacks, tally->stacks.count * sizeof(uint32_t)) ||
         !cover(self, &page->samples, tally->samples.count * sizeof(sb_mirrored_sample)))
         return;

@@ -42,7 +42,7 @@ static bool read_process(sb_replayed *out, const Sb__Journal__Process *process) 
     identity->process_id = process->id;
     identity->service = sb_arena_format(&identity->memory, "%.256s", process->service);
     out->kinds = process->kinds;
-    return process->id > 0 && process->id <= INT32_MAX && process->kinds >> SB_KIND_COUNT == 0 &&
+    return process->id > 0 && process->id <= INT32_MAX && process->kinds >> SB_THREADS == 0 &&
            read_pairs(identity, &identity->user, process->user, process->n_user) &&
            read_pairs(identity, &identity->resource, process->resource, process->n_resource) &&
            read_pairs(identity, &identity->series, process->series, process->n_series) &&

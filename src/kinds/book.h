@@ -19,6 +19,12 @@ static inline sb_cpu_reading sb_cpu_read(void) {
     return (sb_cpu_reading){sb_clock_process_cpu(), profiler};
 }
 
+/* What requests need beyond the settings. Zero is nothing. */
+typedef struct sb_demand {
+    unsigned kinds; /* a bit for each */
+    unsigned hz;
+} sb_demand;
+
 typedef struct sb_opening {
     const sb_config *config;
     const sb_engine *engine;
@@ -37,7 +43,8 @@ typedef struct sb_book {
     void (*open)(const sb_opening *opening);
     /* Before each drain. Returns when it must be called next at the latest. */
     int64_t (*look)(void);
-    /* A timed kind gets every sample of a thread, and any other gets its own events. */
+    /* A kind that needs sampling gets every sample of a thread, and any other gets its own events.
+     */
     void (*enter)(const sb_raw_sample *sample);
     /* For a thread that has ended, once all its samples are in. */
     void (*settle)(sb_thread *thread);
@@ -46,6 +53,8 @@ typedef struct sb_book {
     void (*adopt)(const sb_child_sample *sample);
     /* Sampling is now this many times slower than was asked for, and has this period. */
     void (*slow_down)(unsigned factor, int64_t period);
+    /* Does now what it would leave until the close, so that a preview is true to this moment. */
+    void (*catch_up)(void);
     /* Lends the tally, as up to date as it can be without closing. Its samples keep their ids until
      * it is closed. It may lack those that repeat an earlier kind's. */
     sb_tally (*preview)(const sb_tallies *earlier);

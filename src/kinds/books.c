@@ -34,13 +34,30 @@ SB_AFTER_FORK {
 }
 
 void sb_books_open(sb_books *books, const sb_opening *opening) {
-    *books = (sb_books){.engine = opening->engine, .open = (unsigned)opening->config->profiles};
+    *books = (sb_books){.engine = opening->engine, .period = opening->rate.period};
+    sb_books_turn_to(books, opening, 0);
+}
+
+void sb_books_turn_to(sb_books *books, const sb_opening *opening, unsigned further_kinds) {
+    const unsigned before = books->open;
+    books->open = (unsigned)opening->config->profiles | further_kinds;
     FOR_EACH_OPEN (kind, books) books->open |= sb_kinds[kind].builds_on;
-    FOR_EACH_OPEN (kind, books) book_of[kind]->open(opening);
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
+        if ((books->open & ~before) >> kind & 1) book_of[kind]->open(opening);
+        if (!((before & ~books->open) >> kind & 1)) continue;
+        sb_tally rest = book_of[kind]->close(&(sb_tallies){0}, true);
+        sb_tally_free(&rest);
+    }
+}
+
+void sb_books_catch_up(const sb_books *books) {
+    FOR_EACH_OPEN (kind, books) {
+        if (book_of[kind]->catch_up) book_of[kind]->catch_up();
+    }
 }
 
 int64_t sb_books_slow_down(sb_books *books, unsigned factor) {
-    const int64_t period = books->engine->slow_down(factor);
+    const int64_t period = books->period = books->engine->slow_down(factor);
     FOR_EACH_OPEN (kind, books) {
         if (book_of[kind]->slow_down) book_of[kind]->slow_down(factor, period);
     }
@@ -52,7 +69,7 @@ static void enter(void *context, const sb_raw_sample *sample) {
     books->records++;
     books->events += !sample->thread;
     FOR_EACH_OPEN (kind, books) {
-        if (sample->thread ? sb_kinds[kind].is_timed : kind == sample->event.kind)
+        if (sample->thread ? sb_kinds[kind].needs & SB_NEEDS_SAMPLING : kind == sample->event.kind)
             book_of[kind]->enter(sample);
     }
 }

@@ -15,11 +15,14 @@ void sb_books_lack_hooks(sb_kind kind, const char *remedy);
 typedef struct sb_books {
     const sb_engine *engine;
     unsigned open;           /* a bit for each kind */
+    int64_t period;          /* of sampling, at present */
     int64_t records, events; /* in the last drain: all samples, and those that hooks took */
     int64_t event_time;      /* CPU time spent on entering the latter, so far */
 } sb_books;
 
 void sb_books_open(sb_books *books, const sb_opening *opening);
+/* Has these open, besides those of the settings. What any other holds is lost. */
+void sb_books_turn_to(sb_books *books, const sb_opening *opening, unsigned further_kinds);
 /* Samples this many times less often than was asked for, and returns the new period. */
 int64_t sb_books_slow_down(sb_books *books, unsigned factor);
 /* Enters the samples that are waiting, and settles the threads that have ended. Returns when it
@@ -28,6 +31,8 @@ int64_t sb_books_update(sb_books *books);
 /* Take what a child has sent, as each book does. */
 void sb_books_hear(sb_books *books, uint32_t source, const sb_child_report *report);
 void sb_books_adopt(sb_books *books, const sb_child_sample *sample);
+/* After an update: makes the next preview true to this moment. */
+void sb_books_catch_up(const sb_books *books);
 /* Lends the tallies until the next call, without their times. */
 sb_tallies sb_books_preview(const sb_books *books);
 /* Hands over the tallies, without their times. After the last interval the books are empty. */

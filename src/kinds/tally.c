@@ -86,6 +86,14 @@ const sb_frame *sb_tally_frames(const sb_tally *tally, uint32_t stack, size_t *d
     return frames;
 }
 
+void sb_tally_keep_modules(const sb_tally *tally) {
+    for (uint32_t stack = 0; stack < tally->stacks.count; stack++) {
+        size_t depth = 0;
+        const sb_frame *frames = sb_tally_frames(tally, stack, &depth);
+        sb_modules_keep(frames, depth);
+    }
+}
+
 void sb_tally_free(sb_tally *tally) {
     sb_intern_free(&tally->stacks);
     sb_intern_free(&tally->samples);

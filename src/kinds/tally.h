@@ -40,7 +40,8 @@ typedef struct sb_tally {
     int64_t pending_own, pending_unsampled;
     int64_t left_own, left_unsampled; /* in its last: what was too little to enter */
     bool overflowed;
-    bool has_reports; /* the program has made calls of ours for this kind, sampled or not */
+    bool is_difference; /* its negative values are meant */
+    bool has_reports;   /* the program has made calls of ours for this kind, sampled or not */
 } sb_tally;
 
 typedef struct sb_tallies {
@@ -73,6 +74,8 @@ uint32_t sb_tally_add_event(sb_tally *tally, const sb_raw_sample *sample);
 uint32_t sb_tally_adopt(sb_tally *tally, const sb_child_sample *sample, sb_values values);
 /* The same for a stack and a key from another tally. */
 uint32_t sb_tally_carry(sb_tally *tally, const sb_tally *from, sb_tally_key key, sb_values values);
+/* For a tally that outlasts the interval, once in each. */
+void sb_tally_keep_modules(const sb_tally *tally);
 void sb_tally_free(sb_tally *tally);
 
 /* Results are valid until the next addition. */

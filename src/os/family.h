@@ -11,6 +11,13 @@ void *sb_shared_pages_alloc(size_t size);
 /* Children that are forked from now on do not get them. */
 void sb_shared_pages_withhold(void *pages, size_t size);
 
+/* As sb_word_wait, for ever, and sb_word_wake, for a word in such pages. */
+void sb_shared_word_wait(atomic_uint *word, unsigned expected);
+void sb_shared_word_wake(atomic_uint *word);
+
+/* Of the calling process; its children have the same unless they begin another, as daemons do. */
+int64_t sb_login_session(void);
+
 /* For a thread of any process. An exec ends all threads but the first. */
 SB_SIGNAL_SAFE bool sb_thread_exists(sb_thread_id thread);
 

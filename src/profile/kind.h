@@ -3,12 +3,14 @@
 
 #include "base/common.h"
 
-/* X(constant, folder in kinds/), in the order of STACKBEAT_PROFILES' choices. */
+/* X(constant, folder in kinds/), in the order of STACKBEAT_PROFILES' choices. The last is no
+ * choice, and is only ever asked for. */
 #define SB_KINDS(X)                                                                                \
     X(SB_CPU, cpu)                                                                                 \
     X(SB_WALL, wall)                                                                               \
     X(SB_HEAP, heap)                                                                               \
-    X(SB_LOCK, lock)
+    X(SB_LOCK, lock)                                                                               \
+    X(SB_THREADS, threads)
 
 #define SB_KIND_CONSTANT(constant, folder) constant,
 typedef enum sb_kind { SB_KINDS(SB_KIND_CONSTANT) SB_KIND_COUNT } sb_kind;
@@ -48,6 +50,8 @@ enum {
 typedef struct sb_kind_info {
     const char *name;        /* in settings and file names */
     const char *series_name; /* in backends */
+    const char *path;        /* under /debug/pprof/ */
+    const char *summary;
     sb_quantity period;
     size_t column_count;
     sb_quantity columns[SB_MAX_VALUES];

@@ -2,14 +2,12 @@
 
 #include "base/counters.h"
 #include "base/log.h"
-#include "children/guardian.h"
 #include "children/ward.h"
 #include "code/jit/jit.h"
 #include "code/modules.h"
 #include "journal/writer.h"
 #include "os/clock.h"
 #include "os/parcel.h"
-#include "os/process.h"
 #include "runtime/exporter.h"
 #include "runtime/file_tables.h"
 #include "sample/tracer.h"
@@ -17,11 +15,7 @@
 #include <errno.h>
 
 #define LONGEST_SLEEP SB_SECOND
-/* What a child has posted has left its own journal, and must soon be in ours. */
-#define MAIL_ROUND (100 * SB_MILLISECOND)
-#define LONGEST_LOADING (50 * SB_MILLISECOND)
-
-atomic_bool sb_has_helpers;
+#define ENDING_ROUND (2 * SB_MILLISECOND) /* while the last requests are answered */
 
 static void report_drops(void) {
     static bool reported;
@@ -32,18 +26,16 @@ static void report_drops(void) {
            "as [unsampled]");
 }
 
-void sb_collector_init(sb_collector *collector, const sb_config *config) {
+void sb_collector_init(sb_collector *collector, const sb_config *config, bool is_child) {
     /* Together, since a reading of the CPU clock between them is a chance to be preempted. */
     const int64_t now = sb_clock_now();
     const int64_t now_unix = sb_clock_unix();
     *collector = (sb_collector){
         .opening = {config, sb_engine_for(config), .first_cpu = sb_cpu_read(), .began = now},
-        .was_ward = sb_is_ward(),
+        .family.was_ward = sb_is_ward(),
+        .requests = {&collector->opening, &collector->books, &collector->meter, &collector->wake,
+                     is_child, .demand = sb_ward_demand()},
         .interval = {now, now_unix, now + config->interval, sb_last_ticket, 1}};
-}
-
-bool sb_collector_is_helper(const sb_collector *collector) {
-    return collector->may_be_helper && sb_clock_process_cpu() < SB_HELPER_CPU;
 }
 
 void sb_collector_order_finish(sb_collector *collector) {
@@ -79,49 +71,8 @@ static int64_t keep_journal(sb_collector *collector, int64_t next_update) {
     return sb_pace_deadline(&collector->pace);
 }
 
-/* The command adds up many helpers, and so needs what is too little to show in one. */
-static void enter_remainders(sb_tally *cpu) {
-    const sb_frame markers[] = {sb_frame_marker(SB_MARKER_PROFILER),
-                                sb_frame_marker(SB_MARKER_UNSAMPLED)};
-    if (cpu->period == 0) return;
-    sb_tally_add(cpu, (sb_tally_key){0}, &markers[0], 1, (sb_values){{cpu->left_own}});
-    sb_tally_add(cpu, (sb_tally_key){0}, &markers[1], 1, (sb_values){{cpu->left_unsampled}});
-}
-
-/* A ward that has lived an interval, or is asked for its profile, exports for itself if it can. */
-static sb_custody hand_over(sb_collector *collector, sb_tallies *tallies, bool is_last) {
-    const bool is_exit = is_last && !collector->promises_delivery;
-    tallies->is_handed_over =
-        is_exit && sb_collector_is_helper(collector) && sb_journal_has_keeper();
-    collector->may_be_helper = false;
-    if (tallies->is_handed_over) enter_remainders(&tallies->of[SB_CPU]);
-    const bool is_written = sb_journal_write(tallies, true);
-    /* The live heap must be there again before the last interval counts as exported. */
-    if (sb_journal_is_open() && !is_last) write_preview(collector);
-    if (tallies->is_handed_over && is_written) return SB_LEFT_IN_JOURNAL;
-    if (sb_is_ward() && (is_exit || sb_exporter_is_barred()) &&
-        sb_ward_post_tallies(tallies, collector->opening.engine, is_last, is_written))
-        return SB_POSTED;
-    sb_ward_leave();
-    return SB_STILL_OURS;
-}
-
 static void secure(void *collector) {
     if (sb_journal_is_open()) write_preview(collector);
-}
-
-/* Returns when it must be called next at the latest. */
-static int64_t look_after_family(sb_collector *collector, bool is_last) {
-    /* What an orphan needs for its exit is loaded now, while that is safe. */
-    if (collector->was_ward && !sb_ward_check()) {
-        collector->was_ward = false;
-        sb_exporter_prepare_sinks(0);
-    }
-    const int64_t cpu = sb_guardian_has_wards() ? sb_own_cpu() : 0;
-    const bool awaits_mail =
-        sb_guardian_collect(&(sb_mail_round){&collector->books, is_last, secure, collector});
-    if (cpu > 0) collector->meter.chores += sb_own_cpu() - cpu;
-    return awaits_mail && sb_journal_is_open() ? sb_clock_now() + MAIL_ROUND : SB_NEVER;
 }
 
 static void end_interval(sb_collector *collector, unsigned ticket, bool is_last) {
@@ -130,56 +81,99 @@ static void end_interval(sb_collector *collector, unsigned ticket, bool is_last)
     const int64_t now = sb_clock_now();
     const int64_t length = collector->opening.config->interval;
     add_times(current, now, &tallies);
-    const bool is_awaited = is_last || ticket != current->ticket;
+    const sb_occasion occasion = is_last ? (collector->promises_delivery ? SB_STOP : SB_EXIT)
+                                 : ticket != current->ticket ? SB_FLUSH
+                                                             : SB_ROUTINE;
     /* Keep to the beat, unless a flush or a busy exporter has broken it. */
     const bool on_time = now >= current->ends && now - current->ends < length / 2;
     *current = (sb_interval){now, sb_clock_unix(), (on_time ? current->ends : now) + length, ticket,
                              current->number + 1};
     sb_jit_catch_up();
-    const sb_custody custody = hand_over(collector, &tallies, is_last);
+    sb_requests_note_interval(&collector->requests, &tallies);
+    sb_family_mark(&collector->family, &tallies, occasion);
+    const bool is_in_journal = sb_journal_write(&tallies, true);
+    /* The live heap must be there again before the last interval counts as exported. */
+    if (!is_last) secure(collector);
+    const sb_custody custody =
+        sb_family_hand_over(&collector->family, &tallies, occasion, is_in_journal);
     sb_modules_next_interval();
     sb_modules_make_way();
-    sb_exporter_submit(&tallies, ticket, is_awaited, custody);
+    sb_exporter_submit(&tallies, ticket, occasion != SB_ROUTINE, custody);
     report_drops();
+}
+
+typedef struct agenda {
+    int64_t now;
+    unsigned ticket;
+    bool is_last, cuts;
+    bool is_due, ends_interval;
+    bool stands_by;
+} agenda;
+
+static agenda plan_round(sb_collector *collector) {
+    sb_requests *requests = &collector->requests;
+    const bool is_ending = collector->order == SB_FINISH;
+    agenda plan = {.cuts = sb_requests_advance(requests, is_ending)};
+    plan.now = sb_clock_now();
+    plan.ticket = sb_last_ticket;
+    plan.is_last = is_ending && !sb_requests_are_under_way(requests);
+    plan.stands_by = sb_requests_stand_by(requests);
+    /* A ward's parent is asleep while they stand by, and would leave its mailbox to fill. */
+    const bool obeys = requests->role == SB_OBEYS;
+    plan.is_due = plan.is_last || plan.ticket != collector->interval.ticket ||
+                  (obeys && plan.cuts) ||
+                  (plan.now >= collector->interval.ends && !(obeys && plan.stands_by));
+    /* While the exporter is busy the interval simply runs on; it wakes us when it is done. */
+    plan.ends_interval = plan.is_due && !sb_exporter_is_busy();
+    return plan;
+}
+
+/* Returns when the next must begin at the latest. */
+static int64_t take_in(sb_collector *collector, const agenda *plan) {
+    const int64_t cpu = sb_own_cpu();
+    const int64_t poll_gap = collector->opening.engine->poll(plan->ends_interval);
+    collector->meter.chores += sb_own_cpu() - cpu;
+    const int64_t next_update = sb_books_update(&collector->books);
+    const int64_t next_mail = sb_family_look(
+        &collector->family, &(sb_mail_round){&collector->books, plan->is_last, secure, collector},
+        &collector->meter);
+    if (plan->cuts) sb_requests_cut(&collector->requests);
+    sb_modules_refresh();
+    sb_file_tables_supply(collector->opening.config);
+    collector->next_update = next_update;
+    return SB_MIN(SB_MIN(next_update, next_mail),
+                  poll_gap == SB_NEVER ? SB_NEVER : plan->now + poll_gap);
 }
 
 /* Returns whether it has ended the last interval. */
 static bool collect(sb_collector *collector) {
     const sb_engine *engine = collector->opening.engine;
-    const sb_interval *current = &collector->interval;
-    sb_meter *meter = &collector->meter;
     for (int64_t next_search = 0; collector->order != SB_PAUSE;) {
         if (engine->host_is_gone()) sb_collector_order_finish(collector);
-        const bool is_last = collector->order == SB_FINISH;
-        const unsigned ticket = sb_last_ticket;
-        const int64_t now = sb_clock_now();
-        const bool is_due = is_last || ticket != current->ticket || now >= current->ends;
-        /* While the exporter is busy the interval simply runs on; it wakes us when it is done. */
-        const bool ends_now = is_due && !sb_exporter_is_busy();
-
-        int64_t cpu = sb_own_cpu();
-        const int64_t next_poll = engine->poll(ends_now);
-        meter->chores += sb_own_cpu() - cpu;
-        const int64_t next_update = sb_books_update(&collector->books);
-        const int64_t next_mail = look_after_family(collector, is_last);
-        sb_modules_refresh();
-        sb_file_tables_supply(collector->opening.config);
-        if (ends_now || now >= next_search) {
-            cpu = sb_own_cpu();
-            sb_meter_update(meter, &collector->books);
-            if (ends_now) end_interval(collector, ticket, is_last);
-            if (ends_now && is_last) return true;
+        const agenda plan = plan_round(collector);
+        int64_t next = take_in(collector, &plan);
+        if (plan.ends_interval || plan.now >= next_search) {
+            const int64_t cpu = sb_own_cpu();
+            sb_meter_update(&collector->meter, &collector->books);
+            if (plan.ends_interval) end_interval(collector, plan.ticket, plan.is_last);
+            if (plan.ends_interval && plan.is_last) return true;
             sb_tracer_search();
-            next_search = now + LONGEST_SLEEP / 2;
-            meter->chores += sb_own_cpu() - cpu;
+            next_search = plan.now + LONGEST_SLEEP / 2;
+            collector->meter.chores += sb_own_cpu() - cpu;
         }
-        if (engine->host_is_gone() && !is_last) continue;
-        const int64_t next_entry = keep_journal(collector, next_update);
-        const int64_t next_look = SB_MIN(SB_MIN(next_update, SB_MIN(next_entry, next_mail)),
-                                         now + SB_MIN(next_poll, LONGEST_SLEEP));
-        const bool awaits_exporter = is_due && !ends_now;
-        engine->wait(&collector->wake,
-                     awaits_exporter ? next_look : SB_MIN(next_look, current->ends));
+        const int64_t next_request = sb_requests_conclude(&collector->requests, plan.cuts);
+        const bool has_order = collector->order == SB_FINISH;
+        if (engine->host_is_gone() && !has_order) continue;
+        const int64_t next_entry = keep_journal(collector, collector->next_update);
+        next = SB_MIN(next, SB_MIN(next_request, next_entry));
+        if (has_order && !plan.is_last) next = plan.now + ENDING_ROUND;
+        if (!sb_requests_stand_by(&collector->requests)) {
+            next = SB_MIN(next, plan.now + LONGEST_SLEEP);
+            if (!plan.is_due || plan.ends_interval) next = SB_MIN(next, collector->interval.ends);
+        } else if (!plan.stands_by) {
+            next = plan.now; /* the engine has yet to say that it needs no more polls */
+        }
+        engine->wait(&collector->wake, next);
     }
     return false;
 }
@@ -190,25 +184,9 @@ static void open_files(sb_collector *collector) {
     sb_exporter_open();
 }
 
-/* What a process holds at its end is worth a profile of its own. */
-static bool has_states(const sb_config *config) {
-    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
-        if ((config->profiles & SB_KIND_BIT(kind)) && sb_kinds[kind].state_columns) return true;
-    return false;
-}
-
-static void consider_helpers(sb_collector *collector) {
-    sb_cpu_reading *first = &collector->opening.first_cpu;
-    sb_has_helpers = !has_states(collector->opening.config) && sb_journal_has_keeper();
-    collector->may_be_helper =
-        sb_has_helpers && !collector->was_ward && sb_ancestor_has_thread(SB_KEEPER_NAME);
-    /* Being loaded is much of a helper's life. Any more than this is an earlier program's. */
-    if (collector->may_be_helper && first->process < LONGEST_LOADING) first->process = 0;
-}
-
 static int begin(sb_collector *collector) {
-    sb_modules_forget_files(); /* not at the fork, where it would copy their pages for every child
-                                */
+    /* Not at the fork, where it would copy their pages for every child. */
+    sb_modules_forget_files();
     collector->has_private_files = sb_files_make_private();
     if (!collector->has_private_files)
         sb_log(SB_LOG_INFO, "this system cannot give our threads their own descriptor table, so "
@@ -216,12 +194,14 @@ static int begin(sb_collector *collector) {
     open_files(collector);
     const int error = sb_exporter_start(&collector->wake);
     if (error != 0) return error;
-    consider_helpers(collector);
+    sb_family_begin(&collector->family, &collector->opening);
     sb_books_open(&collector->books, &collector->opening);
     sb_meter_init(&collector->meter, collector->opening.config,
                   collector->opening.first_cpu.profiler);
-    collector->has_begun = true;
-    return 0;
+    sb_requests_begin(&collector->requests);
+    const int refusal = sb_requests_start(&collector->requests);
+    collector->has_begun = refusal == 0;
+    return refusal;
 }
 
 static int resume(sb_collector *collector) {
@@ -230,17 +210,23 @@ static int resume(sb_collector *collector) {
         if (!sb_files_make_private()) return EPERM;
         sb_modules_close_files();
         sb_exporter_close();
+        sb_requests_close(&collector->requests);
         open_files(collector);
+        sb_requests_reopen(&collector->requests);
     }
-    return sb_exporter_start(&collector->wake);
+    const int error = sb_exporter_start(&collector->wake);
+    return error != 0 ? error : sb_requests_start(&collector->requests);
 }
 
 void sb_collector_run(sb_collector *collector) {
     collector->error = collector->has_begun ? resume(collector) : begin(collector);
     sb_progress_set(&collector->ready, 1);
     collector->has_finished = collector->error == 0 ? collect(collector) : !collector->has_begun;
+    sb_requests_pause(&collector->requests);
     if (collector->has_finished) {
         collector->opening.engine->stop();
+        sb_requests_finish(
+            &collector->requests); /* first, so that a restart need not wait for a push */
         sb_exporter_finish();
         sb_modules_close_files();
     } else {

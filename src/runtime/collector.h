@@ -3,7 +3,8 @@
 #pragma once
 
 #include "journal/pace.h"
-#include "runtime/meter.h"
+#include "runtime/hand_over.h"
+#include "runtime/requests.h"
 
 typedef enum sb_order { SB_COLLECT, SB_PAUSE, SB_FINISH } sb_order;
 
@@ -20,27 +21,22 @@ typedef struct sb_collector {
     sb_event wake;
     _Atomic sb_order order;
     atomic_bool promises_delivery; /* as a call that stops it does, and an exit does not */
-    atomic_bool may_be_helper;
+    sb_family family;
     sb_progress ready; /* 1 once it has taken hold of its files, or has failed */
     atomic_int error;  /* why it could not start */
 
     /* The thread's own, which the next one takes over after a pause. */
-    bool has_begun, has_finished, has_private_files, was_ward;
+    bool has_begun, has_finished, has_private_files;
     sb_interval interval;
     sb_books books;
     sb_meter meter;
     sb_pace pace;
+    int64_t next_update; /* of the books */
+    sb_requests requests;
 } sb_collector;
 
-/* Whether the programs that this process or its forks start will account for their time since the
- * fork. */
-extern atomic_bool sb_has_helpers;
-
 /* The first interval begins now. */
-void sb_collector_init(sb_collector *collector, const sb_config *config);
-/* From any thread. Whether an exit now would leave all of the run in the journal, for the command.
- */
-bool sb_collector_is_helper(const sb_collector *collector);
+void sb_collector_init(sb_collector *collector, const sb_config *config, bool is_child);
 /* From any thread. Does nothing once the order is to finish. */
 void sb_collector_order_finish(sb_collector *collector);
 /* Runs, with the engine already started, until it is told to pause or to finish, or until the

@@ -10,6 +10,8 @@
 #include "os/parcel.h"
 #include "profile/copy.h"
 #include "runtime/resolve.h"
+#include "serve/answer.h"
+#include "serve/server.h"
 
 /* libdw calls malloc, and so costs an arena for good. */
 #define ADDRESS_SPACE_FOR_LINES (UINT64_C(1) << 30)
@@ -30,7 +32,8 @@ static struct exporter {
     atomic_uint preparations_wanted;
     sb_progress prepared;
 
-    atomic_bool is_busy; /* while set, these six are the thread's */
+    atomic_bool is_busy;   /* while set, these seven are the thread's */
+    sb_question *question; /* or NULL, for an interval */
     sb_tallies tallies;
     sb_kind next_kind;
     unsigned ticket;
@@ -93,13 +96,35 @@ static void export_interval(void) {
         if (exporter.is_pausing) return;
         sb_tally *tally = &exporter.tallies.of[exporter.next_kind];
         if (exporter.custody == SB_POSTED) forget_posted();
-        if (exporter.custody == SB_STILL_OURS &&
+        if (exporter.custody == SB_STILL_OURS && sb_config_exports(exporter.config) &&
             (exporter.config->profiles & SB_KIND_BIT(exporter.next_kind)))
             export_tally(tally);
         sb_tally_free(tally);
     }
     sb_symbolizer_end_interval(&exporter.symbolizer);
     sb_progress_set(&exported, exporter.ticket);
+    exporter.is_busy = false;
+    sb_event_notify(exporter.on_idle);
+}
+
+static void answer(sb_question *question) {
+    sb_omissions omitted = exporter.omitted;
+    omitted.child_pid = omitted.child_pid || !question->wish.has_details;
+    sb_profile profile;
+    sb_resolve_tally(&question->sum, &exporter.symbolizer, omitted, &profile);
+    sb_tally_free(&question->sum);
+    char remark[96];
+    sb_format(remark, sizeof remark,
+              "%u of the children did not answer in time, and may be missing",
+              question->silent_children);
+    if (detect_identity())
+        sb_answer_encode(&profile, &question->wish, &exporter.identity.user,
+                         question->silent_children ? remark : NULL, &question->answer);
+    sb_profile_free(&profile);
+    if (!sb_config_exports(exporter.config)) sb_symbolizer_end_interval(&exporter.symbolizer);
+    question->stage = SB_ANSWERED;
+    sb_server_wake();
+    exporter.question = NULL;
     exporter.is_busy = false;
     sb_event_notify(exporter.on_idle);
 }
@@ -145,9 +170,11 @@ static void run(void *unused) {
         const unsigned wanted = exporter.preparations_wanted;
         if (wanted != exporter.prepared.reached) prepare_for_confinement();
         sb_progress_set(&exporter.prepared, wanted);
-        const bool ends_interval = exporter.is_busy;
+        const bool has_work = exporter.is_busy;
+        const bool ends_interval = has_work && !exporter.question;
         const bool is_routine = ends_interval && !exporter.is_awaited;
         if (ends_interval) export_interval();
+        if (has_work && !ends_interval) answer(exporter.question);
         if (is_last) return;
         if (is_routine) recover_journals(false);
         sb_event_wait(&exporter.wake, SB_NEVER);
@@ -250,6 +277,13 @@ bool sb_exporter_is_barred(void) {
     return true;
 }
 
+void sb_exporter_answer(sb_question *question) {
+    question->stage = SB_NAMING;
+    exporter.question = question;
+    exporter.is_busy = true;
+    sb_event_notify(&exporter.wake);
+}
+
 void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awaited,
                         sb_custody custody) {
     for (sb_kind kind = 0; kind < SB_KIND_COUNT && !exporter.has_had_samples; kind++)
@@ -266,7 +300,7 @@ void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awai
 void sb_exporter_set_deadline(int64_t deadline) {
     /* Names are quick, and lines may not be; leave half the time for the push. */
     const int64_t now = sb_clock_now();
-    exporter.symbolizer.lines_until = now + (deadline - now) / 2;
+    exporter.symbolizer.lines_until = routes() ? now + (deadline - now) / 2 : 0;
     FOR_EACH_SINK (sink) {
         if ((*sink)->set_deadline) (*sink)->set_deadline(deadline);
     }

@@ -4,6 +4,7 @@
 
 #include "export/sink.h"
 #include "kinds/tally.h"
+#include "serve/question.h"
 
 /* On a host thread, as for a sink. */
 void sb_exporter_init(const sb_sink_setup *setup);
@@ -16,8 +17,9 @@ void sb_exporter_pause(void);
 void sb_exporter_finish(void);
 
 bool sb_exporter_is_busy(void);
-/* These two only while it is not. */
+/* These three only while it is not. */
 bool sb_exporter_is_barred(void); /* from every destination */
+void sb_exporter_answer(sb_question *question);
 typedef enum sb_custody { SB_STILL_OURS, SB_POSTED, SB_LEFT_IN_JOURNAL } sb_custody;
 /* `ticket` is the last flush that the tallies answer. Only what is still ours reaches the sinks. */
 void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awaited,

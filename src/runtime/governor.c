@@ -19,6 +19,14 @@ void sb_governor_init(sb_governor *governor, int64_t budget, bool works_when_idl
     governor->host = governor->least_host * MEMORY;
 }
 
+void sb_governor_retune(sb_governor *governor, double factor, bool works_when_idle) {
+    governor->least_host = works_when_idle ? 1 : IDLE_HOST;
+    /* A higher rate has the rest of the credit, and is judged by what it then costs. */
+    if (factor >= 1) return;
+    governor->sampling *= factor * governor->slowdown;
+    governor->slowdown = 1;
+}
+
 bool sb_governor_update(sb_governor *governor, sb_cost_reading now) {
     const double elapsed = (double)(now.time - governor->last.time);
     const double cost = (double)(now.cost - governor->last.cost);

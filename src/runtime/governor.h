@@ -24,5 +24,7 @@ typedef struct sb_governor {
 /* `budget` is in millionths. Work that goes on while the host is idle is judged by elapsed time. */
 void sb_governor_init(sb_governor *governor, int64_t budget, bool works_when_idle,
                       sb_cost_reading now);
+/* The rate that is asked for has changed by this factor. */
+void sb_governor_retune(sb_governor *governor, double factor, bool works_when_idle);
 /* Returns whether the slowdown has changed. */
 bool sb_governor_update(sb_governor *governor, sb_cost_reading now);

@@ -17,7 +17,7 @@ static sb_cost_reading read_cost(sb_meter *meter) {
 
 void sb_meter_init(sb_meter *meter, const sb_config *config, int64_t counted) {
     *meter = (sb_meter){.counted = counted};
-    const bool has_rate = sb_kinds_need(config->profiles, SB_NEEDS_SAMPLING);
+    const bool has_rate = config->listen || sb_kinds_need(config->profiles, SB_NEEDS_SAMPLING);
     sb_governor_init(&meter->governor, has_rate ? config->budget : 0,
                      sb_kinds_need(config->profiles, SB_NEEDS_BLOCKED_STACKS), read_cost(meter));
 }

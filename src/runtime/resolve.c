@@ -40,7 +40,7 @@ void sb_resolve_tally(const sb_tally *tally, sb_symbolizer *symbolizer, sb_omiss
     sb_copier copier = sb_copier_begin(out, &symbolizer->dictionary);
     for (uint32_t id = 0; id < tally->samples.count; id++) {
         const sb_tally_key *key = sb_tally_key_of(tally, id);
-        if (!sb_values_any(sb_tally_values(tally, id))) continue;
+        if (!tally->is_difference && !sb_values_any(sb_tally_values(tally, id))) continue;
         sb_sample sample = {.stack = add_stack(tally, key->stack, symbolizer, &copier)};
         sample.labels = sb_key_labels(tally, key, omitted, out);
         if (!omitted.span) sample.span = sb_profile_add_span(out, &key->span);

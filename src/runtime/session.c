@@ -42,16 +42,17 @@ static bool has_finished(void) {
 }
 
 bool sb_session_has_nothing_to_export(void) {
-    return is_dozing && stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) == 0 && !sb_guardian_has_wards();
+    return is_dozing && stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) == 0 &&
+           sb_guardian_count_wards() == 0;
 }
 
 bool sb_session_begin_exit(void) {
-    return (may_have_filter || !sb_ward_announce_exit()) && !sb_collector_is_helper(&collector);
+    return (may_have_filter || !sb_ward_announce_exit()) && !sb_family_is_helper(&collector.family);
 }
 
 bool sb_session_post(sb_child_fate fate) {
     if (!is_dozing || !sb_is_ward() ||
-        (fate == SB_CHILD_EXITS ? sb_guardian_has_wards() : sb_has_helpers) ||
+        (fate == SB_CHILD_EXITS ? sb_guardian_count_wards() > 0 : sb_has_helpers) ||
         !sb_mutex_lock_until(&doze, sb_clock_now() + DOZE_PATIENCE))
         return false;
     const bool is_posted = is_dozing && sb_ward_post_samples(&collector.opening, fate);
@@ -102,7 +103,8 @@ static bool outlast_collector(void) {
     }
     if (collector_task.handle && !collector_is_done) {
         /* Only this thread has both the host's descriptors and the collector's namespaces. */
-        if (keeper_order == LEAVE_A_PARCEL && sb_parcel_is_allowed(pushes)) sb_parcel_open();
+        if (keeper_order == LEAVE_A_PARCEL && sb_parcel_is_allowed(pushes || config.listen))
+            sb_parcel_open();
         return false;
     }
     sb_task_join(&collector_task);
@@ -166,7 +168,8 @@ static stackbeat_status start(bool is_child, int64_t since) {
     pushes = config.endpoint != NULL;
     keeps_journal = config.journal != NULL;
     collector_task.handle = 0;
-    sb_collector_init(&collector, &config);
+    sb_mailboxes_set_up(config.listen != NULL);
+    sb_collector_init(&collector, &config, is_child);
     sb_exporter_init(&(sb_sink_setup){&config, is_child, sb_is_ward(), stop_at_exit});
     sb_books_arm(NULL);
     if (!sb_recorder_start(buffer_size(), &collector.wake)) {
@@ -175,7 +178,10 @@ static stackbeat_status start(bool is_child, int64_t since) {
     }
     stackbeat_status status = collector.opening.engine->start(&config);
     sb_log_set_relay(&keeper_wake);
-    sb_guardian_open();
+    const sb_demand demand = collector.requests.demand;
+    if (status == STACKBEAT_OK && demand.hz)
+        collector.opening.engine->set_hz(sb_requests_hz(&config, demand));
+    sb_guardian_open(demand);
     sb_mutex_lock(&doze);
     const int error = status == STACKBEAT_OK ? start_keeper() : 0;
     if (status == STACKBEAT_OK && is_child) begin_as_child(since);
@@ -207,7 +213,7 @@ stackbeat_status sb_session_start(sb_config settings, bool may_wait, void (*at_e
         status = STACKBEAT_ERR_RESOURCES;
     }
     sb_thread_waiting_for_us = 0;
-    if (status == STACKBEAT_OK && collector.may_be_helper) hasten(true);
+    if (status == STACKBEAT_OK && collector.family.may_be_helper) hasten(true);
     if (status != STACKBEAT_OK) sb_session_free();
     return status;
 }
@@ -278,7 +284,8 @@ static bool end_collector(int64_t deadline) {
 
 bool sb_session_pause(sb_pause_scope scope, int64_t deadline) {
     sb_thread_waiting_for_us = sb_thread_self();
-    const bool needs_parcel = scope == SB_PAUSE_ALL && sb_parcel_is_allowed(pushes);
+    const bool needs_parcel =
+        scope == SB_PAUSE_ALL && sb_parcel_is_allowed(pushes || config.listen);
     if (!end_keeper(needs_parcel ? LEAVE_A_PARCEL : LEAVE, deadline)) return false;
     /* Until it is ready, or without a table of its own, the collector shares the host's too. */
     return (scope == SB_PAUSE_KEEPER && collector.ready.reached && collector.has_private_files) ||

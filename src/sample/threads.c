@@ -62,6 +62,11 @@ sb_thread *sb_threads_add(sb_thread_id id) {
     return thread;
 }
 
+void sb_thread_begin_anew(sb_thread *thread, int64_t cpu) {
+    thread->first_cpu = SB_MAX(cpu, 0);
+    memset(&thread->account, 0, sizeof thread->account);
+}
+
 sb_thread *sb_threads_find(sb_thread_id id) {
     for (uint32_t link = *bucket_of(id); link; link = entries[link - 1].next)
         if (entries[link - 1].id == id) return &entries[link - 1];

@@ -72,6 +72,9 @@ sb_thread *sb_threads_find(sb_thread_id id); /* the newest with this id */
 void sb_threads_remove(sb_thread *thread);
 void sb_threads_clear(void);
 
+/* Forgets what has been entered of its time, which counts from this reading of its clock on. */
+void sb_thread_begin_anew(sb_thread *thread, int64_t cpu);
+
 /* Entries of every state lie in [first, end). */
 SB_SIGNAL_SAFE sb_thread *sb_threads_first(void);
 SB_SIGNAL_SAFE sb_thread *sb_threads_end(void);

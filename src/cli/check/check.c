@@ -3,6 +3,7 @@
 #include "cli/settings.h"
 #include "cli/system.h"
 #include "cli/terminal.h"
+#include "config/show.h"
 #include "export/output_name.h"
 #include "host/hooks/hooks.h"
 #include "os/process.h"
@@ -27,6 +28,11 @@ static void tell(const char *feature, const char *problem) {
     sb_format(text, sizeof text, "%s%s", problem ? "no: " : "yes", problem ? problem : "");
     sb_print_row(feature, text);
     can_sample = can_sample || (!problem && strstr(feature, "engine"));
+}
+
+static void print_setting(void *unused, const char *name, const char *value) {
+    (void)unused;
+    sb_print_row(name, value);
 }
 
 static bool check_machine(void) {
@@ -54,8 +60,12 @@ static bool check_directory(const char *name, const char *directory) {
 
 static bool check_destinations(const sb_config *config) {
     puts("\nDestinations");
-    if (!config->output && !config->endpoint)
-        sb_print_row("none", "nothing is profiled without STACKBEAT_OUTPUT or STACKBEAT_ENDPOINT");
+    if (!sb_config_exports(config) && !config->listen)
+        sb_print_row(
+            "none",
+            "nothing is profiled without STACKBEAT_OUTPUT, STACKBEAT_ENDPOINT or STACKBEAT_LISTEN");
+    if (config->listen)
+        sb_print_row("listen", "not tried; \"stackbeat status\" asks a running process");
     char directory[SB_PATH_MAX];
     sb_output_directory(config->output ? config->output : "", 0, directory);
     const bool has_output = check_directory("output", directory);
@@ -80,7 +90,7 @@ int sb_command_check(char **arguments) {
     if (strcmp(config.service, sb_program_name()) == 0) config.service = TEST_SERVICE;
     setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
     printf("stackbeat %s\n\nSettings\n", stackbeat_version());
-    sb_check_print_settings(&config);
+    sb_config_show(&config, print_setting, NULL);
     const bool are_valid = !stackbeat_last_error()[0];
     if (!are_valid) sb_print_row("FAILED", stackbeat_last_error());
     const bool is_able = check_machine();

@@ -5,13 +5,10 @@
 #include "cli/terminal.h"
 #include "cli/view/save.h"
 #include "config/sources.h"
-#include "export/output_name.h"
 #include "os/process.h"
 #include "profile/kind.h"
 
 #include <string.h>
-
-#define DEFAULT_PAGE "stackbeat.html"
 
 static const char help[] =
     "Usage: stackbeat run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
@@ -20,7 +17,7 @@ static const char help[] =
     "\n"
     "  -o PATH       FILE.html for a flame graph, FILE.folded for folded text, another file\n"
     "                for pprof, or DIRECTORY/ for a pprof file each interval.\n"
-    "                With no destination at all: " DEFAULT_PAGE "\n"
+    "                With no destination at all: " SB_DEFAULT_PAGE "\n"
     "  -q, --quiet   No summary\n"
     "\n"
     "Examples:\n"
@@ -42,20 +39,12 @@ static bool load_config(sb_config *config) {
     return sb_config_load(config) == STACKBEAT_OK || sb_say_out_of_memory();
 }
 
-static bool is_writable(const char *path) {
-    char directory[SB_PATH_MAX];
-    sb_output_directory(path, 0, directory);
-    const int error = sb_directory_try_writing(directory[0] ? directory : ".");
-    if (error != 0) sb_say("error: cannot write %s: %s", path, sb_error_text(error));
-    return error == 0;
-}
-
 /* A view and the summary are both made from files, so the program always writes some. */
 static bool choose_output(sb_run *run) {
     sb_config *config = &run->config;
     const char *output = config->output;
-    if (!output && !config->endpoint) output = DEFAULT_PAGE;
-    if (output && !(sb_view_suits_name(output) && is_writable(output))) return false;
+    if (!output && !config->endpoint) output = SB_DEFAULT_PAGE;
+    if (output && !(sb_view_suits_name(output) && sb_output_is_writable(output))) return false;
     if (output && sb_view_kind_of(output)) run->view_path = output;
     if (run->view_path || (!output && !run->is_quiet)) {
         const int error = sb_scratch_create(run->scratch);

@@ -7,6 +7,7 @@
 
 /* The functions with the largest values of their own; all of them if `limit` is 0. */
 bool sb_view_top(FILE *out, const sb_stacks *stacks, uint32_t type, size_t limit);
+bool sb_view_threads(FILE *out, const sb_stacks *stacks, uint32_t type, size_t limit);
 
 /* A line for each stack: its names from the root, joined by semicolons, and then its value. */
 bool sb_view_folded(FILE *out, const sb_stacks *stacks, uint32_t type);

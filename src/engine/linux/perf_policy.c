@@ -18,18 +18,22 @@ static enum { NOBODY, DODGERS, EVERYONE } clients;
 static sb_engine_rate rate;
 static bool is_settled; /* the rate */
 static int64_t present_period;
+static int64_t wanted_hz;
+static bool has_warned;
 
 static int64_t wanted_period(void) {
-    return SB_SECOND / settings->hz;
+    return SB_SECOND / wanted_hz;
 }
 
 static bool claim_signal(void) {
     return sb_perf_claim_signal((int)settings->signal, sb_on_signal);
 }
 
-void sb_perf_policy_start(const sb_config *config, bool is_sampling) {
+void sb_perf_policy_start(const sb_config *config, int64_t hz) {
     const int64_t tick = sb_kernel_tick();
+    const bool is_sampling = hz > 0;
     settings = config;
+    wanted_hz = is_sampling ? hz : config->hz;
     rate = (sb_engine_rate){SB_MAX(wanted_period(), tick), tick, false};
     is_settled = !is_sampling;
     sb_timers_configure((int)config->signal, rate.period);
@@ -49,14 +53,16 @@ sb_engine_rate sb_perf_policy_rate(void) {
                       ? sb_perf_enable(wanted_period(), settings->engine == SB_ENGINE_PERF)
                       : SIGNAL_IS_TAKEN;
     if (!refusal) rate.period = wanted_period();
-    if (refusal && (clients == EVERYONE || wanted_period() < rate.period))
-        sb_log(SB_LOG_WARN,
+    const bool falls_short = refusal && (clients == EVERYONE || wanted_period() < rate.period);
+    if (falls_short)
+        sb_log(has_warned && settings->listen ? SB_LOG_INFO : SB_LOG_WARN,
                "sampling at %d Hz with timers, which cannot outpace the kernel's tick; perf_event "
                "is not available: %s",
                (int)(SB_SECOND / rate.period), refusal);
     else
-        sb_log(SB_LOG_INFO, "sampling at %d Hz with %s", (int)settings->hz,
+        sb_log(SB_LOG_INFO, "sampling at %d Hz with %s", (int)wanted_hz,
                refusal ? "CPU timers" : "perf_event task clocks");
+    has_warned = has_warned || falls_short;
     if (refusal && clients == EVERYONE) {
         clients = NOBODY;
         sb_perf_disable();
@@ -135,7 +141,7 @@ void sb_perf_policy_apply(void) {
 }
 
 int64_t sb_perf_policy_slow_down(unsigned factor) {
-    present_period = rate.period * factor;
+    present_period = sb_perf_policy_rate().period * factor;
     sb_timers_configure((int)settings->signal, SB_MAX(present_period, rate.resolution));
     if (sb_perf_is_enabled()) sb_perf_set_period(present_period);
     return present_period;

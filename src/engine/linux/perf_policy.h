@@ -4,7 +4,7 @@
 #include "engine/engine.h"
 
 /* On the host thread that starts the engine, once the sampling signal is claimed. */
-void sb_perf_policy_start(const sb_config *config, bool is_sampling);
+void sb_perf_policy_start(const sb_config *config, int64_t hz); /* 0: no sampling */
 
 /* The rest is for the collector. */
 

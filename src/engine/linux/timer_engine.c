@@ -32,12 +32,20 @@ static bool timer_error_reported;
 static atomic_bool needs_timers;
 static unsigned live_count; /* these two change under the threads' lock */
 static unsigned ended_count;
+static _Atomic(sb_thread *) first_thread; /* while it lives, if it will report its exit */
 static int64_t scan_delay;
 static int64_t next_scan;
 static bool host_is_gone;
 
 static int64_t read_ticks(sb_thread_id id) {
     return sb_read_clock(sb_cpu_clock(id, SB_CLOCK_TICKS));
+}
+
+/* Without a timer the thread is still listed, so that its time shows as unsampled. */
+static void note_failure(sb_thread_id id, int error) {
+    if (error == 0 || sb_thread_cpu(id) < 0) return;
+    sb_count(STACKBEAT_THREADS_UNSAMPLED);
+    timer_error = error;
 }
 
 /* `start_routine` is 0 for a thread that was running before we found it. */
@@ -61,11 +69,7 @@ static sb_thread *add_thread(sb_thread_id id, uintptr_t start_routine) {
         thread->state = SB_THREAD_LIVE;
         live_count++;
     }
-    /* Without a timer the thread is still listed, so that its time shows as unsampled. */
-    if (error != 0 && sb_thread_cpu(id) >= 0) {
-        sb_count(STACKBEAT_THREADS_UNSAMPLED);
-        timer_error = error;
-    }
+    note_failure(id, error);
     return thread;
 }
 
@@ -75,7 +79,9 @@ static void end_thread(sb_thread *thread, int64_t cpu) {
     thread->ended_at = sb_clock_now();
     thread->state = SB_THREAD_ENDED;
     live_count--;
-    if (++ended_count % ENDED_BACKLOG == 0 || live_count == 0) sb_recorder_wake();
+    if (++ended_count % ENDED_BACKLOG == 0 || live_count == 0 || thread == first_thread)
+        sb_recorder_wake();
+    if (thread == first_thread) first_thread = NULL;
 }
 
 static sb_thread *find_live(sb_thread_id id) {
@@ -111,11 +117,12 @@ static stackbeat_status start(const sb_config *config) {
     settings = config;
     needs_timers = sb_kinds_need(config->profiles, SB_NEEDS_SAMPLING);
     if (!sb_threads_init() ||
-        (needs_timers && !sb_signal_claim(SB_FOR_SAMPLING, (int)config->signal, sb_on_signal))) {
+        ((needs_timers || config->listen) &&
+         !sb_signal_claim(SB_FOR_SAMPLING, (int)config->signal, sb_on_signal))) {
         sb_log(SB_LOG_ERROR, "cannot start sampling: %s", sb_error_text(errno));
         return STACKBEAT_ERR_RESOURCES;
     }
-    sb_perf_policy_start(config, needs_timers);
+    sb_perf_policy_start(config, needs_timers ? config->hz : 0);
     timer_error = 0;
     timer_error_reported = host_is_gone = false;
     scan_delay = QUICKEST_SCAN;
@@ -129,6 +136,7 @@ static stackbeat_status start(const sb_config *config) {
     sb_thread_life_follow(&follower);
     sb_thread *self = add_thread(sb_thread_self(), 0);
     if (self) self->engine.reports_exit = reports_exit;
+    first_thread = reports_exit && config->listen ? self : NULL;
     sb_threads_unlock();
     return STACKBEAT_OK;
 }
@@ -213,6 +221,38 @@ static void forget(sb_thread *thread) {
     sb_threads_unlock();
 }
 
+static void check_signal(void) {
+    if (!running || sb_signal_is_still_ours((int)settings->signal)) return;
+    stop_timers();
+    sb_log(SB_LOG_ERROR,
+           "the program has taken over signal %d, so its time now shows as [unsampled]; choose "
+           "another with STACKBEAT_SIGNAL",
+           (int)settings->signal);
+}
+
+static void set_hz(int64_t hz) {
+    if (hz > 0) check_signal();
+    sb_perf_policy_detach_all();
+    sb_perf_disable();
+    sb_perf_policy_start(settings, running ? hz : 0);
+    sb_threads_lock();
+    const bool begins = !atomic_exchange(&needs_timers, hz > 0);
+    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
+        const bool is_live = thread->state == SB_THREAD_LIVE;
+        if (begins)
+            sb_thread_begin_anew(thread, is_live ? sb_thread_cpu(thread->id) : thread->last_cpu);
+        if (!is_live) continue;
+        if (begins) thread->engine.first_ticked = read_ticks(thread->id);
+        sb_timer_stop(thread);
+        if (running && hz > 0) note_failure(thread->id, sb_timer_start(thread, false));
+    }
+    sb_threads_unlock();
+}
+
+static const char *mechanism(void) {
+    return sb_perf_is_enabled() ? "perf_event task clocks" : "CPU timers";
+}
+
 static void report_troubles(void) {
     if (timer_error != 0 && !timer_error_reported) {
         timer_error_reported = true;
@@ -221,13 +261,7 @@ static void report_troubles(void) {
                "[unsampled]. Timers count against `ulimit -i`",
                sb_error_text(timer_error));
     }
-    if (running && needs_timers && !sb_signal_is_still_ours((int)settings->signal)) {
-        stop_timers();
-        sb_log(SB_LOG_ERROR,
-               "the program has taken over signal %d, so its time now shows as [unsampled]; choose "
-               "another with STACKBEAT_SIGNAL",
-               (int)settings->signal);
-    }
+    if (needs_timers) check_signal();
 }
 
 static int64_t poll_threads(bool thorough) {
@@ -242,7 +276,8 @@ static int64_t poll_threads(bool thorough) {
                                                      : scan_delay);
     }
     if (running) sb_perf_policy_apply();
-    return next_scan - now;
+    /* While that thread lives the host is not gone, and nothing else needs watching. */
+    return first_thread && !needs_timers ? SB_NEVER : next_scan - now;
 }
 
 static bool is_host_gone(void) {
@@ -253,7 +288,7 @@ static sb_engine_rate attach(void) {
     sb_perf_policy_detach_all();
     sb_proc_open();
     /* The first thread may change its user before the first look at it. */
-    if (sb_kinds_need(settings->profiles, SB_NEEDS_BLOCKED_STACKS))
+    if (settings->listen || sb_kinds_need(settings->profiles, SB_NEEDS_BLOCKED_STACKS))
         sb_thread_blocked_at(sb_process_id(), &(uintptr_t){0}, &(uintptr_t){0});
     const sb_engine_rate rate = sb_perf_policy_rate();
     poll_threads(true);
@@ -281,6 +316,8 @@ static void name_of(const sb_thread *thread, char name[SB_THREAD_NAME_SIZE]) {
 const sb_engine sb_timer_engine = {.start = start,
                                    .stop = stop,
                                    .hasten = hasten,
+                                   .set_hz = set_hz,
+                                   .mechanism = mechanism,
                                    .attach = attach,
                                    .poll = poll_threads,
                                    .wait = sb_event_wait,

@@ -29,7 +29,7 @@ static stackbeat_status start(const sb_config *config) {
     sb_threads_lock();
     sb_threads_clear();
     sb_threads_unlock();
-    return sb_suspend_begin(has_rounds ? (int)config->signal : 0);
+    return sb_suspend_begin(has_rounds || config->listen ? (int)config->signal : 0);
 }
 
 static void end_thread(sb_thread *thread) {
@@ -137,6 +137,25 @@ static int64_t slow_down(unsigned factor) {
     return period = wanted_period * factor;
 }
 
+static void set_hz(int64_t hz) {
+    for (sb_thread *thread = sb_threads_first(); !has_rounds && thread < sb_threads_end();
+         thread++) {
+        sb_suspend_state *state = &thread->suspend;
+        if (thread->state == SB_THREAD_LIVE)
+            state->cpu = SB_MAX(state->cpu, sb_target_cpu(&state->target));
+        sb_thread_begin_anew(thread, state->weighed_cpu = state->cpu);
+        state->looked_at = state->moved_at = sb_clock_now();
+        state->runnable_time = 0;
+    }
+    has_rounds = hz > 0;
+    if (has_rounds) period = wanted_period = SB_SECOND / hz;
+    next_round = next_list = 0;
+}
+
+static const char *mechanism(void) {
+    return sb_suspend_traits_here.mechanism;
+}
+
 static void forget(sb_thread *thread) {
     sb_threads_lock();
     sb_threads_remove(thread);
@@ -153,6 +172,8 @@ static void name_of(const sb_thread *thread, char name[SB_THREAD_NAME_SIZE]) {
 
 const sb_engine sb_suspend_engine = {.start = start,
                                      .stop = stop,
+                                     .set_hz = set_hz,
+                                     .mechanism = mechanism,
                                      .attach = attach,
                                      .poll = poll_threads,
                                      .wait = sample_until,

@@ -1,6 +1,7 @@
 /* The model's ids are used as they are: they count from 1 in list order, as Parca demands. */
 #include "export/encode/pprof.h"
 
+#include "base/hash.h"
 #include "base/version.h"
 #include "export/encode/label_names.h"
 #include "export/encode/message.h"
@@ -53,6 +54,13 @@ static void add_functions(encoder *self) {
     }
 }
 
+/* The same in every profile, and where no process has code. */
+static uint64_t stand_in(const sb_profile *profile, const sb_line *line) {
+    const sb_slice name =
+        sb_slice_of(sb_profile_string(profile, sb_profile_function(profile, line->function)->name));
+    return UINT64_C(0x7F) << 56 | sb_hash_bytes(line->line, name.start, name.length) >> 8;
+}
+
 static void add_locations(encoder *self) {
     Sb__Pprof__Profile *out = self->out;
     out->n_locations = self->profile->locations.count - 1;
@@ -65,6 +73,8 @@ static void add_locations(encoder *self) {
         to->id = id;
         to->mapping_id = from.mapping;
         to->address = from.address;
+        if (self->style.gives_all_addresses && !from.address && !from.mapping)
+            to->address = stand_in(self->profile, &from.lines[0]);
         to->n_lines = from.line_count;
         to->lines = sb_message_list(self->arena, &sb__pprof__line__descriptor, to->n_lines);
         for (size_t i = 0; to->lines && i < to->n_lines; i++) {
@@ -142,14 +152,18 @@ static void name_quantity(encoder *self, sb_quantity from, Sb__Pprof__Quantity *
     to->unit_string = sb_string_index(&self->strings, from.unit);
 }
 
+static void add_comment(encoder *self, const char *text) {
+    self->out->comment_strings[self->out->n_comment_strings++] =
+        sb_string_index(&self->strings, text);
+}
+
 static void add_header(encoder *self) {
     const sb_kind_info *kind = &sb_kinds[self->profile->kind];
     Sb__Pprof__Profile *out = self->out;
     out->sample_types =
         sb_message_list(self->arena, &sb__pprof__quantity__descriptor, SB_MAX_VALUES);
     out->period_type = sb_message_new(self->arena, &sb__pprof__quantity__descriptor);
-    out->n_comment_strings = self->style.for_backend ? 0 : 2;
-    out->comment_strings = sb_arena_alloc(self->arena, 2, sizeof(int64_t));
+    out->comment_strings = sb_arena_alloc(self->arena, 3, sizeof(int64_t));
     if (self->arena->failed) return;
     for (size_t i = 0; i < SB_MAX_VALUES; i++)
         if (has_column(self, i))
@@ -158,13 +172,16 @@ static void add_header(encoder *self) {
     out->period = self->profile->period;
     out->start_unix_ns = self->profile->start;
     out->duration_ns = self->style.is_instant ? 0 : self->profile->duration;
-    if (self->style.for_backend) return;
+    if (self->style.default_column)
+        out->default_type_string = sb_string_index(&self->strings, self->style.default_column);
+    if (self->style.remark) add_comment(self, self->style.remark);
+    if (!self->style.process_id && self->style.for_backend) return;
     char comment[96];
     sb_format(comment, sizeof comment, "stackbeat %s: %" PRIu64 " stacks captured", SB_VERSION,
               self->profile->stacks_taken);
-    out->comment_strings[0] = sb_string_index(&self->strings, comment);
+    add_comment(self, comment);
     sb_format(comment, sizeof comment, SB_PROCESS_COMMENT "%" PRId64, self->style.process_id);
-    out->comment_strings[1] = sb_string_index(&self->strings, comment);
+    add_comment(self, comment);
 }
 
 bool sb_pprof_encode(const sb_profile *profile, sb_pprof_style style, sb_buffer *out) {

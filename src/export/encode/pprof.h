@@ -10,6 +10,10 @@ typedef struct sb_pprof_style {
     unsigned omitted_columns;       /* a bit for each */
     bool is_instant;                /* has no duration */
     int64_t process_id;             /* for a file's comment */
+    const char *remark;             /* a further comment, or NULL */
+    const char *default_column;     /* or NULL */
+    bool gives_all_addresses; /* also to markers and generated code, which Alloy tells apart by them
+                               */
 } sb_pprof_style;
 
 #define SB_PROCESS_COMMENT "stackbeat process "

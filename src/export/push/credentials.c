@@ -10,8 +10,8 @@
 #define RECOGNISED_LENGTH 8
 #define SHORTEST_SECRET 4
 
-static bool read_secret(const char *value, const char *path, char out[SB_SECRET_SIZE], char *reason,
-                        size_t capacity) {
+bool sb_secret_read(const char *value, const char *path, char out[SB_SECRET_SIZE], char *reason,
+                    size_t capacity) {
     sb_format(out, SB_SECRET_SIZE, "%s", value ? value : "");
     if (!path) return true;
     sb_buffer contents = {0};
@@ -32,8 +32,9 @@ static bool read_secret(const char *value, const char *path, char out[SB_SECRET_
 
 bool sb_credentials_read(const sb_config *config, sb_credentials *out, char *reason,
                          size_t capacity) {
-    return read_secret(config->password, config->password_file, out->password, reason, capacity) &&
-           read_secret(config->token, config->token_file, out->token, reason, capacity);
+    return sb_secret_read(config->password, config->password_file, out->password, reason,
+                          capacity) &&
+           sb_secret_read(config->token, config->token_file, out->token, reason, capacity);
 }
 
 static void blank_out(sb_slice secret, char *text) {

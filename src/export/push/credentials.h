@@ -10,7 +10,10 @@ typedef struct sb_credentials {
     char token[SB_SECRET_SIZE];
 } sb_credentials;
 
-/* False, with a reason that holds no secret, if a file is unusable. */
+/* These two return false, with a reason that holds no secret, if a file is unusable. The file wins
+ * over the value, and either may be NULL. */
+bool sb_secret_read(const char *value, const char *path, char out[SB_SECRET_SIZE], char *reason,
+                    size_t capacity);
 bool sb_credentials_read(const sb_config *config, sb_credentials *out, char *reason,
                          size_t capacity);
 

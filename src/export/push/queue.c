@@ -49,10 +49,20 @@ bool sb_queue_take(sb_queue *queue, sb_choice choice, sb_request *out) {
     return found;
 }
 
+size_t sb_queue_count(sb_queue *queue, size_t *bytes) {
+    sb_mutex_lock(&queue->lock);
+    const size_t count = SB_ITEM_COUNT(&queue->requests, sb_request);
+    *bytes = queue->bytes;
+    sb_mutex_unlock(&queue->lock);
+    return count;
+}
+
 unsigned sb_queue_clear(sb_queue *queue) {
     unsigned count = 0;
     for (sb_request request; sb_queue_take(queue, SB_OLDEST, &request); count++)
         sb_buffer_free(&request.body);
+    sb_mutex_lock(&queue->lock);
     sb_buffer_free(&queue->requests);
+    sb_mutex_unlock(&queue->lock);
     return count;
 }

@@ -17,4 +17,5 @@ typedef struct sb_queue {
  * Returns how many requests were dropped. One that was taken goes back to its place. */
 unsigned sb_queue_add(sb_queue *queue, sb_request request);
 bool sb_queue_take(sb_queue *queue, sb_choice choice, sb_request *out);
+size_t sb_queue_count(sb_queue *queue, size_t *bytes);
 unsigned sb_queue_clear(sb_queue *queue); /* returns how many it held */

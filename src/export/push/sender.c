@@ -297,6 +297,10 @@ static void set_deadline(int64_t deadline) {
     sb_event_notify(&wake);
 }
 
+static size_t waiting(size_t *bytes) {
+    return sb_queue_count(&sender.queue, bytes);
+}
+
 const sb_sink sb_push_sink = {.init = init,
                               .open = open_files,
                               .close = close_files,
@@ -306,4 +310,5 @@ const sb_sink sb_push_sink = {.init = init,
                               .take = take,
                               .settle = settle,
                               .prepare = prepare,
+                              .waiting = waiting,
                               .set_deadline = set_deadline};

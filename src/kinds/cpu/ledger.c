@@ -244,6 +244,11 @@ static int64_t audit_threads(void) {
     return outstanding;
 }
 
+static void catch_up(void) {
+    share_pools();
+    audit_threads();
+}
+
 static sb_tally preview(const sb_tallies *earlier) {
     (void)earlier;
     const sb_cpu_reading now = sb_cpu_read();
@@ -292,5 +297,6 @@ const sb_book sb_cpu_book = {.open = open_ledger,
                              .hear = hear,
                              .adopt = adopt,
                              .slow_down = slow_down,
+                             .catch_up = catch_up,
                              .preview = preview,
                              .close = close_interval};

@@ -72,8 +72,12 @@ static state *state_of(sb_thread *thread) {
         return NULL;
     }
     added->looked_at = added->moved_at = SB_MAX(thread->found_at, book.began);
-    added->cpu = thread->first_cpu;
-    added->queue_time = thread->start_routine ? 0 : book.engine->queue_time_of(thread);
+    /* A request may open the book long after the thread has begun. */
+    const bool is_older = thread->found_at < book.began;
+    added->cpu = !is_older                         ? thread->first_cpu
+                 : thread->state == SB_THREAD_LIVE ? book.engine->cpu_of(thread)
+                                                   : thread->last_cpu;
+    added->queue_time = thread->start_routine && !is_older ? 0 : book.engine->queue_time_of(thread);
     thread->account.wall = added;
     return added;
 }
@@ -257,6 +261,16 @@ static void add_running_time(const sb_tally *cpu) {
     book.tally.stacks_taken += cpu->stacks_taken;
 }
 
+static void catch_up(void) {
+    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
+        state *self = thread->state == SB_THREAD_LIVE ? state_of(thread) : NULL;
+        if (!self) continue;
+        look_at(thread, self);
+        flush_all(thread, self);
+    }
+    book.read_credit = SB_MAX(book.read_credit, 0);
+}
+
 static sb_tally preview(const sb_tallies *earlier) {
     for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++)
         if (thread->state != SB_THREAD_FREE && thread->account.wall)
@@ -292,5 +306,6 @@ const sb_book sb_wall_book = {.open = open_book,
                               .hear = hear,
                               .adopt = adopt,
                               .slow_down = slow_down,
+                              .catch_up = catch_up,
                               .preview = preview,
                               .close = close_interval};

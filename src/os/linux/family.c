@@ -4,8 +4,10 @@
 #include "os/process.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 void *sb_shared_pages_alloc(size_t size) {
@@ -24,6 +26,18 @@ void *sb_shared_pages_alloc(size_t size) {
 
 void sb_shared_pages_withhold(void *pages, size_t size) {
     madvise(pages, size, MADV_DONTFORK);
+}
+
+void sb_shared_word_wait(atomic_uint *word, unsigned expected) {
+    syscall(SYS_futex, word, FUTEX_WAIT, expected, NULL, NULL, 0);
+}
+
+void sb_shared_word_wake(atomic_uint *word) {
+    syscall(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+int64_t sb_login_session(void) {
+    return getsid(0);
 }
 
 /* Of our documented calls, this one needs neither /proc nor the other process's user. */

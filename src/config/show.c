@@ -1,7 +1,6 @@
-/* Prints the parsed settings, so that a user sees how each was understood. */
-#include "cli/check/parts.h"
-#include "cli/terminal.h"
-#include "config/sources.h"
+#include "config/show.h"
+
+#include "config/values.h"
 #include "os/process.h"
 
 #include <inttypes.h>
@@ -37,10 +36,14 @@ static void show_choices(text *out, const sb_option *option, int64_t chosen) {
 }
 
 static void show_signal(text *out, const sb_option *option, int64_t number) {
-    const sb_slice typed = sb_setting(SB_OPTION_PREFIX, option->name);
-    APPEND(out, "%.*s", (int)typed.length, typed.start);
-    if (sb_signal_parse(out->chars) != number)
-        sb_format(out->chars, sizeof out->chars, "%s", option->fallback);
+    for (sb_slice rest = sb_slice_of(option->accepted); rest.length > 0;) {
+        const sb_slice word = sb_value_next_word(&rest);
+        sb_format(out->chars, sizeof out->chars, "%.*s", (int)word.length, word.start);
+        if (sb_signal_parse(out->chars) == number) return;
+    }
+    const int first = sb_signal_parse("SIGRTMIN");
+    sb_format(out->chars, sizeof out->chars, first ? "SIGRTMIN+%d" : "%d", (int)number - first);
+    if (number == 0) sb_format(out->chars, sizeof out->chars, "%s", option->fallback);
 }
 
 static void show_pairs(text *out, const sb_pairs *pairs, bool is_secret) {
@@ -72,18 +75,18 @@ static void show_value(text *out, const sb_option *option, const void *field) {
     }
 }
 
-void sb_check_print_settings(const sb_config *config) {
+void sb_config_show(const sb_config *config, sb_row_visitor *visit, void *context) {
     for (size_t i = 0; i < SB_OPTION_COUNT; i++) {
         const sb_option *option = &sb_options[i];
         char name[64];
         text value = {""};
         sb_format(name, sizeof name, SB_OPTION_PREFIX "%s", option->name);
         show_value(&value, option, (const char *)config + option->offset);
-        if (value.chars[0]) sb_print_row(name, value.chars);
+        if (value.chars[0]) visit(context, name, value.chars);
     }
-    if (config->withheld) sb_print_row("note", config->withheld);
+    if (config->withheld) visit(context, "note", config->withheld);
     char proxy[256];
     sb_url_show(sb_slice_of(config->proxy), proxy, sizeof proxy);
-    if (proxy[0]) sb_print_row("proxy", proxy);
-    if (proxy[0] && config->no_proxy[0]) sb_print_row("no proxy for", config->no_proxy);
+    if (proxy[0]) visit(context, "proxy", proxy);
+    if (proxy[0] && config->no_proxy[0]) visit(context, "no proxy for", config->no_proxy);
 }
