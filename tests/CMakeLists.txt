@@ -17,6 +17,7 @@ elseif(STACKBEAT_SANITIZE MATCHES "^(address.*)?$") # Criterion's runner does no
   add_subdirectory(unit)
   add_subdirectory(scripted)
 endif()
+stackbeat_require(has_http node-llhttp)
 add_subdirectory(fuzz)
 
 # Each linker writes its stubs differently, and only GNU ld gives them unwind tables.

@@ -3,7 +3,7 @@
 set(corpus ${CMAKE_CURRENT_BINARY_DIR}/corpus)
 
 foreach(name unwind_tables object_file proc_text settings server_reply spool_file profile_file
-             jit_files journal_file letters)
+             jit_files journal_file letters request)
   if(NOT STACKBEAT_SANITIZE MATCHES fuzzer)
     add_library(fuzz_${name} OBJECT ${name}.c)
     target_link_libraries(fuzz_${name} PRIVATE stackbeat_objects)

@@ -14,7 +14,8 @@ function(add_host name source)
   target_link_libraries(host_${name} PRIVATE host_main ${ARGN})
 endfunction()
 
-foreach(name threads stacks signals process loader filtered openssl confinement endings limits resolver)
+foreach(name threads stacks signals process loader filtered openssl confinement endings limits resolver
+             asked)
   add_host(${name} ${name}.c)
 endforeach()
 set_target_properties(host_resolver host_confinement PROPERTIES ENABLE_EXPORTS ON)
