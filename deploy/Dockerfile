@@ -20,4 +20,6 @@ RUN ldconfig
 USER 65534
 # Not a health check or a shell, should those come to inherit a preload.
 ENV STACKBEAT_PROGRAMS=shop_service
+# For "docker exec CONTAINER stackbeat top 1".
+ENV STACKBEAT_LISTEN=local
 CMD ["shop_service"]

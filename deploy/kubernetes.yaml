@@ -1,6 +1,6 @@
 # Profiles an unchanged image: an init container copies stackbeat to a volume, and the service
 # preloads it. That image needs the C library of the chosen flavour, libcurl, and libdw for lines.
-# To debug: kubectl exec deploy/shop -- env -u LD_PRELOAD /stackbeat/bin/stackbeat check
+# To debug: kubectl exec deploy/shop -- env -u LD_PRELOAD /stackbeat/bin/stackbeat status 1
 # The tests decode this file strictly with Kubernetes' own types. No cluster has run it.
 apiVersion: apps/v1
 kind: Deployment
@@ -46,6 +46,10 @@ spec:
               value: shop
             - name: STACKBEAT_ENDPOINT
               value: http://pyroscope.observability:4040
+            # For "stackbeat top" and "record", in the pod or from its node. To be scraped as well, make
+            # it ":6060", and set STACKBEAT_LISTEN_TOKEN_FILE; see deploy/scraping.
+            - name: STACKBEAT_LISTEN
+              value: local
             - name: STACKBEAT_JOURNAL
               value: /var/cache/stackbeat/journal
             - name: STACKBEAT_SPOOL

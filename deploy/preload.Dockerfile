@@ -13,8 +13,9 @@ COPY dist/stackbeat-*-linux-${FLAVOUR}/ /opt/stackbeat/
 USER 65534
 CMD ["cp", "-R", "/opt/stackbeat/bin", "/opt/stackbeat/lib", "/stackbeat/"]
 
-# It stays dormant until STACKBEAT_OUTPUT or STACKBEAT_ENDPOINT is set. To push, the image needs
-# libcurl; for source lines, libdw.
+# It stands by for "stackbeat top" and "record" until STACKBEAT_OUTPUT or STACKBEAT_ENDPOINT is set.
+# To push, the image needs libcurl; for source lines, libdw.
 FROM ${IMAGE} AS profiled
 COPY --from=library /opt/stackbeat /opt/stackbeat
 ENV LD_PRELOAD=/opt/stackbeat/lib/libstackbeat.so.1${LD_PRELOAD:+:$LD_PRELOAD}
+ENV STACKBEAT_LISTEN=local
