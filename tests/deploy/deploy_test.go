@@ -78,6 +78,7 @@ func pushes(t *testing.T, variables map[string]string, url string, settings ...s
 func TestCompose(t *testing.T) {
 	for directory, url := range map[string]string{
 		"pyroscope": "http://pyroscope:4040" + pyroscopeRoute,
+		"scraping":  "http://pyroscope:4040" + pyroscopeRoute,
 		"collector": "http://collector:4318/v1development/profiles",
 	} {
 		var project struct {
