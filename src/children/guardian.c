@@ -24,7 +24,7 @@ typedef struct ward {
 /* Forking threads add wards, and the collector removes them. It reads without the lock. */
 static sb_mutex lock;
 static ward wards[MOST_WARDS];
-static atomic_uint wards_used, ward_count;
+static atomic_uint wards_used, ward_count, strays;
 static atomic_bool is_accepting;
 static _Atomic sb_thread_id keeper;
 static sb_progress has_keeper;
@@ -106,6 +106,7 @@ void sb_guardian_after_fork(void) {
         if (box) sb_shared_pages_withhold(box, sb_mailbox_size());
         newest = NULL;
         if (box) enlist(box);
+        strays += !box;
         holds_forking = false;
         sb_mutex_unlock(&forking);
     }
@@ -126,11 +127,15 @@ SB_AFTER_FORK {
     is_accepting = false;
     endings = (sb_endings){0};
     newest = NULL;
-    wards_used = ward_count = 0;
+    wards_used = ward_count = strays = 0;
 }
 
 unsigned sb_guardian_count_wards(void) {
     return ward_count;
+}
+
+unsigned sb_guardian_count_strays(void) {
+    return strays;
 }
 
 static void release(ward *from) {

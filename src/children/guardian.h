@@ -41,3 +41,5 @@ void sb_guardian_demand(sb_demand demand, bool calls);
 /* How many have yet to answer the last call. What the others have posted is there to be collected.
  */
 unsigned sb_guardian_count_silent(void);
+/* How many children have been forked without a mailbox. */
+unsigned sb_guardian_count_strays(void);

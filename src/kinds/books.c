@@ -68,6 +68,7 @@ static void enter(void *context, const sb_raw_sample *sample) {
     sb_books *books = context;
     books->records++;
     books->events += !sample->thread;
+    books->samples += sample->thread != NULL;
     FOR_EACH_OPEN (kind, books) {
         if (sample->thread ? sb_kinds[kind].needs & SB_NEEDS_SAMPLING : kind == sample->event.kind)
             book_of[kind]->enter(sample);

@@ -17,6 +17,7 @@ typedef struct sb_books {
     unsigned open;           /* a bit for each kind */
     int64_t period;          /* of sampling, at present */
     int64_t records, events; /* in the last drain: all samples, and those that hooks took */
+    int64_t samples;         /* of running threads, so far */
     int64_t event_time;      /* CPU time spent on entering the latter, so far */
 } sb_books;
 

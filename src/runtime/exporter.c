@@ -107,21 +107,35 @@ static void export_interval(void) {
     sb_event_notify(exporter.on_idle);
 }
 
+/* Leaves `out` empty if nobody is missing. */
+static void tell_of_the_missing(const sb_question *question, char *out, size_t capacity) {
+    if (question->silent_children)
+        sb_format(out, capacity,
+                  "%u of the children did not answer in time, and may be missing or have time from "
+                  "before the window",
+                  question->silent_children);
+    else if (question->strays)
+        sb_format(
+            out, capacity,
+            "%u of the children so far were too many, or had their memory locked, and are missing",
+            question->strays);
+}
+
 static void answer(sb_question *question) {
+    const int64_t cpu = sb_own_cpu();
     sb_omissions omitted = exporter.omitted;
     omitted.child_pid = omitted.child_pid || !question->wish.has_details;
     sb_profile profile;
     sb_resolve_tally(&question->sum, &exporter.symbolizer, omitted, &profile);
     sb_tally_free(&question->sum);
-    char remark[96];
-    sb_format(remark, sizeof remark,
-              "%u of the children did not answer in time, and may be missing",
-              question->silent_children);
+    char remark[128] = "";
+    tell_of_the_missing(question, remark, sizeof remark);
     if (detect_identity())
         sb_answer_encode(&profile, &question->wish, &exporter.identity.user,
-                         question->silent_children ? remark : NULL, &question->answer);
+                         remark[0] ? remark : NULL, &question->answer);
     sb_profile_free(&profile);
     if (!sb_config_exports(exporter.config)) sb_symbolizer_end_interval(&exporter.symbolizer);
+    sb_questions_cost += sb_own_cpu() - cpu;
     question->stage = SB_ANSWERED;
     sb_server_wake();
     exporter.question = NULL;

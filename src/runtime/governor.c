@@ -8,6 +8,9 @@
 #define RECOVERY_MARGIN 0.75
 /* Sampling keeps this much of the budget, however much goes to costs that no rate can lower. */
 #define LEAST_FOR_SAMPLING 0.5
+/* The first request may have to read much debug information. */
+#define CREDIT_FOR_REQUESTS (1.0 * (double)SB_SECOND)
+#define LONGEST_REFUSAL (5.0 * (double)SB_SECOND)
 
 void sb_governor_init(sb_governor *governor, int64_t budget, bool works_when_idle,
                       sb_cost_reading now) {
@@ -21,7 +24,9 @@ void sb_governor_init(sb_governor *governor, int64_t budget, bool works_when_idl
 
 void sb_governor_retune(sb_governor *governor, double factor, bool works_when_idle) {
     governor->least_host = works_when_idle ? 1 : IDLE_HOST;
-    /* A higher rate has the rest of the credit, and is judged by what it then costs. */
+    /* A higher rate has what credit is left, so a row of short windows gets no more than a long
+     * one. */
+    if (factor > 1) governor->sampling = governor->unslowed / governor->slowdown;
     if (factor >= 1) return;
     governor->sampling *= factor * governor->slowdown;
     governor->slowdown = 1;
@@ -35,6 +40,7 @@ bool sb_governor_update(sb_governor *governor, sb_cost_reading now) {
     const double sampling = (double)(now.sampling - governor->last.sampling);
     governor->last = now;
     governor->sampling = kept * (governor->sampling + SB_MAX(sampling, 0));
+    governor->unslowed = kept * (governor->unslowed + SB_MAX(sampling, 0) * governor->slowdown);
     governor->other = kept * (governor->other + SB_MAX(cost - sampling, 0));
     governor->host = kept * (governor->host + SB_MAX(host, governor->least_host * elapsed));
     if (governor->budget == 0) return false;
@@ -51,4 +57,14 @@ bool sb_governor_update(sb_governor *governor, sb_cost_reading now) {
         governor->sampling *= 2;
     }
     return governor->slowdown != before;
+}
+
+int64_t sb_governor_charge(sb_governor *governor, int64_t cost, int64_t now) {
+    if (governor->budget == 0) return now;
+    const double share = governor->budget * SB_MAX(governor->host / MEMORY, 1);
+    const double owed =
+        SB_MAX(governor->owed - share * (double)(now - governor->charged_at), 0) + (double)cost;
+    governor->owed = SB_MIN(owed, CREDIT_FOR_REQUESTS + share * LONGEST_REFUSAL);
+    governor->charged_at = now;
+    return now + (int64_t)(SB_MAX(governor->owed - CREDIT_FOR_REQUESTS, 0) / share);
 }

@@ -18,7 +18,10 @@ typedef struct sb_governor {
     double least_host; /* the share of one CPU that the host is taken to use at least */
     sb_cost_reading last;
     double sampling, other, host; /* CPU time of late, as if all at the present rate */
-    unsigned slowdown;            /* a power of two */
+    double unslowed;   /* what sampling would have cost, at the rates that were asked for */
+    unsigned slowdown; /* a power of two */
+    double owed;       /* for requests */
+    int64_t charged_at;
 } sb_governor;
 
 /* `budget` is in millionths. Work that goes on while the host is idle is judged by elapsed time. */
@@ -28,3 +31,6 @@ void sb_governor_init(sb_governor *governor, int64_t budget, bool works_when_idl
 void sb_governor_retune(sb_governor *governor, double factor, bool works_when_idle);
 /* Returns whether the slowdown has changed. */
 bool sb_governor_update(sb_governor *governor, sb_cost_reading now);
+/* Enters the CPU time that has gone to answering requests. Returns from when there is room for
+ * more. */
+int64_t sb_governor_charge(sb_governor *governor, int64_t cost, int64_t now);

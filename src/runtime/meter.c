@@ -22,10 +22,23 @@ void sb_meter_init(sb_meter *meter, const sb_config *config, int64_t counted) {
                      sb_kinds_need(config->profiles, SB_NEEDS_BLOCKED_STACKS), read_cost(meter));
 }
 
+static void measure_rate(sb_meter *meter, const sb_books *books, int64_t host_cpu) {
+    const int64_t used = host_cpu - meter->mark.host_cpu;
+    const bool is_same =
+        books->period == meter->mark.period && sb_kinds_need(books->open, SB_NEEDS_SAMPLING);
+    if (is_same && used < SB_SECOND) return;
+    meter->achieved_hz =
+        is_same ? ((books->samples - meter->mark.samples) * SB_SECOND + used / 2) / used : 0;
+    meter->mark.period = books->period;
+    meter->mark.host_cpu = host_cpu;
+    meter->mark.samples = books->samples;
+}
+
 void sb_meter_update(sb_meter *meter, sb_books *books) {
     static bool warned;
     sb_cost_reading now = read_cost(meter);
     now.sampling -= books->event_time; /* which no rate of ours can lower */
+    measure_rate(meter, books, now.process - now.cost);
     const unsigned before = meter->governor.slowdown;
     if (!sb_governor_update(&meter->governor, now)) return;
     const bool is_slower = meter->governor.slowdown > before;

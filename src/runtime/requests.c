@@ -3,10 +3,13 @@
 #include "base/log.h"
 #include "children/guardian.h"
 #include "children/ward.h"
+#include "config/listen.h"
 #include "os/family.h"
 #include "os/process.h"
 #include "runtime/exporter.h"
 #include "serve/windows.h"
+
+#include <string.h>
 
 /* For the wards to answer a call. One that is stopped never does. */
 #define CUT_PATIENCE (250 * SB_MILLISECOND)
@@ -16,20 +19,38 @@
 #define DAEMON_TIME (10 * SB_SECOND)
 #define DAEMON_ROUND (250 * SB_MILLISECOND)
 
-static int64_t first_session; /* that of the process which has, or had, the address */
+/* Some fork a second time, within this of the first. */
+#define SECOND_FORK_TIME (2 * SB_SECOND)
+
+/* Of the process that has, or had, the address. Its children inherit them. */
+static int64_t first_session, daemon_began;
 
 int64_t sb_requests_hz(const sb_config *config, sb_demand demand) {
     return SB_MAX(sb_kinds_need(config->profiles, SB_NEEDS_SAMPLING) ? config->hz : 0, demand.hz);
 }
 
+static bool is_young(const sb_requests *self) {
+    return sb_clock_now() - self->opening->began < DAEMON_TIME;
+}
+
 static bool may_be_daemon(const sb_requests *self) {
-    return sb_clock_now() - self->opening->began < DAEMON_TIME &&
-           sb_login_session() != first_session;
+    return is_young(self) &&
+           (sb_login_session() != first_session ||
+            (daemon_began && self->opening->began - daemon_began < SECOND_FORK_TIME));
+}
+
+static void stake(sb_requests *self, sb_claim claim) {
+    self->claim = claim;
+    self->may_become_daemon = claim == SB_CLAIMS_NOTHING && is_young(self) &&
+                              strcmp(self->opening->config->listen, SB_LISTEN_LOCAL) != 0;
+    if (claim == SB_CLAIMS_NOTHING) return;
+    daemon_began = claim == SB_CLAIMS_SOON ? self->opening->began : 0;
+    first_session = sb_login_session();
 }
 
 static void open_server(sb_requests *self) {
     sb_server_open(&(sb_server_setup){self->opening->config, self->claim, &self->vitals, self->wake,
-                                      self->opening->began});
+                                      self->opening->began, sb_guardian_count_wards});
 }
 
 /* A worker that outlives its server must not keep the address from that server's restart. */
@@ -37,10 +58,9 @@ static void begin_to_answer(sb_requests *self, bool is_ending) {
     self->role = is_ending ? SB_TAKES_NO_PART : SB_ANSWERS;
     if (is_ending) return;
     if (self->is_child)
-        self->claim = may_be_daemon(self) ? SB_CLAIMS_SOON : SB_CLAIMS_NOTHING;
+        stake(self, may_be_daemon(self) ? SB_CLAIMS_SOON : SB_CLAIMS_NOTHING);
     else
-        self->claim = sb_ancestor_has_thread(SB_KEEPER_NAME) ? SB_CLAIMS_IF_FREE : SB_CLAIMS_ALWAYS;
-    if (self->claim != SB_CLAIMS_NOTHING) first_session = sb_login_session();
+        stake(self, sb_ancestor_has_thread(SB_KEEPER_NAME) ? SB_CLAIMS_IF_FREE : SB_CLAIMS_ALWAYS);
     sb_windows_reset();
     open_server(self);
 }
@@ -50,7 +70,9 @@ static void publish(sb_requests *self) {
     self->vitals.period =
         sb_requests_hz(self->opening->config, self->demand) ? self->books->period : 0;
     self->vitals.slowdown = self->meter->governor.slowdown;
-    self->vitals.children = sb_guardian_count_wards();
+    self->vitals.achieved_hz = self->vitals.period ? self->meter->achieved_hz : 0;
+    self->vitals.has_room_from = sb_governor_charge(
+        &self->meter->governor, atomic_exchange(&sb_questions_cost, 0), sb_clock_now());
     self->vitals.mechanism = self->opening->engine->mechanism();
 }
 
@@ -96,7 +118,9 @@ static void apply(sb_requests *self, sb_demand demand, bool calls) {
     const bool is_same = demand.kinds == self->demand.kinds && demand.hz == self->demand.hz;
     if (calls || !is_same) sb_guardian_demand(demand, calls);
     if (is_same) return;
+    const int64_t cpu = sb_own_cpu();
     self->demand = demand;
+    sb_meter_update(self->meter, self->books);
     if (before == 0 && hz > 0) engine->poll(true);
     if (before == 0 && hz > 0)
         sb_books_update(self->books); /* the ring may have strays from last time */
@@ -106,9 +130,34 @@ static void apply(sb_requests *self, sb_demand demand, bool calls) {
     now.began = sb_clock_now();
     sb_books_turn_to(self->books, &now, demand.kinds);
     if (hz == 0) engine->set_hz(0);
-    sb_governor_retune(&self->meter->governor, before ? (double)hz / (double)before : 1,
+    sb_governor_retune(&self->meter->governor, (double)hz / (double)SB_MAX(before, 1),
                        sb_kinds_need(self->books->open, SB_NEEDS_BLOCKED_STACKS));
     sb_books_slow_down(self->books, self->meter->governor.slowdown);
+    if (hz > before) sb_meter_update(self->meter, self->books);
+    sb_questions_cost += sb_own_cpu() - cpu;
+}
+
+static void start_or_complain(sb_requests *self) {
+    const int error = sb_requests_start(self);
+    if (error != 0)
+        sb_log(SB_LOG_ERROR, "cannot listen (STACKBEAT_LISTEN): %s", sb_error_text(error));
+}
+
+/* A daemon may leave its session only after its parent has ended. */
+static void watch_for_new_session(sb_requests *self) {
+    if (may_be_daemon(self)) {
+        sb_server_pause();
+        sb_server_close();
+        stake(self, SB_CLAIMS_SOON);
+        open_server(self);
+        start_or_complain(self);
+    } else if (!is_young(self)) {
+        self->may_become_daemon = false;
+        sb_log(SB_LOG_WARN,
+               "this process has outlived its parent, and leaves %s to that one's restart; it can "
+               "be asked by its process id",
+               self->opening->config->listen);
+    }
 }
 
 static void take_over(sb_requests *self, bool is_ending) {
@@ -116,9 +165,7 @@ static void take_over(sb_requests *self, bool is_ending) {
     self->cut_deadline = 0;
     apply(self, (sb_demand){0}, false);
     begin_to_answer(self, is_ending);
-    const int error = sb_requests_start(self);
-    if (error != 0)
-        sb_log(SB_LOG_ERROR, "cannot listen (STACKBEAT_LISTEN): %s", sb_error_text(error));
+    start_or_complain(self);
 }
 
 static sb_demand larger_of(sb_demand first, sb_demand second) {
@@ -141,6 +188,7 @@ static sb_demand wanted(const sb_requests *self) {
 bool sb_requests_advance(sb_requests *self, bool is_ending) {
     if (self->role == SB_OBEYS && !sb_ward_check()) take_over(self, is_ending);
     if (self->role == SB_TAKES_NO_PART) return false;
+    if (self->may_become_daemon && !is_ending) watch_for_new_session(self);
     const int64_t now = sb_clock_now();
     if (!self->cut_deadline && is_cut_due(self, now, is_ending)) {
         /* What this cut ends must stay open until it is made. */
@@ -155,9 +203,12 @@ bool sb_requests_advance(sb_requests *self, bool is_ending) {
 }
 
 void sb_requests_cut(sb_requests *self) {
+    const int64_t cpu = sb_own_cpu();
     self->cut_deadline = 0;
     sb_books_catch_up(self->books);
-    if (self->role == SB_ANSWERS) sb_windows_cut(self->books, self->silent_children);
+    if (self->role == SB_ANSWERS)
+        sb_windows_cut(self->books, self->silent_children, sb_guardian_count_strays());
+    sb_questions_cost += sb_own_cpu() - cpu;
 }
 
 void sb_requests_note_interval(const sb_requests *self, const sb_tallies *tallies) {
@@ -179,7 +230,9 @@ int64_t sb_requests_conclude(sb_requests *self, bool has_cut) {
         }
     }
     if (self->cut_deadline) return now + CUT_ROUND;
-    if (self->role == SB_ANSWERS) return sb_windows_next_cut();
+    if (self->role == SB_ANSWERS)
+        return SB_MIN(sb_windows_next_cut(),
+                      self->may_become_daemon ? now + DAEMON_ROUND : SB_NEVER);
     return has_call || !sb_is_ward() ? now : may_be_daemon(self) ? now + DAEMON_ROUND : SB_NEVER;
 }
 

@@ -18,6 +18,7 @@ typedef struct sb_requests {
 
     sb_role role;
     sb_claim claim;
+    bool may_become_daemon;
     int64_t cut_deadline; /* 0 unless a cut is waiting for our wards */
     unsigned call;        /* of the parent's, that the cut answers */
     unsigned silent_children;

@@ -36,11 +36,14 @@ typedef struct sb_question {
     sb_tally sum;
     sb_tally running;         /* for a kind that repeats the CPU's samples */
     unsigned silent_children; /* the most at any of its cuts */
+    unsigned strays;          /* children that have been forked without a way to hear from them */
 
     sb_buffer answer; /* empty if memory ran out */
 } sb_question;
 
 extern sb_question sb_questions[SB_MOST_QUESTIONS];
+/* CPU time that has gone to them, and is yet to be set against the budget. */
+extern _Atomic int64_t sb_questions_cost;
 
 #define SB_FOR_EACH_QUESTION(at, wanted)                                                           \
     for (sb_question * (at) = sb_questions; (at) < sb_questions + SB_MOST_QUESTIONS; (at)++)       \

@@ -12,7 +12,10 @@ const char *sb_server_absence(void);
 typedef struct sb_vitals {
     atomic_uint kinds;      /* a bit for each that is being profiled */
     _Atomic int64_t period; /* of sampling; 0 while there is none */
-    atomic_uint slowdown, children;
+    _Atomic int64_t
+        achieved_hz; /* in the last second of the host's CPU time; 0 until there is one */
+    _Atomic int64_t has_room_from; /* for another request, in the budget */
+    atomic_uint slowdown;
     _Atomic(const char *) mechanism;
 } sb_vitals;
 
@@ -20,7 +23,7 @@ typedef enum sb_claim {
     SB_CLAIMS_NOTHING, /* has only the local socket, like every other */
     SB_CLAIMS_IF_FREE, /* the address, unless a process that started this one has it */
     SB_CLAIMS_SOON,    /* from a parent that is about to end */
-    SB_CLAIMS_ALWAYS
+    SB_CLAIMS_ALWAYS   /* and waits for an earlier run of the same program */
 } sb_claim;
 
 typedef struct sb_server_setup {
@@ -29,6 +32,7 @@ typedef struct sb_server_setup {
     const sb_vitals *vitals;
     sb_event *on_question;
     int64_t began;
+    unsigned (*count_children)(void);
 } sb_server_setup;
 
 /* For the collector, as for a sink. Opening frees nothing that it finds. */

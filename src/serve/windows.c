@@ -3,6 +3,7 @@
 #include <string.h>
 
 sb_question sb_questions[SB_MOST_QUESTIONS];
+_Atomic int64_t sb_questions_cost;
 
 /* Of the kinds that count events: every interval so far. */
 static sb_tally totals[SB_KIND_COUNT];
@@ -158,11 +159,12 @@ static void cut(sb_question *question, const sb_books *books, const sb_tallies *
     conclude(question, books);
 }
 
-void sb_windows_cut(const sb_books *books, unsigned silent_children) {
+void sb_windows_cut(const sb_books *books, unsigned silent_children, unsigned strays) {
     const sb_tallies now = sb_books_preview(books);
     for (sb_question *at = sb_questions; at < sb_questions + SB_MOST_QUESTIONS; at++) {
         if (!at->is_in_cut) continue;
         at->is_in_cut = false;
+        at->strays = strays;
         at->silent_children =
             SB_MAX(at->stage == SB_ASKED ? 0 : at->silent_children, silent_children);
         cut(at, books, &now);

@@ -22,6 +22,6 @@ int64_t sb_windows_next_cut(void);
 /* Decides which questions begin or end at the next cut. With `ends_all`, each ends as soon as it
  * can. */
 void sb_windows_choose(int64_t now, bool ends_all);
-void sb_windows_cut(const sb_books *books, unsigned silent_children);
+void sb_windows_cut(const sb_books *books, unsigned silent_children, unsigned strays);
 /* Call with each interval that closes. */
 void sb_windows_add_interval(const sb_tallies *tallies);

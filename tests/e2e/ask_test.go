@@ -104,6 +104,9 @@ func TestTheCommandAsksIntoAContainer(t *testing.T) {
 					t.Error(table)
 				}
 			}
+			s.does("worker", "child_work 100")
+			worker := strings.TrimSpace(readSource("/proc/" + inside + "/task/" + inside + "/children"))
+			command(t, "record", worker, "-d", "300ms", "--profiles", "wall", "-o", "w.pb.gz").exits(0).logsOnce("whole family", fmt.Sprint("child_pid=", s.fact("worker")))
 			s.wait()
 		})
 	}

@@ -8,6 +8,8 @@ import (
 	"math/rand"
 	"net"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -94,6 +96,37 @@ func TestATokenIsRequiredAndNoSecretShows(t *testing.T) {
 		t.Errorf("without the file: %s", got.Status)
 	}
 	s.wait().logsOnce("refusing all requests")
+}
+
+func TestARootsTokenFileOutlastsAChangeOfUser(t *testing.T) {
+	t.Parallel()
+	needRoot(t)
+	s := newService(t)
+	check(os.WriteFile(s.path("token"), []byte("sesame\n"), 0o600))
+	s.with("STACKBEAT_LISTEN_TOKEN_FILE=token")
+	s.begin().does("user 65534")
+	for given, want := range map[string]int{"Bearer ": 401, "Bearer sesame": 200} {
+		if got := s.get("/metrics", "Authorization", given); got.StatusCode != want {
+			t.Errorf("%q gives %s", given, got.Status)
+		}
+	}
+	s.wait()
+}
+
+func TestIdleConnectionsLeaveDescriptorsForFiles(t *testing.T) {
+	t.Parallel()
+	s := startService(t, "STACKBEAT_OUTPUT=cpu.pb.gz", "STACKBEAT_INTERVAL=100ms").does("files 64")
+	for range 63 {
+		defer must(net.Dial("tcp", s.address)).Close()
+	}
+	s.get("/metrics")
+	server := slices.DeleteFunc(must(filepath.Glob("/proc/"+s.pid()+"/task/*")), func(task string) bool { return readSource(task+"/comm") != "stackbeat-http\n" })
+	if held := len(must(os.ReadDir(server[0] + "/fd"))); held > 40 {
+		t.Errorf("%d descriptors are held", held)
+	}
+	if s.does("work 400").wait().stderr.String() != "" {
+		t.Error(s.stderr.String())
+	}
 }
 
 // The program has a network of its own, in which nothing can reach it.

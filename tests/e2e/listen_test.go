@@ -13,7 +13,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -334,56 +333,33 @@ func TestARequestedRateKeepsToTheBudget(t *testing.T) {
 	s.awaitStatus("rate", "0 Hz, until")
 }
 
+func TestCostlyRequestsKeepToTheBudget(t *testing.T) {
+	t.Parallel()
+	s := startService(t, "STACKBEAT_BUDGET=0.01%").does("nap 2000")
+	eventually(t, "a refusal", func() bool {
+		got := s.get("/debug/pprof/goroutine")
+		return got.StatusCode == 429 && strings.Contains(string(got.body), "STACKBEAT_BUDGET")
+	})
+	eventually(t, "an answer", func() bool { return s.get("/debug/pprof/goroutine").StatusCode == 200 })
+	s.wait()
+}
+
+func TestAccuracyOfTheRateAchieved(t *testing.T) {
+	s := startService(t, "STACKBEAT_OUTPUT=cpu.pb.gz", "STACKBEAT_HZ=50").does("work 2200")
+	var rate int
+	// A second has 50 periods, and can cut one at each end. One more is for our own cost.
+	if must(fmt.Sscan(s.status("rate achieved"), &rate)); rate < 47 || rate > 53 {
+		t.Errorf("%d Hz", rate)
+	}
+	s.wait()
+}
+
 func TestAWindowOutlastsAPauseAndEndsWithTheHost(t *testing.T) {
 	t.Parallel()
 	s := startService(t)
 	w := s.open("profile?")
 	s.does("work 200", "unshare", "other_work 200").wait()
 	s.sees(fromPprof(w.read(), nil), "work", "other_work")
-}
-
-func TestAStoppedChildDelaysNoAnswer(t *testing.T) {
-	t.Parallel()
-	s := startService(t).does("worker", "child_work 100")
-	eventually(t, "the worker's answer", func() bool { return fromPprof(s.profile("goroutine"), nil).total() == 2 })
-	check(syscall.Kill(int(s.fact("worker")), syscall.SIGSTOP))
-	eventually(t, "a remark", func() bool { return strings.Contains(s.profile("goroutine").Comments[0], "1 of the children") })
-	check(syscall.Kill(int(s.fact("worker")), syscall.SIGCONT))
-}
-
-func TestARestartGetsThePortAtOnce(t *testing.T) {
-	t.Parallel()
-	s := startService(t).does("worker", "child_work 100")
-	s.profile("goroutine")
-	check(s.cmd.Process.Kill())
-	eventually(t, "its end", func() bool { return strings.Contains(readSource("/proc/"+s.pid()+"/status"), "Threads:\t1\n") })
-	next := service{host(t, "asked", "obeys").with("STACKBEAT_OUTPUT=", "STACKBEAT_LISTEN="+s.address), s.address}.begin()
-	if next.status("id") != next.pid() || next.wait().stderr.String() != "" {
-		t.Error(next.stderr.String())
-	}
-	s.end()
-}
-
-func TestAPortInUseIsTakenOnceItIsFree(t *testing.T) {
-	t.Parallel()
-	s := newService(t)
-	holder := must(net.Listen("tcp", s.address))
-	s.begin()
-	eventually(t, "a message", func() bool { return s.stderr.String() != "" })
-	holder.Close()
-	awaitListener(t, "tcp", s.address)
-	s.wait().logsOnce("cannot listen", s.address, "in use", "trying again")
-}
-
-func TestADaemonTakesOverThePort(t *testing.T) {
-	t.Parallel()
-	s := startService(t).does("daemon")
-	eventually(t, "the daemon's answer", func() bool {
-		return regexp.MustCompile(fmt.Sprintf(`id +%d\n`, s.fact("daemon"))).MatchString(fetch("http://" + s.address + "/debug/stackbeat/status"))
-	})
-	if s.wait().stderr.String() != "" {
-		t.Error(s.stderr.String())
-	}
 }
 
 func TestTheDocumentedSystemCallsAreEnoughToListen(t *testing.T) {

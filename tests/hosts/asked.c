@@ -5,7 +5,9 @@
 #include <poll.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define BLOCK (1 << 20)
@@ -82,11 +84,27 @@ static void fork_briefly(int count) {
     }
 }
 
+static void leave_to_a_child(void) {
+    if (fork() != 0) _exit(0);
+}
+
+/* Each step is slow enough for the profiler to act on the one before. */
+static void become_daemon(int manner) {
+    if (manner == 0) CHECK(daemon(1, 1) == 0);
+    if (manner != 0) leave_to_a_child();
+    if (manner == 1) usleep(400000);
+    if (manner != 0) CHECK(setsid() > 0);
+    if (manner == 2) usleep(400000);
+    if (manner == 2) leave_to_a_child();
+    fact("daemon", getpid());
+}
+
 static void obey(const char *order, int amount) {
     if (strcmp(order, "work") == 0) work(amount);
     if (strcmp(order, "other_work") == 0) other_work(amount);
     if (strcmp(order, "busy") == 0) start_thread_with(keep_busy, NULL);
-    if (strcmp(order, "nap") == 0) start_thread_with(nap, NULL);
+    for (int i = 0; i < (amount ? amount : 1) && strcmp(order, "nap") == 0; i++)
+        start_thread_with(nap, NULL);
     for (int i = 0; i < amount && strcmp(order, "keep") == 0; i++) keep();
     for (int i = 0; i < amount && strcmp(order, "free") == 0; i++) free(blocks[--block_count]);
     if (strcmp(order, "contend") == 0) contend();
@@ -94,8 +112,12 @@ static void obey(const char *order, int amount) {
     if (strcmp(order, "child_work") == 0) order_work(amount);
     if (strcmp(order, "brief") == 0) fork_briefly(amount);
     if (strcmp(order, "unshare") == 0) CHECK(unshare(CLONE_VM) == 0);
-    if (strcmp(order, "daemon") == 0) CHECK(daemon(1, 1) == 0);
-    if (strcmp(order, "daemon") == 0) fact("daemon", getpid());
+    if (strcmp(order, "daemon") == 0) become_daemon(amount);
+    if (strcmp(order, "detach") == 0) leave_to_a_child();
+    if (strcmp(order, "user") == 0) CHECK(setuid((uid_t)amount) == 0);
+    if (strcmp(order, "lock") == 0) CHECK(mlockall(MCL_FUTURE | MCL_ONFAULT) == 0);
+    if (strcmp(order, "files") == 0)
+        CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)amount, (rlim_t)amount}) == 0);
     if (strcmp(order, "thread_exit") == 0) pthread_exit(NULL);
     if (strcmp(order, "exit") == 0) exit(0);
 }

@@ -275,6 +275,7 @@ Test(config, a_chosen_rate_is_kept_unless_a_budget_is_chosen_too) {
 Test(config, each_kind_is_chosen_by_its_name) {
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
         sb_config config;
+        if (kind == SB_THREADS) continue; /* only a request has it */
         cr_assert_eq(sb_config_override("profiles", sb_kinds[kind].name), STACKBEAT_OK);
         cr_assert_eq(sb_config_load(&config), STACKBEAT_OK);
         cr_assert_eq(config.profiles, SB_KIND_BIT(kind));

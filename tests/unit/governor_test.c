@@ -53,3 +53,28 @@ Test(governor, does_not_give_up_samples_for_a_cost_that_they_do_not_cause) {
     cr_expect_eq(simulate(&governor, 100, 1, 0.004), 1);
     cr_expect_eq(simulate(&governor, 100, 1, 0.008), 2);
 }
+
+Test(governor, gives_a_row_of_short_windows_no_more_than_a_long_one) {
+    sb_governor governor;
+    sb_governor_init(&governor, ONE_PERCENT, false, (sb_cost_reading){0});
+    for (int window = 0; window < 100; window++) {
+        sb_governor_retune(&governor, 1000, false);
+        sb_governor_update(&governor, governor.last);
+        if (window > 50) cr_expect_eq(governor.slowdown, 8);
+        simulate(&governor, 1, 4, 0.06);
+        sb_governor_retune(&governor, 0, false);
+    }
+    simulate(&governor, 100, 4, 0);
+    sb_governor_retune(&governor, 1000, false);
+    cr_expect_eq(simulate(&governor, 1, 4, 0.009), 1);
+}
+
+Test(governor, refuses_requests_past_their_credit_but_not_for_long) {
+    sb_governor governor;
+    sb_governor_init(&governor, ONE_PERCENT, false, (sb_cost_reading){0});
+    cr_expect_eq(sb_governor_charge(&governor, SB_SECOND, 0), 0);
+    cr_expect_float_eq((double)sb_governor_charge(&governor, 20 * SB_MILLISECOND, 0), 2e9, 1e3);
+    cr_expect_eq(sb_governor_charge(&governor, 0, 3 * SB_SECOND), 3 * SB_SECOND);
+    cr_expect_float_eq((double)sb_governor_charge(&governor, 9 * SB_SECOND, 3 * SB_SECOND), 8e9,
+                       1e3);
+}

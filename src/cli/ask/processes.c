@@ -115,8 +115,7 @@ static int enter_container(int64_t thread) {
     return user >= 0 && setuid((uid_t)user) != 0 ? errno : second_try;
 }
 
-/* As it knows itself, in its container. */
-static int64_t own_id_of(int64_t id) {
+int64_t sb_process_own_id(int64_t id) {
     sb_buffer text = {0};
     for (sb_slice rest = read_about(id, "status", &text); rest.length > 0;) {
         sb_slice line = sb_slice_split(&rest, '\n');
@@ -131,7 +130,7 @@ static int64_t own_id_of(int64_t id) {
 static int connect_within(int64_t id, int64_t thread, sb_file *out) {
     sb_buffer text = {0};
     char prefix[64];
-    sb_format(prefix, sizeof prefix, "@" SB_LOCAL_PREFIX "%" PRId64 ".", own_id_of(id));
+    sb_format(prefix, sizeof prefix, "@" SB_LOCAL_PREFIX "%" PRId64 ".", sb_process_own_id(id));
     const int entry = enter_container(thread);
     int error = ENOENT;
     for (sb_slice rest = read_about(thread, "net/unix", &text); rest.length > 0 && error != 0;) {

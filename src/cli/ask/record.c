@@ -9,6 +9,7 @@
 #include "os/clock.h"
 #include "os/process.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -117,7 +118,13 @@ static bool write_file(const recording *self, sb_kind kind, const char *output) 
     const int error = sb_directory_write(&directory, name, &self->calls[kind].body);
     sb_directory_close(&directory);
     if (error != 0) sb_say("error: cannot write %s%s: %s", parent, name, sb_error_text(error));
-    if (error == 0 && !self->is_quiet) sb_say("wrote %s%s", parent, name);
+    const int64_t child = self->inquiry.service.only_pid;
+    if (error == 0 && child)
+        sb_say("wrote %s%s, which has the whole family; that child's samples have the label "
+               "child_pid=%" PRId64,
+               parent, name, child);
+    else if (error == 0 && !self->is_quiet)
+        sb_say("wrote %s%s", parent, name);
     return error == 0;
 }
 

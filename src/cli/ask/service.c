@@ -17,7 +17,7 @@ static bool find_process(int64_t id, sb_service *out) {
     int64_t head = id;
     while (head && sb_process_has_thread(head, SB_EAR_NAME)) head = sb_process_parent(head);
     out->process_id = head;
-    out->only_pid = head == id ? 0 : id;
+    out->only_pid = head == id ? 0 : sb_process_own_id(id);
     sb_process_line(id, "comm", name, sizeof name);
     sb_format(out->name, sizeof out->name, "%s (%" PRId64 ")", name, id);
     if (sb_process_has_thread(head, SB_SERVER_THREAD)) return true;
@@ -25,6 +25,9 @@ static bool find_process(int64_t id, sb_service *out) {
         sb_say("error: there is no process %" PRId64
                "; \"stackbeat status\" lists those that can be asked",
                id);
+    else if (head != id)
+        sb_say("error: %s cannot be asked, since the parent that answered for it has ended",
+               out->name);
     else if (sb_process_has_thread(id, SB_KEEPER_NAME))
         sb_say("error: %s is profiled, but not listening. Start it with STACKBEAT_LISTEN=local; if "
                "it has that, its log says why",

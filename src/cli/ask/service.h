@@ -17,7 +17,7 @@ typedef struct sb_service {
     const char *socket_path;
     char host[256];
     int port;
-    int64_t only_pid; /* the child that was named, or 0 */
+    int64_t only_pid; /* the child that was named, as its labels have it; or 0 */
     char name[320];   /* for messages */
     char *token;      /* or NULL */
 } sb_service;

@@ -63,24 +63,37 @@ static bool has_token(const char *authorization, const char *token) {
     return is_token(given, sb_slice_of(token));
 }
 
+static struct kept_token {
+    char text[SB_SECRET_SIZE]; /* empty while it is not known */
+    uid_t reader;
+} kept;
+
+/* A file that only the user who started the program can read keeps the value that it had then. */
+bool sb_admission_read_token(const sb_config *config) {
+    static bool has_complained;
+    struct kept_token now = {.reader = geteuid()};
+    char reason[SB_PATH_MAX];
+    const bool is_read = sb_secret_read(config->listen_token, config->listen_token_file, now.text,
+                                        reason, sizeof reason);
+    if (!is_read) now.text[0] = '\0';
+    if (is_read || now.reader == kept.reader) kept = now;
+    const bool is_known = is_read || kept.text[0];
+    if (!is_known && !has_complained)
+        sb_log(SB_LOG_ERROR, "refusing all requests (STACKBEAT_LISTEN_TOKEN_FILE): %s", reason);
+    has_complained = !is_known;
+    return is_known;
+}
+
 sb_response sb_admit_request(const sb_asking *asking, sb_audience audience,
                              const sb_config *config) {
-    static bool has_complained;
     if (audience == SB_LOOPBACK && !is_for_loopback(sb_asking_text(&asking->host)))
         return sb_refusal(403,
                           "on loopback, the Host header must be localhost or a loopback address");
     if (audience == SB_OWN_USER || (!config->listen_token && !config->listen_token_file))
         return (sb_response){0};
-    char token[SB_SECRET_SIZE];
-    char reason[SB_PATH_MAX];
-    const bool is_known = sb_secret_read(config->listen_token, config->listen_token_file, token,
-                                         reason, sizeof reason);
-    if (!is_known && !has_complained)
-        sb_log(SB_LOG_ERROR, "refusing all requests (STACKBEAT_LISTEN_TOKEN_FILE): %s", reason);
-    has_complained = !is_known;
-    if (!is_known)
+    if (!sb_admission_read_token(config))
         return sb_refusal(503, "the file of the token cannot be used; the program's log says why");
-    if (has_token(sb_asking_text(&asking->authorization), token)) return (sb_response){0};
+    if (has_token(sb_asking_text(&asking->authorization), kept.text)) return (sb_response){0};
     return sb_refusal(401, "this needs the token of STACKBEAT_LISTEN_TOKEN, as a bearer token or "
                            "as the password of any user");
 }

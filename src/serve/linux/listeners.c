@@ -1,5 +1,6 @@
 #include "serve/linux/listeners.h"
 
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/random.h"
 #include "config/listen.h"
@@ -123,12 +124,27 @@ static int listen_at_port(sb_listeners *self, const char *address) {
     return error;
 }
 
+/* Returns whether another run of this program has it. */
+static bool take_badge(sb_listeners *self, const char *address) {
+    char name[64];
+    const uint64_t of_program = sb_hash_bytes(0, sb_program_name(), strlen(sb_program_name()));
+    sb_format(name, sizeof name, "@stackbeat-at.%016" PRIx64,
+              sb_hash_bytes(of_program, address, strlen(address)));
+    const sb_unix_address place = sb_unix_address_of(name);
+    return listen_at(&place.place, place.size, &self->badge) == EADDRINUSE;
+}
+
+static void drop_badge(sb_listeners *self) {
+    sb_file_close(self->badge);
+    self->badge = SB_NO_FILE;
+}
+
 static void complain(sb_listeners *self, const sb_server_setup *setup, int error) {
-    const char *advice = error != EADDRINUSE                ? ""
-                         : setup->claim == SB_CLAIMS_ALWAYS ? "; trying again every second"
-                         : setup->claim == SB_CLAIMS_IF_FREE
-                             ? "; if a launcher has it, leave that out with STACKBEAT_PROGRAMS"
-                             : "";
+    const char *advice =
+        error != EADDRINUSE ? ""
+        : self->next_try != SB_NEVER
+            ? "; trying again every second"
+            : "; if another profiled program has it, leave one out with STACKBEAT_PROGRAMS";
     sb_log(self->has_complained               ? SB_LOG_DEBUG
            : setup->claim == SB_CLAIMS_ALWAYS ? SB_LOG_ERROR
                                               : SB_LOG_WARN,
@@ -139,18 +155,26 @@ static void complain(sb_listeners *self, const sb_server_setup *setup, int error
     self->has_complained = true;
 }
 
+/* Waiting for any other program could keep the address from that one's restart. A twin lets go of
+ * its badge a moment before the address. */
+static int64_t plan_next_try(const sb_listeners *self, sb_claim claim, bool has_twin) {
+    const int64_t now = sb_clock_now();
+    if (claim == SB_CLAIMS_ALWAYS)
+        return has_twin || self->has_seen_twin ? now + SLOW_RETRY_GAP : SB_NEVER;
+    if (now >= self->last_try) return SB_NEVER;
+    return claim == SB_CLAIMS_SOON ? now + RETRY_GAP : self->last_try;
+}
+
 static void try_address(sb_listeners *self, const sb_server_setup *setup) {
     const sb_config *config = setup->config;
     sb_slice rest = sb_slice_of(config->listen);
+    const bool has_twin = take_badge(self, config->listen);
     const int error = sb_slice_skip(&rest, SB_LISTEN_UNIX) ? listen_at_path(self, rest.start)
                                                            : listen_at_port(self, config->listen);
-    const int64_t now = sb_clock_now();
-    const bool goes_on = error == EADDRINUSE && now < self->last_try;
-    const bool is_expected = goes_on && setup->claim != SB_CLAIMS_ALWAYS;
-    self->next_try = !goes_on ? SB_NEVER
-                     : setup->claim == SB_CLAIMS_IF_FREE
-                         ? self->last_try
-                         : now + (setup->claim == SB_CLAIMS_SOON ? RETRY_GAP : SLOW_RETRY_GAP);
+    self->next_try = error == EADDRINUSE ? plan_next_try(self, setup->claim, has_twin) : SB_NEVER;
+    self->has_seen_twin = has_twin;
+    const bool is_expected = self->next_try != SB_NEVER && setup->claim != SB_CLAIMS_ALWAYS;
+    if (error != 0) drop_badge(self);
     if (error != 0 && !is_expected) complain(self, setup, error);
     if (error != 0) return;
     sb_log(SB_LOG_INFO, "listening on %s", config->listen);
@@ -163,9 +187,9 @@ static void try_address(sb_listeners *self, const sb_server_setup *setup) {
 
 void sb_listeners_open(sb_listeners *self, const sb_server_setup *setup) {
     *self = (sb_listeners){{SB_NO_FILE, SB_NO_FILE, SB_NO_FILE},
+                           .badge = SB_NO_FILE,
                            .next_try = SB_NEVER,
-                           .last_try = setup->claim == SB_CLAIMS_ALWAYS ? SB_NEVER
-                                                                        : sb_clock_now() + BRIEFLY};
+                           .last_try = sb_clock_now() + BRIEFLY};
     const int error = listen_locally(&self->sockets[SB_LOCAL_SOCKET]);
     if (error != 0)
         sb_log(SB_LOG_ERROR, "cannot listen locally (STACKBEAT_LISTEN): %s", sb_error_text(error));
@@ -189,4 +213,5 @@ void sb_listeners_close(sb_listeners *self) {
         found.st_ino == self->made.st_ino)
         unlink(self->path);
     for (size_t i = 0; i < SB_SOCKET_COUNT; i++) sb_file_close(self->sockets[i]);
+    drop_badge(self);
 }

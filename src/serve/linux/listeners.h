@@ -18,8 +18,9 @@ enum { SB_LOCAL_SOCKET, SB_MAIN_SOCKET, SB_SECOND_SOCKET, SB_SOCKET_COUNT };
 typedef struct sb_listeners {
     sb_file sockets[SB_SOCKET_COUNT];
     sb_audience audience; /* of all but the local one */
+    sb_file badge;        /* tells a later run of this program that we have the address */
     int64_t next_try, last_try;
-    bool has_complained;
+    bool has_seen_twin, has_complained;
     char path[SB_PATH_MAX]; /* of a socket that we have made, or "" */
     struct stat made;
 } sb_listeners;

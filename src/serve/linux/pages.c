@@ -132,6 +132,9 @@ static void print_sampling(page *out, const sb_vitals *vitals) {
     else
         ROW(out, "rate", "%" PRId64 " Hz%s", (SB_SECOND + period / 2) / period,
             vitals->slowdown > 1 ? ", lowered to keep within STACKBEAT_BUDGET" : "");
+    const int64_t achieved = vitals->achieved_hz;
+    if (achieved > 0)
+        ROW(out, "rate achieved", "%" PRId64 " samples for each second of CPU time", achieved);
 }
 
 sb_response sb_page_status(const sb_server_setup *setup) {
@@ -145,7 +148,7 @@ sb_response sb_page_status(const sb_server_setup *setup) {
     ROW(&out, "id", "%" PRId64, sb_process_id());
     print_row(&out, "program", sb_program_name());
     ROW(&out, "profiled for", "%" PRId64 " s", age / SB_SECOND);
-    ROW(&out, "children", "%u", setup->vitals->children);
+    ROW(&out, "children", "%u", setup->count_children());
     print_sampling(&out, setup->vitals);
     show_ratio(cost, SB_SECOND, 3, seconds);
     show_ratio(100 * cost, age, 3, share);
@@ -193,6 +196,6 @@ sb_response sb_page_metrics(const sb_server_setup *setup) {
                 count_queued(setup, &bytes));
     print_count(&out, "queued_bytes", false, "The size of those pushes", bytes);
     print_count(&out, "children", false, "Forked children for which this process answers",
-                setup->vitals->children);
+                setup->count_children());
     return finish(&out, "text/plain; version=0.0.4; charset=utf-8");
 }

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/tasks.h"
 #include "os/clock.h"
+#include "os/limits.h"
 #include "os/process.h"
 #include "serve/linux/admission.h"
 #include "serve/linux/routes.h"
@@ -17,6 +18,7 @@
 #include <unistd.h>
 
 #define MOST_CONNECTIONS 64
+#define LEAST_ROOM 8 /* when descriptors are scarce */
 #define READING_TIME (10 * SB_SECOND)
 #define WRITING_TIME (30 * SB_SECOND)
 /* Closing with bytes unread would reset the connection, and the client could lose the response. */
@@ -51,7 +53,7 @@ static struct server {
     sb_task task;
     atomic_bool is_pausing, turns_away;
     connection *connections[MOST_CONNECTIONS];
-    size_t count;
+    size_t count, room;
     allowance arrivals, questions;
     int64_t rests_until;
 } server;
@@ -103,6 +105,9 @@ static sb_response ask(connection *self, const sb_wish *wish) {
     if (server.turns_away) return sb_refusal(503, "the profiler is stopping");
     if (now < allowed_from(&server.questions))
         return sb_refusal(429, "at most 10 profiles are given in a second");
+    if (now < server.setup.vitals->has_room_from)
+        return sb_refusal(429,
+                          "requests have used up STACKBEAT_BUDGET; there is room again within 5 s");
     SB_FOR_EACH_QUESTION (at, SB_UNASKED) self->question = at;
     if (!self->question)
         return sb_refusal(429, "at most %d profiles are made at once", SB_MOST_QUESTIONS);
@@ -182,8 +187,8 @@ static void make_room(void) {
     if (!weakest) return;
     if (weakest->phase == READING)
         respond(weakest,
-                sb_refusal(503, "there are over %d connections, and this one was the slowest",
-                           MOST_CONNECTIONS));
+                sb_refusal(503, "there are over %zu connections, and this one was the slowest",
+                           server.count));
     end(weakest);
     forget_ended();
 }
@@ -197,7 +202,10 @@ static void accept_one(size_t listener, int64_t now) {
         make_room();
     }
     if (socket < 0) return;
-    if (server.count == MOST_CONNECTIONS) make_room();
+    if (server.count == 0) server.room = MOST_CONNECTIONS;
+    if (sb_file_is_in_the_way(socket, sb_limit_on(SB_OPEN_FILES)))
+        server.room = SB_MIN(server.room, SB_MAX(server.count, LEAST_ROOM));
+    if (server.count >= server.room) make_room();
     connection *added = sb_alloc(1, sizeof *added);
     if (!added) {
         close(socket);
@@ -289,6 +297,7 @@ void sb_server_open(const sb_server_setup *setup) {
                              .task = {.name = SB_SERVER_THREAD, .run = run},
                              .arrivals = {SB_SECOND / 200, 1000, 0},
                              .questions = {SB_SECOND / 10, 50, 0}};
+    sb_admission_read_token(setup->config);
     if (sb_files_are_private()) server.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (server.bell != SB_NO_FILE)
         sb_listeners_open(&server.listeners, setup);
