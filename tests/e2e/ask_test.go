@@ -137,10 +137,11 @@ func TestRealTerminal(t *testing.T) {
 	press(`(?s)\[1 cpu\].*function\n.*keep_busy.*q quit`, commandPath()+" top -d 200ms "+s.pid(), "Enter")
 	press(`thread\n.*<b>\?\[2Jcook`, "t")
 	press(`(?s)\[2 wall\].*napper`, "Tab")
-	press(`\[3 heap\].*\n2.00 MB in use\n.*function\n +2.00 MB .* keep\n`, "t", "3")
+	// The total has a few KB of the C library's too, which are sampled by chance.
+	press(`\[3 heap\].*\n2.0[01] MB in use\n.*function\n +2.00 MB .* keep\n`, "t", "3")
 	press(`caller of keep\n.* obey\n`, "Enter")
 	press(`caller of obey\n.* obeys\n`, "Right")
-	press(`by total\n.*function\n +0 .* 2.00 MB`, "Left", "Left", "s")
+	press(`by total\n.*function\n +0 .* 2.0[01] MB`, "Left", "Left", "s")
 	press(`; paused`, "p")
 	terminal("resize-window", "-x", "40", "-y", "8")
 	press(`^(.*\n){7}Enter callers`, "p")
