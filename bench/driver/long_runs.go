@@ -73,6 +73,25 @@ func journalCost() {
 	wakeUps.print()
 }
 
+func standingBy() {
+	listening := stackbeat().unconfigured().as("standing by", "STACKBEAT_LISTEN=local")
+	memory := newTable("A small host that nobody asks: MB of resident memory added")
+	private := newTable("The part of that which no other process shares")
+	wakeUps := newTable("The same host: wake-ups of stackbeat's threads in a second")
+	for range 5 {
+		bare, asked := nobody.start(built("load"), "idle", "100"), listening.start(built("load"), "idle", "100")
+		wakeUps.add(listening.name, ownRate(2, 7, asked)[0].wakeUps)
+		for name, run := range map[string]*process{nobody.name: bare, listening.name: asked} {
+			memory.add(name, run.megabytes())
+			private.add(name, run.megabytesOf("Anonymous"))
+			run.kill()
+		}
+	}
+	memory.less("none").print()
+	private.less("none").print()
+	wakeUps.print()
+}
+
 func copyModules(count int) string {
 	directory := must(os.MkdirTemp(workDir, ""))
 	for i := range count {

@@ -20,6 +20,7 @@ var measures = []struct {
 	{"fork", forkCost},
 	{"steady", steadyState},
 	{"journal", journalCost},
+	{"listen", standingBy},
 	{"clang", largeHost},
 	{"dwarf", largeDebugInformation},
 	{"scaling", scaling},

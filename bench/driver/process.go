@@ -109,8 +109,10 @@ func field(path, name string) float64 {
 }
 
 // megabytes is the resident memory of a running process, shared pages included.
-func (p *process) megabytes() float64 {
-	return field(fmt.Sprintf("/proc/%d/smaps_rollup", p.Process.Pid), "Rss") * 1024 / 1e6
+func (p *process) megabytes() float64 { return p.megabytesOf("Rss") }
+
+func (p *process) megabytesOf(kind string) float64 {
+	return field(fmt.Sprintf("/proc/%d/smaps_rollup", p.Process.Pid), kind) * 1024 / 1e6
 }
 
 type usage struct{ seconds, wakeUps, threads float64 }

@@ -73,8 +73,9 @@ Test(governor, refuses_requests_past_their_credit_but_not_for_long) {
     sb_governor governor;
     sb_governor_init(&governor, ONE_PERCENT, false, (sb_cost_reading){0});
     cr_expect_eq(sb_governor_charge(&governor, SB_SECOND, 0), 0);
-    cr_expect_float_eq((double)sb_governor_charge(&governor, 20 * SB_MILLISECOND, 0), 2e9, 1e3);
+    const int64_t soon = sb_governor_charge(&governor, 20 * SB_MILLISECOND, 0);
+    cr_expect_float_eq((double)soon, 2e9, 1e3);
     cr_expect_eq(sb_governor_charge(&governor, 0, 3 * SB_SECOND), 3 * SB_SECOND);
-    cr_expect_float_eq((double)sb_governor_charge(&governor, 9 * SB_SECOND, 3 * SB_SECOND), 8e9,
-                       1e3);
+    const int64_t late = sb_governor_charge(&governor, 9 * SB_SECOND, 3 * SB_SECOND);
+    cr_expect_float_eq((double)late, 8e9, 1e3);
 }
