@@ -31,14 +31,14 @@ typedef struct sb_tally {
     sb_intern samples;
     sb_intern children;
     sb_buffer values; /* for each sample */
-    sb_kind kind;
-    int64_t start; /* Unix time */
+    int64_t start;    /* Unix time */
     int64_t duration;
     int64_t period;
     uint64_t stacks_taken;
     /* In a preview of the CPU's: the time that closing it would add under these two markers. */
     int64_t pending_own, pending_unsampled;
     int64_t left_own, left_unsampled; /* in its last: what was too little to enter */
+    sb_kind kind;
     bool overflowed;
     bool is_difference; /* its negative values are meant */
     bool has_reports;   /* the program has made calls of ours for this kind, sampled or not */

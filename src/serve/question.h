@@ -27,8 +27,8 @@ typedef struct sb_wish {
 } sb_wish;
 
 typedef struct sb_question {
-    _Atomic sb_stage stage;
     sb_wish wish;
+    _Atomic sb_stage stage;
     atomic_bool ends_early; /* the server may set this at any stage */
 
     bool is_in_cut;

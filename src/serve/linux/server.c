@@ -140,7 +140,8 @@ static void receive(connection *self) {
         read_request(self, bytes, (size_t)size);
     } else if (size == 0 && self->phase == WAITING && !self->has_hung_up) {
         /* A client that has only closed its own side gets the window as far as it has come. */
-        self->has_hung_up = self->question->ends_early = true;
+        self->has_hung_up = true;
+        self->question->ends_early = true;
         sb_event_notify(server.setup.on_question);
     } else if (size <= 0 || (self->drained += (size_t)size) > SB_LARGEST_BODY) {
         if (self->question) self->question->ends_early = true;
