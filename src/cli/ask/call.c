@@ -11,6 +11,7 @@
 #include <netdb.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #define CONNECT_SECONDS 5

@@ -253,6 +253,12 @@ static int lowest_free_descriptor(void) {
     return descriptor;
 }
 
+/* This backend samples only a thread that it sees running, which on a crowded machine takes time.
+ */
+static void until_seen(void) {
+    while (stackbeat_counter(STACKBEAT_SAMPLES_TAKEN) < 10) seen();
+}
+
 /* The stack ends at a page that cannot be read. */
 static void fiber(void) {
     const size_t size = 65536;
@@ -264,7 +270,7 @@ static void fiber(void) {
     getcontext(&callee);
     callee.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
     callee.uc_link = &caller;
-    makecontext(&callee, seen, 0);
+    makecontext(&callee, until_seen, 0);
     start();
     swapcontext(&caller, &callee);
     nap(50);
