@@ -1,10 +1,11 @@
-/* What the hooks add to a malloc and free that are not sampled, and to a lock that is not
- * contended. The program links the hooks, and reaches the C library's own functions by looking them
- * up there. */
+/* What the hooks add to a malloc and free that are not sampled, to a lock that is not contended,
+ * and to a turn of an event loop. The program links the hooks, and reaches the C library's own
+ * functions by looking them up there. */
 #include "rounds.h"
 #include "stackbeat.h"
 
 #include <dlfcn.h>
+#include <poll.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -15,12 +16,13 @@ typedef struct functions {
     void (*release)(void *);
     int (*lock)(pthread_mutex_t *);
     int (*read_lock)(pthread_rwlock_t *);
+    int (*wait)(struct pollfd *, nfds_t, int);
 } functions;
 
 static functions look_up(void *library) {
     return (functions){dlsym(library, "malloc"), dlsym(library, "free"),
                        dlsym(library, "pthread_mutex_lock"),
-                       dlsym(library, "pthread_rwlock_rdlock")};
+                       dlsym(library, "pthread_rwlock_rdlock"), dlsym(library, "poll")};
 }
 
 static NOINLINE void allocate_and_free(const functions *with) {
@@ -41,6 +43,10 @@ static NOINLINE void read_and_unlock(const functions *with) {
         with->read_lock(&shared);
         pthread_rwlock_unlock(&shared);
     }
+}
+
+static NOINLINE void turn(const functions *with) {
+    for (int call = 0; call < CALLS; call++) with->wait(NULL, 0, 0);
 }
 
 static void compare(const char *title, void (*run)(const functions *)) {
@@ -80,6 +86,12 @@ int main(void) {
     if (stackbeat_start() != STACKBEAT_OK) return EXIT_FAILURE;
     compare("uncontended mutex lock and unlock", lock_and_unlock);
     compare("uncontended rwlock read lock and unlock", read_and_unlock);
+    stackbeat_stop();
+    stackbeat_configure("profiles", "stall");
+    stackbeat_configure("stall_threshold",
+                        "10s"); /* the rounds without the hook are one long turn */
+    if (stackbeat_start() != STACKBEAT_OK) return EXIT_FAILURE;
+    compare("a turn of an event loop, by a poll of nothing", turn);
     stackbeat_stop();
     return unlink(output) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -81,7 +81,8 @@ stackbeat_add_library(stackbeat_static static stackbeat STATIC ${no_hooks})
 
 if(system_has_hooks)
   stackbeat_add_objects(stackbeat_hook_objects
-    host/hooks/present.c host/hooks/next.c host/hooks/malloc.c host/hooks/new.c host/hooks/locks.c)
+    host/hooks/present.c host/hooks/next.c host/hooks/malloc.c host/hooks/new.c host/hooks/locks.c
+    host/hooks/polls.c)
   # Otherwise the compiler reasons about the hooks as if they were the functions that they replace.
   target_compile_options(stackbeat_hook_objects PRIVATE -fno-builtin)
   stackbeat_add_library(stackbeat_hooks hooks stackbeat-hooks SHARED

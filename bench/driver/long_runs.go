@@ -92,6 +92,34 @@ func standingBy() {
 	wakeUps.print()
 }
 
+func timelineCost() {
+	plain := stackbeat().as("without", "STACKBEAT_SYMBOLS=names")
+	both := []profiler{plain, plain.as("with", "STACKBEAT_TIMELINE=on")}
+	handler := newTable("A timeline: µs in the handler, each run's median")
+	for range 15 {
+		for _, p := range both {
+			var times []float64
+			for _, time := range p.probed().run(built("load"), "one_stack", "1").facts("handler") {
+				times = append(times, float64(time)/1000)
+			}
+			handler.add(p.name, median(times))
+		}
+	}
+	handler.print().printRatios("with", "without")
+
+	// One thread at eight times the rate has the samples of eight, on any machine.
+	memory := newTable("A minute of 8 busy threads: MB of resident memory added by a timeline")
+	var runs []*process
+	for _, p := range both {
+		runs = append(runs, p.as("", "STACKBEAT_HZ=792").start(built("load"), "one_stack", "100"))
+	}
+	for i, run := range runs {
+		memory.add(both[i].name, run.sleepUntil(61).megabytes())
+		run.kill()
+	}
+	memory.less("without").print()
+}
+
 func copyModules(count int) string {
 	directory := must(os.MkdirTemp(workDir, ""))
 	for i := range count {

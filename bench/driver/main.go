@@ -21,6 +21,7 @@ var measures = []struct {
 	{"steady", steadyState},
 	{"journal", journalCost},
 	{"listen", standingBy},
+	{"timeline", timelineCost},
 	{"clang", largeHost},
 	{"dwarf", largeDebugInformation},
 	{"scaling", scaling},

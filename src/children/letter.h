@@ -35,7 +35,7 @@ typedef struct sb_place_entry {
     uint64_t line;
 } sb_place_entry;
 
-/* Followed by the frames, and an sb_child_context. */
+/* Followed by the marks, the frames, and an sb_child_context. */
 typedef struct sb_sample_entry {
     sb_values values;
     sb_span span;
@@ -43,4 +43,5 @@ typedef struct sb_sample_entry {
     uint8_t kind, activity;
     uint16_t shares_pool;
     uint32_t depth;
+    uint32_t thread, mark_count;
 } sb_sample_entry;

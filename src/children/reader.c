@@ -113,9 +113,13 @@ static bool read_sample(reader *self, sb_slice body) {
     sb_sample_entry entry;
     sb_frame frames[SB_MAX_DEPTH + 1];
     sb_child_context child;
-    if (!take(&body, &entry, sizeof entry) || entry.kind >= SB_KIND_COUNT ||
-        entry.activity > SB_WAITING || entry.depth == 0 || entry.depth > SB_COUNT_OF(frames) ||
-        !take(&body, frames, entry.depth * sizeof *frames) ||
+    if (!take(&body, &entry, sizeof entry) || entry.mark_count > body.length / sizeof(sb_mark))
+        return false;
+    const sb_mark *marks = (const void *)body.start; /* entries are aligned */
+    body.start += entry.mark_count * sizeof *marks;
+    body.length -= entry.mark_count * sizeof *marks;
+    if (entry.kind >= SB_KIND_COUNT || entry.activity > SB_WAITING || entry.depth == 0 ||
+        entry.depth > SB_COUNT_OF(frames) || !take(&body, frames, entry.depth * sizeof *frames) ||
         !take(&body, &child, offsetof(sb_child_context, text)) ||
         child.text_size > sizeof child.text || !take(&body, child.text, child.text_size))
         return false;
@@ -130,13 +134,16 @@ static bool read_sample(reader *self, sb_slice body) {
     for (size_t i = 0; i < entry.depth; i++) frames[i] = translate(self, frames[i]);
     end_name(entry.thread_name);
     end_name(child.name);
-    sb_child_sample sample = {entry.kind,
-                              .pool = entry.shares_pool ? self->report.pool : 0,
-                              .key = {.activity = entry.activity, .span = entry.span},
-                              .child = &child,
-                              .frames = frames,
-                              .depth = entry.depth,
-                              .values = entry.values};
+    sb_child_sample sample = {
+        entry.kind,
+        .pool = entry.shares_pool ? self->report.pool : 0,
+        .key = {.activity = entry.activity, .thread = entry.thread, .span = entry.span},
+        .child = &child,
+        .frames = frames,
+        .depth = entry.depth,
+        .values = entry.values,
+        .marks = marks,
+        .mark_count = entry.mark_count};
     memcpy(sample.key.thread_name, entry.thread_name, sizeof entry.thread_name);
     if (sb_values_any(&sample.values)) self->visitor->sample(self->visitor->context, &sample);
     return true;

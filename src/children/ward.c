@@ -93,6 +93,8 @@ static bool await_receipt(const sb_letter *letter) {
 }
 
 static void add_tally(sb_letter *letter, const sb_tally *tally) {
+    /* Samples matter more than their times. */
+    const bool has_room_for_marks = tally->timeline.marks.size < box_size / 4;
     letter->report.stacks_taken[tally->kind] = (uint32_t)tally->stacks_taken;
     letter->report.own += tally->left_own;
     letter->report.unexplained += tally->left_unsampled;
@@ -102,6 +104,8 @@ static void add_tally(sb_letter *letter, const sb_tally *tally) {
         const bool is_repeated =
             sample.key.activity == SB_RUNNING && sb_kinds[tally->kind].builds_on;
         sample.frames = sb_tally_frames(tally, sample.key.stack, &sample.depth);
+        if (has_room_for_marks)
+            sample.marks = sb_timeline_of(&tally->timeline, id, &sample.mark_count);
         if (sb_values_any(&sample.values) && !is_repeated && sample.depth > 0)
             sb_letter_add(letter, &sample, sb_tally_child(tally, &sample.key));
     }
@@ -146,7 +150,13 @@ static void add_sample(void *context, const sb_raw_sample *raw) {
         sample.key = sb_tally_key_for(raw->event.thread_name, &raw->context);
         sample.values = (sb_values){{raw->event.count, raw->event.amount}};
     }
-    if (raw->depth == 0) return;
+    /* The event of a timed kind is no sample, and only its book could make one of it. */
+    if (raw->depth == 0 || (!raw->thread && sb_kinds[sample.kind].is_timed)) return;
+    const sb_moment moment = sb_moment_of_sample(raw, raw->thread ? raw->weight.sampled : 0);
+    const sb_mark mark = sb_mark_of(moment.from, moment.to, raw->thread != NULL, &sample.values);
+    sample.key.thread = moment.thread;
+    sample.marks = &mark;
+    sample.mark_count = moment.to != 0;
     self->has_samples = true;
     self->letter.report.stacks_taken[sample.kind]++;
     sb_letter_add(&self->letter, &sample, NULL);

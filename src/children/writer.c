@@ -89,21 +89,26 @@ void sb_letter_add(sb_letter *letter, const sb_child_sample *sample,
     sb_label_text labels[SB_LABELS_PER_SET];
     const size_t count = child ? 0 : sb_labels_read(sample->key.labels, labels);
     const size_t size = child ? child->text_size : text_size(labels, count);
+    const size_t marks_size = sample->mark_count * sizeof(sb_mark);
     const size_t frames_size = sample->depth * sizeof(sb_frame);
-    sb_sample_entry *entry =
-        add_entry(letter, SB_ENTRY_SAMPLE,
-                  sizeof *entry + frames_size + offsetof(sb_child_context, text) + size);
+    sb_sample_entry *entry = add_entry(letter, SB_ENTRY_SAMPLE,
+                                       sizeof *entry + marks_size + frames_size +
+                                           offsetof(sb_child_context, text) + size);
     if (!entry) return;
     *entry = (sb_sample_entry){sample->values,
                                sample->key.span,
                                .kind = (uint8_t)sample->kind,
                                .activity = (uint8_t)sample->key.activity,
                                .shares_pool = sample->pool != 0,
-                               .depth = (uint32_t)sample->depth};
+                               .depth = (uint32_t)sample->depth,
+                               .thread = sample->key.thread,
+                               .mark_count = (uint32_t)sample->mark_count};
     memcpy(entry->thread_name, sample->key.thread_name, sizeof entry->thread_name);
-    memcpy(entry + 1, sample->frames, frames_size);
+    if (marks_size > 0) memcpy(entry + 1, sample->marks, marks_size);
+    char *frames = (char *)(entry + 1) + marks_size;
+    memcpy(frames, sample->frames, frames_size);
 
-    sb_child_context *context = (void *)((char *)(entry + 1) + frames_size);
+    sb_child_context *context = (void *)(frames + frames_size);
     context->process_id = child ? child->process_id : letter->process_id;
     context->text_size = (uint32_t)size;
     memcpy(context->name, child ? child->name : letter->name, sizeof context->name);

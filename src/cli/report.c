@@ -21,6 +21,10 @@ static const char help[] =
     "  --top               A table of the hottest functions; the default\n"
     "  --html              A flame graph page that works offline\n"
     "  --folded            A line for each stack, for other flame graph tools\n"
+    "  --stalls            The longest stalls of a stall profile\n"
+    "  --from TIME         Only from then on: 2.5s after the start, -10s before the end, or "
+    "14:03:07\n"
+    "  --to TIME           Only until then\n"
     "  --type NAME         The sample type, such as cpu, wall, inuse_space or delay\n"
     "  --label KEY=VALUE   Only the samples with this label; may be repeated\n"
     "  --pid NUMBER        Only this process\n"
@@ -33,6 +37,7 @@ static const char help[] =
     "  stackbeat report cpu.pb.gz\n"
     "  stackbeat report -o flame.html profiles/\n"
     "  stackbeat report --type wall --label state=waiting profiles/\n"
+    "  stackbeat report --from 14:03:07 --to 14:03:08 profiles/\n"
     "  stackbeat report --debug-dirs build/ cpu.pb.gz\n";
 
 typedef struct label {
@@ -75,6 +80,15 @@ static bool take_number(sb_arguments *arguments, int64_t least, int64_t *out) {
     return is_valid;
 }
 
+static bool take_time(sb_arguments *arguments, sb_time *out) {
+    const char *text = sb_flag_value(arguments);
+    const bool is_valid = text && sb_time_parse(text, out);
+    if (text && !is_valid)
+        sb_say("error: %.*s=\"%s\" is not valid: expected " SB_TIMES_ACCEPTED,
+               (int)arguments->flag.length, arguments->flag.start, text);
+    return is_valid;
+}
+
 static bool take_directories(request *self, const char *text) {
     const char *list = sb_path_list_parse(text, &self->files.memory);
     if (!list) return sb_say_out_of_memory();
@@ -100,6 +114,8 @@ static bool take_flag(request *self, sb_arguments *arguments) {
         return (value = sb_flag_value(arguments)) && take_label(self, value);
     if (sb_flag_is(arguments, 0, "limit")) return take_number(arguments, 0, &self->view.limit);
     if (sb_flag_is(arguments, 0, "pid")) return take_number(arguments, 1, &self->merge.only_pid);
+    if (sb_flag_is(arguments, 0, "from")) return take_time(arguments, &self->merge.from);
+    if (sb_flag_is(arguments, 0, "to")) return take_time(arguments, &self->merge.to);
     if (sb_namer_problem() &&
         (sb_flag_is(arguments, 0, "debug-dirs") || sb_flag_is(arguments, 0, "debuginfod"))) {
         sb_say("error: cannot name stripped code here: %s", sb_namer_problem());
@@ -116,6 +132,8 @@ static bool take_flag(request *self, sb_arguments *arguments) {
         self->merge.naming.shows_lines = true;
     } else if (sb_switch_is(arguments, 0, "top")) {
         self->view.kind = SB_VIEW_TOP;
+    } else if (sb_switch_is(arguments, 0, "stalls")) {
+        self->view.kind = SB_VIEW_STALLS;
     } else if (sb_switch_is(arguments, 0, "html")) {
         self->view.kind = SB_VIEW_PAGE;
     } else if (sb_switch_is(arguments, 0, "folded")) {
@@ -155,6 +173,8 @@ static int parse(request *self, char **rest) {
     if (self->output) self->output = sb_path_list_parse(self->output, &self->files.memory);
     if (!self->view.kind && self->output) self->view.kind = sb_view_kind_of(self->output);
     if (!self->view.kind) self->view.kind = SB_VIEW_TOP;
+    self->merge.keeps_marks = self->view.kind == SB_VIEW_STALLS;
+    if (self->merge.keeps_marks) self->type = "stall";
     return self->view.title && spares_profiles(self->output) && sb_view_suits_name(self->output)
                ? SB_EXIT_OK
                : SB_EXIT_USAGE;
@@ -188,8 +208,9 @@ static bool choose_type(request *self, const sb_stacks *stacks) {
     for (uint32_t id = 0; id < stacks->types.count; id++)
         sb_format(known + strlen(known), sizeof known - strlen(known), "%s%s", id > 0 ? ", " : "",
                   sb_stacks_type_name(stacks, id));
-    sb_say("error: there is no sample type \"%s\"; these profiles have %s",
-           self->type ? self->type : "", known);
+    sb_say("error: there is no sample type \"%s\"; these profiles have %s%s",
+           self->type ? self->type : "", known,
+           self->merge.keeps_marks ? ". STACKBEAT_PROFILES=stall makes one" : "");
     return false;
 }
 

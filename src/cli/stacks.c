@@ -48,7 +48,8 @@ bool sb_stacks_keep_states(sb_stacks *stacks, const bool *is_kept) {
 }
 
 uint32_t sb_stacks_main_type(const sb_stacks *stacks) {
-    static const char *const preferred[] = {"cpu", "wall", "inuse_space", "alloc_space", "delay"};
+    static const char *const preferred[] = {"cpu",         "wall",  "inuse_space",
+                                            "alloc_space", "delay", "stall"};
     uint32_t empty = SB_NONE;
     for (size_t i = 0; i < SB_COUNT_OF(preferred); i++) {
         const uint32_t id = sb_stacks_find_type(stacks, preferred[i]);
@@ -58,14 +59,22 @@ uint32_t sb_stacks_main_type(const sb_stacks *stacks) {
     return empty != SB_NONE || stacks->types.count == 0 ? empty : stacks->types.count - 1;
 }
 
-static bool has_label(const sb_stacks *stacks, uint32_t set, const char *key, const char *value) {
+static const char *find_label(const sb_stacks *stacks, uint32_t set, const char *key,
+                              const char *value) {
     size_t size = 0;
     const sb_stacks_label *labels = sb_intern_key(&stacks->label_sets, set, &size);
-    for (size_t i = 0; i < size / sizeof *labels; i++)
+    for (size_t i = 0; i < size / sizeof *labels; i++) {
+        const char *found = sb_stacks_string(stacks, labels[i].value);
         if (strcmp(sb_stacks_string(stacks, labels[i].key), key) == 0 &&
-            strcmp(sb_stacks_string(stacks, labels[i].value), value) == 0)
-            return true;
-    return false;
+            (!value || strcmp(found, value) == 0))
+            return found;
+    }
+    return NULL;
+}
+
+const char *sb_stacks_label_value(const sb_stacks *stacks, uint32_t set, const char *key) {
+    const char *found = find_label(stacks, set, key, NULL);
+    return found ? found : "";
 }
 
 uint32_t sb_stacks_keep_labelled(sb_stacks *stacks, const char *key, const char *value) {
@@ -74,7 +83,7 @@ uint32_t sb_stacks_keep_labelled(sb_stacks *stacks, const char *key, const char 
     for (uint32_t id = 0; had_memory && id < stacks->samples.count; id++) {
         const sb_stacks_sample *sample = sb_stacks_sample_at(stacks, id);
         const int64_t weight = *sb_intern_value(&stacks->samples, id);
-        if (!has_label(stacks, sample->labels, key, value)) continue;
+        if (!find_label(stacks, sample->labels, key, value)) continue;
         const uint32_t copy = sb_intern_add(&kept, sample, sizeof *sample);
         had_memory = copy != SB_NONE;
         if (had_memory) *sb_intern_value(&kept, copy) = weight;
@@ -91,4 +100,5 @@ void sb_stacks_free(sb_stacks *stacks) {
     sb_intern_free(&stacks->label_sets);
     sb_intern_free(&stacks->states);
     sb_intern_free(&stacks->samples);
+    sb_buffer_free(&stacks->marks);
 }

@@ -27,6 +27,14 @@ typedef struct sb_stacks_state {
     uint32_t source;
 } sb_stacks_state;
 
+/* A part of a sample's value, and when it arose. The sample may have been filtered out since. */
+typedef struct sb_stacks_mark {
+    int64_t from, to; /* Unix times */
+    int64_t value;
+    sb_stacks_sample sample;
+    uint32_t process_id;
+} sb_stacks_mark;
+
 typedef struct sb_stacks {
     sb_intern strings;
     sb_intern types;      /* each one's value bounds every sum of its samples */
@@ -34,6 +42,8 @@ typedef struct sb_stacks {
     sb_intern label_sets; /* arrays of sb_stacks_label */
     sb_intern samples;    /* a value is negative only in a difference */
     sb_intern states;     /* of sb_stacks_state, until sb_stacks_keep_states */
+    sb_buffer marks;      /* only if they were asked for */
+    int64_t began;        /* the start of the earliest profile, likewise */
 } sb_stacks;
 
 static inline const char *sb_stacks_string(const sb_stacks *stacks, uint32_t id) {
@@ -49,6 +59,9 @@ static inline const sb_stacks_sample *sb_stacks_sample_at(const sb_stacks *stack
     return sb_intern_key(&stacks->samples, id, NULL);
 }
 const uint32_t *sb_stacks_frames(const sb_stacks *stacks, uint32_t id, size_t *depth);
+
+/* "" if the set lacks it. */
+const char *sb_stacks_label_value(const sb_stacks *stacks, uint32_t set, const char *key);
 
 bool sb_type_is_state(const char *name);
 

@@ -60,6 +60,8 @@ typedef struct sb_config {
     int64_t profiles; /* an SB_KIND_BIT for each */
     int64_t heap_rate;
     int64_t lock_rate;
+    int64_t stall_threshold;
+    int64_t timeline;
     int64_t hz;
     int64_t budget; /* millionths of the host's CPU time; 0: none */
     int64_t interval;

@@ -15,7 +15,8 @@ typedef struct sb_waiting_stack {
     sb_walk walk; /* the caller sets its frames and capacity */
     sb_walk_end end;
     sb_context_copy context;
-    int64_t cpu; /* its clock as just read; the engine adds what the reading cost the thread */
+    bool awaits_work; /* as far as its system call tells */
+    int64_t cpu;      /* its clock as just read; the engine adds what the reading cost the thread */
 } sb_waiting_stack;
 
 typedef struct sb_engine {

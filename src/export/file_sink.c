@@ -19,6 +19,7 @@
  * often as keeps to that many bytes a second, so the cost does not grow with it. */
 #define ALWAYS_WRITTEN (128 * SB_KIB)
 #define REWRITING_RATE (64 * SB_KIB)
+#define MARKS_ARE_CHEAPER 2
 
 static struct {
     const sb_config *config;
@@ -171,7 +172,7 @@ static sb_profile *add_to_whole_run(const sb_profile *profile) {
 
 static bool can_wait(const sb_profile *total) {
     const int64_t waited = total->duration - sink.written_duration[total->kind];
-    return sb_profile_memory(total) >
+    return sb_profile_memory(total) + total->timeline.marks.size / MARKS_ARE_CHEAPER >
            ALWAYS_WRITTEN + (uint64_t)(waited / SB_MILLISECOND) * REWRITING_RATE / 1000;
 }
 

@@ -15,6 +15,7 @@
 #define SB_JOURNAL_HEADER_SIZE (24 + 4 * SB_ROUTE_COUNT * SB_JOURNAL_KINDS)
 #define SB_RECORD_HEAD_SIZE 8
 #define SB_CHANGE_SIZE (3 + SB_MAX_VALUES)
+#define SB_JOURNAL_MARK_SIZE 7
 
 typedef struct sb_journal_header {
     uint32_t attempts; /* to export it, that did not come to an end */

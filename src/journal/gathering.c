@@ -92,7 +92,9 @@ static uint32_t with_process_id(sb_replayed *run, uint32_t set) {
 
 static void add_page(sb_profile *to, sb_replayed *run, sb_kind kind, sb_copier *copier,
                      bool omits_pids) {
-    const sb_profile *page = &run->pages[kind];
+    sb_profile *page = &run->pages[kind];
+    sb_timeline_sort(&page->timeline);
+    to->has_times = to->has_times || page->has_times;
     const int64_t end = SB_MAX(to->start + to->duration, page->start + page->duration);
     to->kind = kind;
     to->start = to->start ? SB_MIN(to->start, page->start) : page->start;
@@ -102,7 +104,9 @@ static void add_page(sb_profile *to, sb_replayed *run, sb_kind kind, sb_copier *
     for (uint32_t id = 0; id < page->samples.count; id++) {
         sb_sample sample = *sb_profile_sample(page, id);
         if (!omits_pids) sample.labels = with_process_id(run, sample.labels);
-        sb_profile_add_sample(to, sb_copy_parts(copier, sample), sb_profile_values(page, id));
+        const uint32_t copy =
+            sb_profile_add_sample(to, sb_copy_parts(copier, sample), sb_profile_values(page, id));
+        sb_profile_add_history(to, copy, sb_profile_history(page, id));
     }
     if (to->failed) copier->to->failed = true;
 }

@@ -114,7 +114,8 @@ static void follow_samples(sb_mirror *self, const sb_tally *tally) {
         const sb_values *now = sb_tally_values(tally, id);
         if (memcmp(&was->values, now, sizeof *now) == 0) continue;
         const sb_tally_key *key = sb_tally_key_of(tally, id);
-        if (key->activity == SB_RUNNING) continue; /* it came with the CPU's */
+        if (key->activity == SB_RUNNING && sb_kinds[tally->kind].builds_on)
+            continue; /* it came with the CPU's */
         if (!was->sample.stack) {
             uint32_t *stack = &SB_ITEMS(&page->stacks, uint32_t)[key->stack];
             size_t depth = 0;
@@ -124,6 +125,34 @@ static void follow_samples(sb_mirror *self, const sb_tally *tally) {
             *stack = was->sample.stack;
         }
         follow(self, tally->kind, was, now);
+    }
+}
+
+static void note_mark(sb_mirror *self, sb_kind kind, sb_sample sample, const sb_mark *mark,
+                      int64_t start) {
+    const int64_t entry[SB_JOURNAL_MARK_SIZE] = {
+        sample.stack,          sample.labels, sample.span, mark->from - start,
+        mark->to - mark->from, mark->count,   mark->amount};
+    if (self->kinds >> kind & 1) sb_buffer_append(&self->pages[kind].marks, entry, sizeof entry);
+}
+
+/* Once they have been put in another order, there is no telling which are new. */
+static void follow_marks(sb_mirror *self, const sb_tally *tally) {
+    sb_mirror_page *page = &self->pages[tally->kind];
+    const size_t count = tally->timeline.reorderings ? 0 : sb_timeline_count(&tally->timeline);
+    for (; page->marks_told < count; page->marks_told++) {
+        const sb_mark *mark = &SB_ITEMS(&tally->timeline.marks, sb_mark)[page->marks_told];
+        if (mark->sample >= SB_ITEM_COUNT(&page->samples, sb_mirrored_sample)) continue;
+        const sb_mirrored_sample *of = &SB_ITEMS(&page->samples, sb_mirrored_sample)[mark->sample];
+        if (!of->sample.stack) continue;
+        note_mark(self, tally->kind, of->sample, mark, tally->start);
+        const unsigned others =
+            of->running_labels == SB_NONE ? 0 : kinds_built_on(self, tally->kind);
+        for (sb_kind other = 0; other < SB_KIND_COUNT; other++)
+            if (others >> other & 1)
+                note_mark(self, other,
+                          (sb_sample){of->sample.stack, of->running_labels, of->sample.span}, mark,
+                          tally->start);
     }
 }
 
@@ -149,6 +178,7 @@ bool sb_mirror_update(sb_mirror *self, const sb_tallies *tallies) {
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
         const sb_tally *tally = &tallies->of[kind];
         sb_mirror_page *page = &self->pages[kind];
+        follow_marks(self, tally);
         follow_pending(self, tally, SB_MARKER_PROFILER, &page->own, tally->pending_own);
         follow_pending(self, tally, SB_MARKER_UNSAMPLED, &page->unsampled,
                        tally->pending_unsampled);
@@ -164,6 +194,7 @@ void sb_mirror_clear(sb_mirror *self) {
         sb_buffer_free(&page->stacks);
         sb_buffer_free(&page->samples);
         sb_buffer_free(&page->changes);
+        sb_buffer_free(&page->marks);
     }
     *self = (sb_mirror){.kinds = self->kinds, .omitted = self->omitted};
 }

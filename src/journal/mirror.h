@@ -15,7 +15,8 @@ typedef struct sb_mirror_page {
     sb_buffer stacks;  /* by the tally's ids: those in the dictionary */
     sb_buffer samples; /* by the tally's ids */
     sb_mirrored_sample own, unsampled;
-    sb_buffer changes; /* as a record has them */
+    sb_buffer changes, marks; /* as a record has them */
+    size_t marks_told;
 } sb_mirror_page;
 
 /* How many entries of each table the records have had. */

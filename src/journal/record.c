@@ -138,6 +138,11 @@ bool sb_record_encode(sb_mirror *mirror, const sb_tallies *tallies, const sb_ide
         page->changes = SB_ITEMS(changes, int64_t);
         page->n_changes = SB_ITEM_COUNT(changes, int64_t);
         changes->size = 0;
+        sb_buffer *marks = &mirror->pages[kind].marks;
+        page->has_times = tallies->of[kind].has_times;
+        page->marks = SB_ITEMS(marks, int64_t);
+        page->n_marks = SB_ITEM_COUNT(marks, int64_t);
+        marks->size = 0;
     }
     out->size = 0;
     const bool done =

@@ -50,7 +50,8 @@ static sb_sample rewrite(sb_replayed *interval, sb_sample sample, const uint32_t
 }
 
 static void build(sb_replayed *interval, sb_kind kind, const uint32_t *named, sb_profile *out) {
-    const sb_profile *page = &interval->pages[kind];
+    sb_profile *page = &interval->pages[kind];
+    sb_timeline_sort(&page->timeline);
     sb_profile *dictionary = &interval->dictionary;
     dictionary->kind = kind;
     dictionary->start = page->start;
@@ -58,12 +59,15 @@ static void build(sb_replayed *interval, sb_kind kind, const uint32_t *named, sb
     dictionary->period = page->period;
     sb_copier copier = sb_copier_begin_part(out, dictionary);
     out->stacks_taken = page->stacks_taken;
+    out->has_times = page->has_times;
     for (uint32_t id = 0; id < page->samples.count && !dictionary->failed; id++) {
         sb_values values = *sb_profile_values(page, id);
         for (size_t i = 0; i < SB_MAX_VALUES; i++) values.of[i] = SB_MAX(values.of[i], 0);
-        if (sb_values_any(&values))
-            sb_copy_sample(&copier, rewrite(interval, *sb_profile_sample(page, id), named),
-                           &values);
+        if (!sb_values_any(&values)) continue;
+        const sb_sample sample =
+            sb_copy_parts(&copier, rewrite(interval, *sb_profile_sample(page, id), named));
+        sb_profile_add_history(out, sb_profile_add_sample(out, sample, &values),
+                               sb_profile_history(page, id));
     }
     sb_copier_end(&copier);
     out->failed = out->failed || dictionary->failed;

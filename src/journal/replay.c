@@ -141,7 +141,22 @@ static bool read_contexts(sb_profile *to, const Sb__Journal__Record *record) {
     return true;
 }
 
-static bool read_page(sb_replayed *out, const Sb__Journal__Page *page) {
+static bool read_marks(sb_profile *to, const Sb__Journal__Page *page, int64_t start) {
+    to->has_times = page->has_times;
+    for (size_t at = 0; at + SB_JOURNAL_MARK_SIZE <= page->n_marks; at += SB_JOURNAL_MARK_SIZE) {
+        const int64_t *entry = page->marks + at;
+        const sb_sample sample = {(uint32_t)entry[0], (uint32_t)entry[1], (uint32_t)entry[2]};
+        const uint32_t id = sb_intern_find(&to->samples, &sample, sizeof sample);
+        const uint64_t from = (uint64_t)start + (uint64_t)entry[3];
+        if (id == SB_NONE) return false;
+        sb_timeline_add(&to->timeline,
+                        (sb_mark){(int64_t)from, (int64_t)(from + (uint64_t)entry[4]), entry[6],
+                                  (uint32_t)entry[5], id});
+    }
+    return true;
+}
+
+static bool read_page(sb_replayed *out, const Sb__Journal__Page *page, int64_t start) {
     const sb_profile *ids = &out->dictionary;
     if (page->kind >= SB_KIND_COUNT || page->period <= 0 || page->period > SB_LARGEST_SUM ||
         page->n_changes % SB_CHANGE_SIZE != 0)
@@ -167,7 +182,7 @@ static bool read_page(sb_replayed *out, const Sb__Journal__Page *page) {
             &values);
     }
     if (to->failed) out->dictionary.failed = true;
-    return true;
+    return to->failed || read_marks(to, page, start);
 }
 
 size_t sb_replayed_memory(const sb_replayed *interval) {
@@ -187,7 +202,7 @@ static bool read_record(sb_replayed *out, const Sb__Journal__Record *record) {
         return false;
     out->is_handed_over = record->is_handed_over;
     for (size_t i = 0; i < record->n_pages; i++)
-        if (!read_page(out, record->pages[i])) return false;
+        if (!read_page(out, record->pages[i], record->start_unix_ns)) return false;
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
         out->pages[kind].kind = kind;
         out->pages[kind].start = record->start_unix_ns;

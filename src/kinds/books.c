@@ -35,6 +35,9 @@ SB_AFTER_FORK {
 
 void sb_books_open(sb_books *books, const sb_opening *opening) {
     *books = (sb_books){.engine = opening->engine, .period = opening->rate.period};
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
+        if (opening->config->timeline || (sb_kinds[kind].needs & SB_NEEDS_TIMES))
+            books->with_times |= (unsigned)SB_KIND_BIT(kind);
     sb_books_turn_to(books, opening, 0);
 }
 
@@ -86,6 +89,7 @@ static void drain(sb_books *books) {
 
 int64_t sb_books_update(sb_books *books) {
     int64_t next = SB_NEVER;
+    if (books->open & books->with_times) sb_moments_set_clock();
     FOR_EACH_OPEN (kind, books) {
         const int64_t wanted = book_of[kind]->look ? book_of[kind]->look() : SB_NEVER;
         next = SB_MIN(next, wanted);
@@ -117,6 +121,7 @@ sb_tallies sb_books_preview(const sb_books *books) {
     FOR_EACH_OPEN (kind, books) {
         lent.of[kind] = book_of[kind]->preview(&lent);
         lent.of[kind].kind = kind;
+        lent.of[kind].has_times = books->with_times >> kind & 1;
     }
     return lent;
 }
@@ -126,6 +131,8 @@ sb_tallies sb_books_close_interval(sb_books *books, bool is_last) {
     FOR_EACH_OPEN (kind, books) {
         closed.of[kind] = book_of[kind]->close(&closed, is_last);
         closed.of[kind].kind = kind;
+        closed.of[kind].has_times = books->with_times >> kind & 1;
+        sb_timeline_sort(&closed.of[kind].timeline);
         warn_if_blind(&closed.of[kind]);
     }
     return closed;

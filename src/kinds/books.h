@@ -14,11 +14,11 @@ void sb_books_lack_hooks(sb_kind kind, const char *remedy);
 
 typedef struct sb_books {
     const sb_engine *engine;
-    unsigned open;           /* a bit for each kind */
-    int64_t period;          /* of sampling, at present */
-    int64_t records, events; /* in the last drain: all samples, and those that hooks took */
-    int64_t samples;         /* of running threads, so far */
-    int64_t event_time;      /* CPU time spent on entering the latter, so far */
+    unsigned open, with_times; /* a bit for each kind */
+    int64_t period;            /* of sampling, at present */
+    int64_t records, events;   /* in the last drain: all samples, and those that hooks took */
+    int64_t samples;           /* of running threads, so far */
+    int64_t event_time;        /* CPU time spent on entering the latter, so far */
 } sb_books;
 
 void sb_books_open(sb_books *books, const sb_opening *opening);

@@ -19,7 +19,8 @@ uint32_t sb_key_labels(const sb_tally *tally, const sb_tally_key *key, sb_omissi
                        sb_profile *out) {
     const sb_child_context *child = sb_tally_child(tally, key);
     char process_id[16];
-    sb_label_text texts[SB_LABELS_PER_SET + 4];
+    char thread_id[16];
+    sb_label_text texts[SB_LABELS_PER_SET + 5];
     static const char *const states[] = {
         [SB_RUNNING] = "running", [SB_RUNNABLE] = "runnable", [SB_WAITING] = "waiting"};
     size_t count = 0;
@@ -36,6 +37,10 @@ uint32_t sb_key_labels(const sb_tally *tally, const sb_tally_key *key, sb_omissi
     if (key->thread_name[0] && !omitted.thread_name)
         texts[count++] =
             (sb_label_text){sb_slice_of(SB_THREAD_NAME_LABEL), sb_slice_of(key->thread_name)};
+    if (key->thread && !omitted.thread_id) {
+        sb_format(thread_id, sizeof thread_id, "%" PRIu32, key->thread);
+        texts[count++] = (sb_label_text){sb_slice_of(SB_THREAD_ID_LABEL), sb_slice_of(thread_id)};
+    }
     sb_label labels[SB_COUNT_OF(texts)];
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {

@@ -5,7 +5,7 @@
 
 /* The automatic labels that samples go without. */
 typedef struct sb_omissions {
-    bool thread_name, state, span, child_pid, child_name;
+    bool thread_name, state, span, child_pid, child_name, thread_id;
 } sb_omissions;
 
 /* Adds them to `out`, and returns the set's id. */

@@ -35,6 +35,7 @@ uint32_t sb_tally_add(sb_tally *tally, sb_tally_key key, const sb_frame *frames,
                       sb_values values) {
     const size_t memory = memory_of(tally);
     if (memory >= SB_TALLY_LIMIT / 2) key.span = (sb_span){0};
+    if (memory >= SB_TALLY_LIMIT / 2) key.thread = 0;
     uint32_t id = memory < SB_TALLY_LIMIT ? insert(tally, &key, frames, depth)
                                           : find(tally, &key, frames, depth);
     if (id == SB_NONE && memory >= SB_TALLY_LIMIT) {
@@ -50,11 +51,33 @@ uint32_t sb_tally_add(sb_tally *tally, sb_tally_key key, const sb_frame *frames,
     return id;
 }
 
-uint32_t sb_tally_add_event(sb_tally *tally, const sb_raw_sample *sample) {
+void sb_tally_mark(sb_tally *tally, uint32_t sample, const sb_mark *marks, size_t count) {
+    for (size_t i = 0; sample != SB_NONE && i < count; i++) {
+        sb_mark mark = marks[i];
+        mark.sample = sample;
+        sb_timeline_add(&tally->timeline, mark);
+    }
+}
+
+static uint32_t add_at(sb_tally *tally, sb_tally_key key, const sb_frame *frames, size_t depth,
+                       sb_values values, bool is_timed, sb_moment moment) {
+    key.thread = moment.thread;
+    const uint32_t id = sb_tally_add(tally, key, frames, depth, values);
+    const sb_mark mark = sb_mark_of(moment.from, moment.to, is_timed, &values);
+    sb_tally_mark(tally, id, &mark, 1);
+    return id;
+}
+
+uint32_t sb_tally_add_time(sb_tally *tally, sb_tally_key key, const sb_frame *frames, size_t depth,
+                           int64_t time, sb_moment moment) {
+    return add_at(tally, key, frames, depth, (sb_values){{time}}, true, moment);
+}
+
+uint32_t sb_tally_add_event(sb_tally *tally, const sb_raw_sample *sample, sb_moment moment) {
     const sb_tally_key key = sb_tally_key_for(sample->event.thread_name, &sample->context);
     tally->stacks_taken++;
-    return sb_tally_add(tally, key, sample->frames, sample->depth,
-                        (sb_values){{sample->event.count, sample->event.amount}});
+    return add_at(tally, key, sample->frames, sample->depth,
+                  (sb_values){{sample->event.count, sample->event.amount}}, false, moment);
 }
 
 /* Without room for it, the sample passes for one of our own. */
@@ -70,7 +93,9 @@ uint32_t sb_tally_adopt(sb_tally *tally, const sb_child_sample *sample, sb_value
     sb_tally_key key = sample->key;
     if (memory_of(tally) >= SB_TALLY_LIMIT / 2) sample->child->process_id = 0;
     key.child = add_child(tally, sample->child);
-    return sb_tally_add(tally, key, sample->frames, sample->depth, values);
+    const uint32_t id = sb_tally_add(tally, key, sample->frames, sample->depth, values);
+    sb_tally_mark(tally, id, sample->marks, sample->mark_count);
+    return id;
 }
 
 uint32_t sb_tally_carry(sb_tally *tally, const sb_tally *from, sb_tally_key key, sb_values values) {
@@ -99,5 +124,6 @@ void sb_tally_free(sb_tally *tally) {
     sb_intern_free(&tally->samples);
     sb_intern_free(&tally->children);
     sb_buffer_free(&tally->values);
+    sb_timeline_free(&tally->timeline);
     *tally = (sb_tally){0};
 }

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "kinds/child.h"
-#include "sample/recorder.h"
+#include "kinds/moments.h"
 
-/* Spans and children's process ids are left out from half of this; at all of it, new stacks fold
- * into a marker frame. */
+/* Spans and the ids of children and threads are left out from half of this; at all of it, new
+ * stacks fold into a marker frame. */
 #define SB_TALLY_LIMIT (16 * SB_MIB)
 
 /* The wall profile's `state` label. */
@@ -21,7 +21,8 @@ typedef struct sb_tally_key {
     uint32_t stack;
     stackbeat_labels labels;
     uint32_t activity;
-    uint32_t child; /* one more than its number in the tally; 0 for our own samples */
+    uint32_t child;  /* one more than its number in the tally; 0 for our own samples */
+    uint32_t thread; /* its id, if times are kept */
     sb_span span;
     char thread_name[SB_THREAD_NAME_SIZE]; /* padded with zeros */
 } sb_tally_key;
@@ -30,8 +31,9 @@ typedef struct sb_tally {
     sb_intern stacks;
     sb_intern samples;
     sb_intern children;
-    sb_buffer values; /* for each sample */
-    int64_t start;    /* Unix time */
+    sb_buffer values;     /* for each sample */
+    sb_timeline timeline; /* sorted once the tally is closed */
+    int64_t start;        /* Unix time */
     int64_t duration;
     int64_t period;
     uint64_t stacks_taken;
@@ -39,6 +41,7 @@ typedef struct sb_tally {
     int64_t pending_own, pending_unsampled;
     int64_t left_own, left_unsampled; /* in its last: what was too little to enter */
     sb_kind kind;
+    bool has_times;
     bool overflowed;
     bool is_difference; /* its negative values are meant */
     bool has_reports;   /* the program has made calls of ours for this kind, sampled or not */
@@ -60,6 +63,8 @@ typedef struct sb_child_sample {
     const sb_frame *frames;
     size_t depth;
     sb_values values;
+    const sb_mark *marks; /* whose samples mean nothing */
+    size_t mark_count;
 } sb_child_sample;
 
 SB_SIGNAL_SAFE sb_tally_key sb_tally_key_for(const char *thread_name,
@@ -68,12 +73,17 @@ SB_SIGNAL_SAFE sb_tally_key sb_tally_key_for(const char *thread_name,
  * SB_NONE, having counted it as dropped, if memory ran out. */
 uint32_t sb_tally_add(sb_tally *tally, sb_tally_key key, const sb_frame *frames, size_t depth,
                       sb_values values);
+/* The same for an amount of time, with its place on the timeline. */
+uint32_t sb_tally_add_time(sb_tally *tally, sb_tally_key key, const sb_frame *frames, size_t depth,
+                           int64_t time, sb_moment moment);
 /* The same for a heap or lock sample, whose count and amount are its first two values. */
-uint32_t sb_tally_add_event(sb_tally *tally, const sb_raw_sample *sample);
+uint32_t sb_tally_add_event(sb_tally *tally, const sb_raw_sample *sample, sb_moment moment);
 /* The same for a child's, whose context it may change. */
 uint32_t sb_tally_adopt(sb_tally *tally, const sb_child_sample *sample, sb_values values);
 /* The same for a stack and a key from another tally. */
 uint32_t sb_tally_carry(sb_tally *tally, const sb_tally *from, sb_tally_key key, sb_values values);
+/* Gives these marks to a sample, unless that is SB_NONE. */
+void sb_tally_mark(sb_tally *tally, uint32_t sample, const sb_mark *marks, size_t count);
 /* For a tally that outlasts the interval, once in each. */
 void sb_tally_keep_modules(const sb_tally *tally);
 void sb_tally_free(sb_tally *tally);

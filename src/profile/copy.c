@@ -33,10 +33,12 @@ sb_copier sb_copier_begin_part(sb_profile *part, const sb_profile *whole) {
     part->start = whole->start;
     part->duration = whole->duration;
     part->period = whole->period;
+    part->has_times = whole->has_times;
     return sb_copier_begin(part, whole);
 }
 
 void sb_copier_end(sb_copier *copier) {
+    sb_timeline_sort(&copier->to->timeline);
     sb_buffer_free(&copier->location_ids);
     sb_buffer_free(&copier->scratch);
 }
@@ -93,8 +95,10 @@ static uint32_t copy_labels(sb_copier *copier, uint32_t id) {
     if (!copy) return 0;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        if (copier->drops_child_pids &&
-            strcmp(sb_profile_string(copier->from, source[i].key), SB_CHILD_PID_LABEL) == 0)
+        const char *key = sb_profile_string(copier->from, source[i].key);
+        if (copier->drops_ids &&
+            (strcmp(key, SB_CHILD_PID_LABEL) == 0 ||
+             (copier->from->has_times && strcmp(key, SB_THREAD_ID_LABEL) == 0)))
             continue;
         copy[kept].key = copy_string(copier, source[i].key);
         copy[kept++].value = copy_string(copier, source[i].value);
@@ -109,22 +113,24 @@ sb_sample sb_copy_parts(sb_copier *copier, sb_sample sample) {
     return sample;
 }
 
-void sb_copy_sample(sb_copier *copier, sb_sample sample, const sb_values *values) {
-    sb_profile_add_sample(copier->to, sb_copy_parts(copier, sample), values);
+void sb_copy_sample(sb_copier *copier, sb_sample sample, uint32_t id) {
+    const uint32_t copy = sb_profile_add_sample(copier->to, sb_copy_parts(copier, sample),
+                                                sb_profile_values(copier->from, id));
+    sb_profile_add_history(copier->to, copy, sb_profile_history(copier->from, id));
 }
 
-bool sb_profile_has_child_pids(const sb_profile *profile) {
-    return sb_intern_find(&profile->strings, SB_CHILD_PID_LABEL, strlen(SB_CHILD_PID_LABEL)) !=
-           SB_NONE;
+bool sb_profile_has_ids(const sb_profile *profile) {
+    return profile->has_times || sb_intern_find(&profile->strings, SB_CHILD_PID_LABEL,
+                                                strlen(SB_CHILD_PID_LABEL)) != SB_NONE;
 }
 
 void sb_profile_for_backend(sb_profile *out, const sb_profile *profile, bool bares_nameless) {
     sb_copier copier = sb_copier_begin_part(out, profile);
     copier.bares_nameless = bares_nameless;
-    copier.drops_child_pids = true;
+    copier.drops_ids = true;
     out->stacks_taken = profile->stacks_taken;
     for (uint32_t id = 0; id < profile->samples.count; id++)
-        sb_copy_sample(&copier, *sb_profile_sample(profile, id), sb_profile_values(profile, id));
+        sb_copy_sample(&copier, *sb_profile_sample(profile, id), id);
     sb_copier_end(&copier);
 }
 
@@ -154,6 +160,7 @@ bool sb_profile_accumulate(sb_profile *total, const sb_profile *later, size_t me
     total->stacks_taken += later->stacks_taken;
 
     total->kind = later->kind;
+    total->has_times = total->has_times || later->has_times;
     clear_states(total);
 
     sb_values overflow = {0};
@@ -162,14 +169,15 @@ bool sb_profile_accumulate(sb_profile *total, const sb_profile *later, size_t me
         sb_sample sample = *sb_profile_sample(later, i);
         const sb_values *values = sb_profile_values(later, i);
         const size_t memory = sb_profile_memory(total);
-        copier.drops_child_pids = memory >= memory_limit / 2;
-        if (copier.drops_child_pids) sample.span = 0;
+        copier.drops_ids = memory >= memory_limit / 2;
+        if (copier.drops_ids) sample.span = 0;
         if (memory < memory_limit) {
-            sb_copy_sample(&copier, sample, values);
+            sb_copy_sample(&copier, sample, i);
             continue;
         }
         const uint32_t known = find_sample(&copier, sample);
         sb_values_add(known == SB_NONE ? &overflow : sb_profile_values(total, known), values);
+        sb_profile_add_history(total, known, sb_profile_history(later, i));
     }
     sb_copier_end(&copier);
     if (!sb_values_any(&overflow)) return true;

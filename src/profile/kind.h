@@ -10,6 +10,7 @@
     X(SB_WALL, wall)                                                                               \
     X(SB_HEAP, heap)                                                                               \
     X(SB_LOCK, lock)                                                                               \
+    X(SB_STALL, stall)                                                                             \
     X(SB_THREADS, threads)
 
 #define SB_KIND_CONSTANT(constant, folder) constant,
@@ -44,7 +45,8 @@ enum {
     SB_NEEDS_BLOCKED_STACKS = 2, /* read from outside, however idle the host is */
     SB_NEEDS_HOOKS = 4,
     SB_NEEDS_HOOKS_TO_EXIST = 8, /* since the program has no call to report its events by */
-    SB_NEEDS_ROOM_FOR_BURSTS = 16
+    SB_NEEDS_ROOM_FOR_BURSTS = 16,
+    SB_NEEDS_TIMES = 32 /* with or without STACKBEAT_TIMELINE */
 };
 
 typedef struct sb_kind_info {

@@ -35,6 +35,7 @@ void sb_profile_free(sb_profile *profile) {
     sb_intern *const tables[] = TABLES(profile);
     for (size_t i = 0; i < SB_COUNT_OF(tables); i++) sb_intern_free(tables[i]);
     sb_buffer_free(&profile->values);
+    sb_timeline_free(&profile->timeline);
 }
 
 size_t sb_profile_memory(const sb_profile *profile) {
@@ -81,13 +82,30 @@ uint32_t sb_profile_add_marker(sb_profile *profile, const char *name) {
     return sb_profile_add_location(profile, &location);
 }
 
-void sb_profile_add_sample(sb_profile *profile, sb_sample sample, const sb_values *values) {
+uint32_t sb_profile_add_sample(sb_profile *profile, sb_sample sample, const sb_values *values) {
     if (!sb_buffer_reserve(&profile->values, sizeof *values)) profile->failed = true;
     const uint32_t id = add(profile, &profile->samples, &sample, sizeof sample);
-    if (profile->failed) return;
+    if (profile->failed) return SB_NONE;
     if (id == SB_ITEM_COUNT(&profile->values, sb_values))
         sb_buffer_extend(&profile->values, sizeof *values);
     sb_values_add(sb_profile_values(profile, id), values);
+    return id;
+}
+
+void sb_profile_add_history(sb_profile *profile, uint32_t sample, sb_history history) {
+    for (sb_mark mark;
+         profile->has_times && sample != SB_NONE && sb_history_next(&history, &mark);) {
+        mark.sample = sample;
+        sb_timeline_add(&profile->timeline, mark);
+    }
+}
+
+sb_history sb_profile_history(const sb_profile *profile, uint32_t sample) {
+    sb_history history = {.rest = sb_mark_of(profile->start, profile->start + profile->duration,
+                                             sb_kinds[profile->kind].is_timed,
+                                             sb_profile_values(profile, sample))};
+    history.marks = sb_timeline_of(&profile->timeline, sample, &history.count);
+    return history;
 }
 
 void sb_profile_location(const sb_profile *profile, uint32_t id, sb_location *out) {

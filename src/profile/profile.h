@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "profile/kind.h"
+#include "profile/timeline.h"
 
 #define SB_TRACE_ID_SIZE 16
 #define SB_SPAN_ID_SIZE 8
@@ -62,19 +62,23 @@ typedef struct sb_sample {
 
 /* The label that carries a thread's name. */
 #define SB_THREAD_NAME_LABEL "thread_name"
+/* Only with a timeline, and never in a push. */
+#define SB_THREAD_ID_LABEL "thread_id"
 /* On the samples of a child that has not exported them itself. */
 #define SB_CHILD_PID_LABEL "child_pid"
 #define SB_CHILD_NAME_LABEL "child_name"
 
 typedef struct sb_profile {
     sb_intern strings, mappings, functions, locations, stacks, label_sets, spans;
-    sb_intern samples; /* no entry for "none" */
-    sb_buffer values;  /* for each sample */
+    sb_intern samples;    /* no entry for "none" */
+    sb_buffer values;     /* for each sample */
+    sb_timeline timeline; /* sorted, once the profile is complete */
     sb_kind kind;
     int64_t start; /* Unix time */
     int64_t duration;
     int64_t period;
     uint64_t stacks_taken; /* how many samples the values come from */
+    bool has_times;        /* its samples are added with their marks */
     bool failed;           /* memory ran out; ids given since then may be 0 */
     bool frozen;           /* additions only look up, and give 0 for what is not there */
     bool missed;           /* that happened */
@@ -94,7 +98,10 @@ uint32_t sb_profile_add_labels(sb_profile *profile, const sb_label *labels, size
 uint32_t sb_profile_add_span(sb_profile *profile, const sb_span *span);
 /* A location that has a name but no code. */
 uint32_t sb_profile_add_marker(sb_profile *profile, const char *name);
-void sb_profile_add_sample(sb_profile *profile, sb_sample sample, const sb_values *values);
+/* SB_NONE if memory ran out. */
+uint32_t sb_profile_add_sample(sb_profile *profile, sb_sample sample, const sb_values *values);
+/* Does nothing in a profile without times, or for SB_NONE. */
+void sb_profile_add_history(sb_profile *profile, uint32_t sample, sb_history history);
 
 /* Results are valid until the next addition. */
 static inline const char *sb_profile_string(const sb_profile *profile, uint32_t id) {
@@ -115,6 +122,7 @@ static inline const sb_sample *sb_profile_sample(const sb_profile *profile, uint
 static inline sb_values *sb_profile_values(const sb_profile *profile, uint32_t sample) {
     return &SB_ITEMS(&profile->values, sb_values)[sample];
 }
+sb_history sb_profile_history(const sb_profile *profile, uint32_t sample);
 void sb_profile_location(const sb_profile *profile, uint32_t id, sb_location *out);
 bool sb_profile_is_nameless(const sb_profile *profile, const sb_location *location);
 

@@ -77,6 +77,8 @@ static void secure(void *collector) {
 
 static void end_interval(sb_collector *collector, unsigned ticket, bool is_last) {
     sb_interval *current = &collector->interval;
+    /* Closing sorts the marks, and the journal takes only those that are still in order. */
+    if (collector->books.open & collector->books.with_times) secure(collector);
     sb_tallies tallies = sb_books_close_interval(&collector->books, is_last);
     const int64_t now = sb_clock_now();
     const int64_t length = collector->opening.config->interval;

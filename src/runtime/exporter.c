@@ -125,6 +125,7 @@ static void answer(sb_question *question) {
     const int64_t cpu = sb_own_cpu();
     sb_omissions omitted = exporter.omitted;
     omitted.child_pid = omitted.child_pid || !question->wish.has_details;
+    omitted.thread_id = omitted.thread_id || !question->wish.has_details;
     sb_profile profile;
     sb_resolve_tally(&question->sum, &exporter.symbolizer, omitted, &profile);
     sb_tally_free(&question->sum);
@@ -208,10 +209,12 @@ void sb_exporter_init(const sb_sink_setup *setup) {
     exporter.symbolizer.saves_lines_for_last =
         !config->symbols_are_chosen && sb_address_space_limit() < ADDRESS_SPACE_FOR_LINES;
     exporter.symbolizer.hashes_files = sb_config_hashes_files(config);
-    exporter.omitted = (sb_omissions){
-        sb_label_is_dropped(config, SB_THREAD_NAME_LABEL), sb_label_is_dropped(config, "state"),
-        sb_label_is_dropped(config, "span_id"), sb_label_is_dropped(config, SB_CHILD_PID_LABEL),
-        sb_label_is_dropped(config, SB_CHILD_NAME_LABEL)};
+    exporter.omitted = (sb_omissions){sb_label_is_dropped(config, SB_THREAD_NAME_LABEL),
+                                      sb_label_is_dropped(config, "state"),
+                                      sb_label_is_dropped(config, "span_id"),
+                                      sb_label_is_dropped(config, SB_CHILD_PID_LABEL),
+                                      sb_label_is_dropped(config, SB_CHILD_NAME_LABEL),
+                                      sb_label_is_dropped(config, SB_THREAD_ID_LABEL)};
     for (size_t i = 0; i < SB_ROUTE_COUNT; i++) is_used[i] = sb_sinks[i]->init(setup);
 }
 

@@ -34,6 +34,7 @@ void sb_resolve_tally(const sb_tally *tally, sb_symbolizer *symbolizer, sb_omiss
     out->duration = tally->duration;
     out->period = tally->period;
     out->stacks_taken = tally->stacks_taken;
+    out->has_times = tally->has_times;
     if (!look_up_frames(tally, symbolizer)) out->failed = true;
     if (out->failed) return;
 
@@ -44,7 +45,11 @@ void sb_resolve_tally(const sb_tally *tally, sb_symbolizer *symbolizer, sb_omiss
         sb_sample sample = {.stack = add_stack(tally, key->stack, symbolizer, &copier)};
         sample.labels = sb_key_labels(tally, key, omitted, out);
         if (!omitted.span) sample.span = sb_profile_add_span(out, &key->span);
-        sb_profile_add_sample(out, sample, sb_tally_values(tally, id));
+        const sb_values *values = sb_tally_values(tally, id);
+        sb_history history = {.rest = sb_mark_of(tally->start, tally->start + tally->duration,
+                                                 sb_kinds[tally->kind].is_timed, values)};
+        history.marks = sb_timeline_of(&tally->timeline, id, &history.count);
+        sb_profile_add_history(out, sb_profile_add_sample(out, sample, values), history);
     }
     sb_copier_end(&copier);
 }

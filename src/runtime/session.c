@@ -172,6 +172,7 @@ static stackbeat_status start(bool is_child, int64_t since) {
     sb_collector_init(&collector, &config, is_child);
     sb_exporter_init(&(sb_sink_setup){&config, is_child, sb_is_ward(), stop_at_exit});
     sb_books_arm(NULL);
+    sb_moments_begin(config.timeline);
     if (!sb_recorder_start(buffer_size(), &collector.wake)) {
         sb_log(SB_LOG_ERROR, "cannot start: out of memory");
         return STACKBEAT_ERR_RESOURCES;

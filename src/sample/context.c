@@ -76,6 +76,25 @@ SB_HOT sb_context_copy sb_context_of_self(void) {
     return out;
 }
 
+static sb_span span_in(const sb_context *found, uintptr_t address) {
+    if (found->has_span) return found->span;
+    struct {
+        sb_span span;
+        uint8_t is_valid;
+    } record;
+    const uintptr_t place = sb_tracer_record_of(address - (uintptr_t)&sb_own_context);
+    const bool is_there = place && sb_memory_copy(&record, place, sizeof record) == sizeof record;
+    return is_there && record.is_valid == 1 && has_both_ids(&record.span) ? record.span
+                                                                          : (sb_span){0};
+}
+
+sb_occupation sb_occupation_at(uintptr_t address) {
+    sb_context found;
+    if (!address || sb_memory_copy(&found, address, sizeof found) != sizeof found)
+        return (sb_occupation){0};
+    return (sb_occupation){found.turn_began, span_in(&found, address)};
+}
+
 sb_context_copy sb_context_at(uintptr_t address) {
     sb_context found;
     sb_context_copy out = {0};

@@ -12,6 +12,7 @@ typedef struct sb_context {
     bool is_listed;
     uint8_t signals; /* counted here, where the handler has to look anyway */
     sb_span span;
+    volatile int64_t turn_began; /* of its event loop, while stalls are looked for; or 0 */
 } sb_context;
 
 extern SB_THREAD_LOCAL sb_context sb_own_context SB_HIDDEN;
@@ -23,5 +24,12 @@ typedef struct sb_context_copy {
 
 /* The calling thread's. Without a span of its own it has that of a tracer in the process. */
 SB_SIGNAL_SAFE sb_context_copy sb_context_of_self(void);
+/* What another thread is at, by the address of its sb_own_context. If it is running the span may be
+ * torn. */
+typedef struct sb_occupation {
+    int64_t turn_began;
+    sb_span span;
+} sb_occupation;
+sb_occupation sb_occupation_at(uintptr_t address);
 /* Another thread's, by the address of its sb_own_context, or 0. Sound only while it is stopped. */
 sb_context_copy sb_context_at(uintptr_t address);

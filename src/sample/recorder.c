@@ -19,8 +19,8 @@
 /* Followed by the frames and, for an unfinished walk, by its cursor and a copy of the stack. */
 typedef struct record {
     sb_raw_sample sample;
-    uint8_t end;  /* an sb_walk_end */
-    int64_t time; /* 0 unless a frame may be in generated code, whose name depends on it */
+    uint8_t end;           /* an sb_walk_end */
+    bool may_be_generated; /* code, whose names depend on the sample's time */
     sb_frame frames[];
 } record;
 
@@ -34,6 +34,7 @@ SB_HOT_DATA static atomic_uint workspaces_used;
 
 SB_HOT_DATA static _Atomic(sb_ring *) ring;
 SB_HOT_DATA static atomic_bool awaits_news;
+SB_HOT_DATA atomic_uint sb_recorder_stamps;
 static sb_event *wake_event;
 
 SB_SIGNAL_SAFE SB_HOT static struct workspace *take_workspace(void) {
@@ -89,7 +90,8 @@ SB_SIGNAL_SAFE SB_HOT static bool push(sb_ring *to, const sb_raw_sample *sample,
     out->sample = *sample;
     out->sample.depth = walk->depth;
     out->end = (uint8_t)end;
-    out->time = walk->has_generated_code || end == SB_WALK_UNKNOWN_CODE ? sb_clock_now() : 0;
+    out->may_be_generated = walk->has_generated_code || end == SB_WALK_UNKNOWN_CODE;
+    if (out->may_be_generated || sb_recorder_stamps) out->sample.time = sb_clock_now();
     /* Volatile, or it would become a call to memcpy, whose code is not at hand. */
     volatile sb_frame *frames = out->frames;
     for (size_t i = 0; i < walk->depth; i++) frames[i] = walk->frames[i];
@@ -168,6 +170,7 @@ SB_HOT void sb_record(sb_thread *thread, sb_weight weight, sb_walk *walk) {
 SB_NOINLINE bool sb_record_here(const sb_event_sample *event, uintptr_t caller) {
     sb_raw_sample sample = {.event = *event, .context = sb_context_of_self()};
     sb_thread_own_name(sample.event.thread_name);
+    if (sb_recorder_stamps) sample.thread_id = (uint32_t)sb_thread_self();
     sb_walk walk = {.cursor.registers.known = SB_PRESERVED_REGISTERS};
     SB_STORE_REGISTERS(walk.cursor.registers.value);
     return record_sample(&sample, &walk, caller);
@@ -242,7 +245,8 @@ static void finish(const drain *to, const record *in, sb_frame frames[SB_MAX_DEP
         end = sb_walk_finish(&walk);
     }
     /* CPU time spent in our hooks is really spent, so there they show. */
-    sb_finish_frames(&walk, end, !sample.thread, in->time);
+    sb_finish_frames(&walk, end, !sample.thread, in->may_be_generated ? sample.time : 0);
+    if (sample.thread) sample.thread_id = (uint32_t)sample.thread->id;
     sample.frames = frames;
     sample.depth = walk.depth;
     to->visit(to->context, &sample);
@@ -263,8 +267,8 @@ static void deliver(void *context, void *stored) {
 static bool show(void *context, const void *stored) {
     static sb_frame frames[SB_MAX_DEPTH + 1]; /* the caller may be on a tiny stack */
     const record *in = stored;
-    if (in->time == 0) finish(context, in, frames);
-    return in->time == 0;
+    if (!in->may_be_generated) finish(context, in, frames);
+    return !in->may_be_generated;
 }
 
 bool sb_recorder_peek(sb_sample_visitor *visit, void *context) {

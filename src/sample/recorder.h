@@ -34,9 +34,14 @@ typedef struct sb_raw_sample {
         sb_event_sample event;
     };
     sb_context_copy context;
+    uint32_t thread_id; /* these two may be 0 unless sb_recorder_stamps is set */
+    int64_t time;
     const sb_frame *frames; /* leaf first, ending in a marker if the walk stopped early */
     size_t depth;
 } sb_raw_sample;
+
+/* How many want each sample's time and thread. */
+extern atomic_uint sb_recorder_stamps SB_HIDDEN;
 
 /* `wake` is notified when the collector should drain without delay. */
 bool sb_recorder_start(size_t buffer_size, sb_event *wake);

@@ -59,6 +59,7 @@ typedef struct sb_thread {
         uint32_t first_sample; /* in the tally of `first_sample_interval` */
         uint64_t first_sample_interval;
         struct sb_wall_state *wall;
+        struct sb_watch *stall;
     } account;
 } sb_thread;
 

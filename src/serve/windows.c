@@ -23,6 +23,7 @@ static void add_sample(sb_tally *to, const sb_tally *from, uint32_t id, addition
                            : 0;
     if (memcmp(&values, &(sb_values){0}, sizeof values) == 0) return;
     if (how.is_for_ever) sample.key.span = (sb_span){0};
+    if (how.is_for_ever) sample.key.thread = 0;
     if (!how.is_for_ever || !sample.key.child) {
         sb_tally_carry(to, from, sample.key, values);
         return;

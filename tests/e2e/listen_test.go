@@ -277,7 +277,7 @@ func TestTheIndexListsEveryPathAsText(t *testing.T) {
 	for _, each := range commands {
 		s.profile(each[1] + "?seconds=0.01")
 	}
-	if len(commands) != 6 {
+	if len(commands) != 7 {
 		t.Error(page)
 	}
 }

@@ -19,7 +19,13 @@ func attributes(dictionary pprofile.ProfilesDictionary, indices pcommon.Int32Sli
 }
 
 func decodeOTLPSample(t *testing.T, dictionary pprofile.ProfilesDictionary, from pprofile.Sample, scale int64) sample {
-	to := sample{labels: attributes(dictionary, from.AttributeIndices()), value: from.Values().At(0) * scale}
+	to := sample{labels: attributes(dictionary, from.AttributeIndices())}
+	for _, value := range from.Values().All() {
+		to.value += value * scale
+	}
+	if from.Values().Len() == 0 {
+		to.value = int64(from.TimestampsUnixNano().Len()) * scale
+	}
 	if link := dictionary.LinkTable().At(int(from.LinkIndex())); !link.SpanID().IsEmpty() {
 		to.labels["trace_id"], to.labels["span_id"] = link.TraceID().String(), link.SpanID().String()
 	}
@@ -62,6 +68,13 @@ func decodeOTLP(t *testing.T, body []byte) (out []delivery) {
 			got := delivery{series: series, start: int64(one.Time()), types: []string{shape}}
 			for _, from := range one.Samples().All() {
 				got.samples = append(got.samples, decodeOTLPSample(t, dictionary, from, scale))
+				got.timestamps += from.TimestampsUnixNano().Len()
+				got.mostValues = max(got.mostValues, from.Values().Len())
+				for _, at := range from.TimestampsUnixNano().All() {
+					if from.Values().Len() == 0 && at-uint64(one.Time()) >= one.DurationNano() {
+						t.Errorf("the time %d is outside the profile", at)
+					}
+				}
 			}
 			out = append(out, got)
 		}

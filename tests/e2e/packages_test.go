@@ -136,7 +136,8 @@ func TestPackageExportsOnlyWhatIsMeant(t *testing.T) {
 		__register_frame __deregister_frame Agent_OnLoad `
 	const hooked = `malloc calloc realloc free posix_memalign aligned_alloc memalign valloc pvalloc
 		pthread_mutex_lock pthread_mutex_timedlock pthread_mutex_clocklock pthread_rwlock_rdlock pthread_rwlock_wrlock
-		pthread_rwlock_timedrdlock pthread_rwlock_timedwrlock pthread_rwlock_clockrdlock pthread_rwlock_clockwrlock`
+		pthread_rwlock_timedrdlock pthread_rwlock_timedwrlock pthread_rwlock_clockrdlock pthread_rwlock_clockwrlock
+		epoll_wait epoll_pwait epoll_pwait2 poll ppoll select pselect __poll_chk __ppoll_chk`
 	var api []string
 	for _, found := range regexp.MustCompile(`(?m)^STACKBEAT_API .*?(stackbeat_\w+)\(`).FindAllStringSubmatch(readSource(checkout+"/include/stackbeat.h"), -1) {
 		api = append(api, found[1])

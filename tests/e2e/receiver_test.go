@@ -33,6 +33,8 @@ type delivery struct {
 	start   int64
 	samples samples
 	types   []string // as the backends spell them
+
+	timestamps, mostValues int // in OTLP
 }
 
 // A fault answers a request in place of the receiver, or returns false to let it through.

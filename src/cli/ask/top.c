@@ -21,11 +21,11 @@ static const char help[] =
     "When the output is not a terminal, it prints one update as plain text and ends.\n"
     "\n"
     "  -d, --duration TIME   Between updates [1s]\n"
-    "  --profiles WORD       To begin with: cpu, wall, heap or lock [cpu]\n"
+    "  --profiles WORD       To begin with: cpu, wall, heap, lock or stall [cpu]\n"
     "  --hz NUMBER           Samples per second and thread, up to 1000\n"
     "\n"
     "Keys: up and down choose a function, Enter or right shows its callers, and left goes back.\n"
-    "t shows threads, s sorts by self or total, Tab or 1 to 5 switch the type, p pauses, q quits.\n"
+    "t shows threads, s sorts by self or total, Tab or 1 to 6 switch the type, p pauses, q quits.\n"
     "\n" SB_SERVICE_HELP "\n"
     "Examples:\n"
     "  stackbeat top 4321\n"
@@ -39,7 +39,8 @@ static const struct mode {
              {"wall", SB_WALL, 1},
              {"heap", SB_HEAP, SB_LIVE_BYTES},
              {"allocs", SB_HEAP, SB_ALLOCATED_BYTES},
-             {"lock", SB_LOCK, 1}};
+             {"lock", SB_LOCK, 1},
+             {"stall", SB_STALL, 1}};
 
 typedef struct top {
     sb_inquiry inquiry;

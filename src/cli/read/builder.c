@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/read/units.h"
+#include "profile/profile.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -92,18 +93,20 @@ bool sb_builder_begin_profile(sb_builder *builder, int64_t pid, int64_t began, i
     if (pid != 0) reading->pid = pid;
     if (reading->only_pid && reading->pid != reading->only_pid && !may_have_children(builder))
         return false;
-    if (began <= 0 || duration < 0 || duration > INT64_MAX - began) return true;
+    if (began <= 0 || duration < 0 || duration > SB_LATEST_MARK - began)
+        return !reading->skips_samples;
     reading->began = reading->began ? SB_MIN(reading->began, began) : began;
     reading->ended = SB_MAX(reading->ended, began + duration);
-    return true;
+    return !reading->skips_samples;
 }
 
 sb_column sb_builder_column(sb_builder *builder, const char *name, const char *unit,
                             const char *period_name) {
     sb_column column = {SB_NONE, 1, sb_type_is_state(name)};
     if (column.is_state && builder->reading->skips_state) return column;
-    /* CPU and wall profiles both have "samples", which must not be added up. */
+    /* CPU, wall and stall profiles all have "samples", which must not be added up. */
     if (strcmp(name, "samples") == 0 && strcmp(period_name, "wall") == 0) name = "wall_samples";
+    if (strcmp(name, "samples") == 0 && strcmp(period_name, "stall") == 0) name = "stall_samples";
     sb_stacks_type type;
     type.name = sb_builder_text(builder, name);
     type.unit = sb_builder_text(builder, sb_unit_base(unit, &column.scale));
@@ -190,12 +193,13 @@ static int64_t process_of_sample(const sb_builder *builder) {
     return builder->reading->pid;
 }
 
-void sb_builder_value(sb_builder *builder, sb_column column, int64_t value) {
+/* Returns whether it has been added. */
+static bool add_value(sb_builder *builder, sb_column column, int64_t value) {
     sb_stacks *stacks = builder->stacks;
     const int64_t only_pid = builder->reading->only_pid;
     if (column.type == SB_NONE || value == 0 || builder->problem ||
         (only_pid && process_of_sample(builder) != only_pid))
-        return;
+        return false;
     if (!builder->has_value) {
         if (builder->frames.size == 0) add_frame(builder, SB_NONE);
         builder->sample.stack =
@@ -213,10 +217,43 @@ void sb_builder_value(sb_builder *builder, sb_column column, int64_t value) {
     sb_intern *table = column.is_state ? &stacks->states : &stacks->samples;
     const uint32_t id =
         intern(builder, table, &state, column.is_state ? sizeof state : sizeof state.sample);
-    if (id == SB_NONE) return;
+    if (id == SB_NONE) return false;
     *sb_intern_value(table, id) += value * column.scale;
     *bound += llabs(value) * column.scale;
     builder->reading->has_state = builder->reading->has_state || column.is_state;
+    return true;
+}
+
+void sb_builder_value(sb_builder *builder, sb_column column, int64_t value) {
+    if (add_value(builder, column, value) && !column.is_state) builder->reading->has_untimed = true;
+}
+
+/* Rounds so that the parts on both sides of a cut add up. */
+static int64_t part_before(int64_t cut, int64_t value, int64_t from, int64_t to) {
+    if (cut <= from || cut >= to) return cut <= from ? 0 : value;
+    return (int64_t)((double)(cut - from) / (double)(to - from) * (double)value);
+}
+
+void sb_builder_value_at(sb_builder *builder, sb_column column, int64_t value, int64_t from,
+                         int64_t length) {
+    sb_reading *reading = builder->reading;
+    if (!sb_builder_require(builder,
+                            value >= 0 && value <= SB_LATEST_MARK && from > 0 && length >= 0 &&
+                                length <= SB_LATEST_MARK - from,
+                            "is damaged: it has impossible times"))
+        return;
+    reading->has_timed = true;
+    int64_t to = from + length;
+    if (reading->to) {
+        value =
+            part_before(reading->to, value, from, to) - part_before(reading->from, value, from, to);
+        from = SB_MAX(from, reading->from);
+        to = SB_MIN(to, reading->to);
+    }
+    if (!add_value(builder, column, value) || !reading->keeps_marks) return;
+    const sb_stacks_mark mark = {from, to, value * column.scale, builder->sample,
+                                 (uint32_t)process_of_sample(builder)};
+    append(builder, &builder->stacks->marks, &mark, sizeof mark);
 }
 
 void sb_builder_free(sb_builder *builder) {

@@ -50,6 +50,13 @@ uint32_t sb_builder_text(sb_builder *builder, const char *text);
 /* Notes whose profile follows, if `pid` is not 0, and its times. False if it is to be left out. */
 bool sb_builder_begin_profile(sb_builder *builder, int64_t pid, int64_t began, int64_t duration);
 
+/* Notes that a sample has this time. */
+static inline void sb_builder_note_time(sb_builder *builder, uint64_t time) {
+    sb_reading *reading = builder->reading;
+    if (time < (uint64_t)reading->began)
+        reading->lead = SB_MAX(reading->lead, reading->began - (int64_t)time);
+}
+
 typedef struct sb_column {
     uint32_t type; /* SB_NONE for one that is left out */
     int64_t scale;
@@ -71,6 +78,12 @@ void sb_builder_frame(sb_builder *builder, int64_t name, int64_t file, int64_t l
 bool sb_builder_place(sb_builder *builder, const sb_code_place *place, bool has_own_frames);
 void sb_builder_label(sb_builder *builder, uint32_t key, uint32_t value);
 void sb_builder_value(sb_builder *builder, sb_column column, int64_t value);
+/* In place of that, for each part of the value, if the column wants times. */
+void sb_builder_value_at(sb_builder *builder, sb_column column, int64_t value, int64_t from,
+                         int64_t length);
+static inline bool sb_builder_wants_times(const sb_builder *builder, sb_column column) {
+    return !column.is_state && (builder->reading->to || builder->reading->keeps_marks);
+}
 
 void sb_builder_free(sb_builder *builder);
 

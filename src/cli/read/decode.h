@@ -16,12 +16,17 @@ typedef struct sb_reading {
     bool skips_state; /* leaves out the types that are a state, such as inuse_space */
     int64_t only_pid; /* leaves out every other process; 0 for none */
     sb_naming naming;
+    int64_t from, to; /* Unix times; what is known to lie outside is left out, unless `to` is 0 */
+    bool keeps_marks;
+    bool skips_samples; /* for its times alone */
 
     /* What it finds. Each is 0 if the file does not say. */
     int64_t pid;          /* may be given, from the file's name */
     int64_t began, ended; /* Unix times */
+    int64_t lead;         /* with `skips_samples`: how long before that a stall has begun */
     bool has_state;
-    bool is_foreign; /* it is in no format that we read, and nothing was added */
+    bool has_timed, has_untimed; /* samples, if there was a need to look */
+    bool is_foreign;             /* it is in no format that we read, and nothing was added */
 } sb_reading;
 
 /* Appends what a gzip stream holds. NULL, or what completes "FILE ...". */

@@ -10,8 +10,8 @@
 #include <string.h>
 
 static void add(sb_files *files, const char *directory, const char *name, bool may_be_foreign) {
-    const sb_input input = {
-        sb_arena_format(&files->memory, "%s%s", directory, name), may_be_foreign, {0}};
+    const sb_input input = {sb_arena_format(&files->memory, "%s%s", directory, name),
+                            .may_be_foreign = may_be_foreign};
     const bool is_journal = sb_ends_with(name, SB_JOURNAL_SUFFIX);
     if (!input.path ||
         !sb_buffer_append(is_journal ? &files->journals : &files->inputs, &input, sizeof input))

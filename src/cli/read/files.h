@@ -11,7 +11,8 @@ typedef struct sb_input {
     const char *path;
     bool may_be_foreign; /* it was found by an ending that other tools use too, or is a journal that
                             was found */
-    sb_slice contents;   /* of a profile that was made from a journal, and is in no file */
+    sb_slice contents;   /* of a profile that was made from a journal, or has come from a pipe */
+    int64_t began, ended, lead; /* once they are needed; 0 if it does not say */
 } sb_input;
 
 typedef struct sb_files {

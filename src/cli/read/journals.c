@@ -15,7 +15,7 @@ static bool add_profile(void *context, sb_route route, const sb_offer *offer) {
     char name[SB_FILE_NAME_SIZE];
     sb_output_interval_name(offer->profile, offer->identity, false, name);
     sb_buffer bytes = {0};
-    sb_input input = {sb_arena_format(&files->memory, "%s", name), false, {0}};
+    sb_input input = {sb_arena_format(&files->memory, "%s", name), .may_be_foreign = false};
     if (sb_encode_for_file(offer->profile, offer->identity, SB_FORMAT_PPROF, &bytes))
         input.contents =
             (sb_slice){sb_arena_text(&files->memory, (char *)bytes.data, bytes.size), bytes.size};

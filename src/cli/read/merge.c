@@ -51,13 +51,75 @@ static int read_all(const char *path, sb_buffer *out) {
     return error;
 }
 
+static int read_input(const sb_input *input, sb_buffer *out) {
+    if (!input->contents.start) return read_all(input->path, out);
+    return sb_buffer_append(out, input->contents.start, input->contents.length) ? 0 : ENOMEM;
+}
+
+/* What is wrong with a file is told when its samples are read. */
+static void find_times(sb_files *files, sb_input *input) {
+    sb_buffer bytes = {0};
+    sb_stacks none = {0};
+    sb_reading reading = {.skips_samples = true};
+    if (read_input(input, &bytes) == 0) sb_read_profile(&none, &bytes, &reading);
+    if (!input->contents.start && bytes.size > 0 &&
+        (strcmp(input->path, SB_STANDARD_INPUT) == 0 ||
+         sb_path_kind_of(input->path) != SB_PATH_FILE))
+        input->contents =
+            (sb_slice){sb_arena_text(&files->memory, (char *)bytes.data, bytes.size), bytes.size};
+    input->began = reading.began;
+    input->ended = reading.ended;
+    input->lead = reading.lead;
+    sb_stacks_free(&none);
+    sb_buffer_free(&bytes);
+}
+
+static bool is_within(const sb_input *input, const sb_reading *range) {
+    return !range->to || !input->began ||
+           (input->began - input->lead < range->to &&
+            (input->ended > range->from || input->began >= range->from));
+}
+
+static bool find_range(sb_files *files, const sb_merge *merge, sb_reading *out, int64_t *began) {
+    sb_input *inputs = SB_ITEMS(&files->inputs, sb_input);
+    int64_t ended = 0;
+    for (sb_input *at = inputs; at < inputs + sb_files_count(files); at++) {
+        find_times(files, at);
+        if (at->began) *began = *began ? SB_MIN(*began, at->began) : at->began;
+        ended = SB_MAX(ended, at->ended);
+    }
+    if (!ended || (!merge->from.base && !merge->to.base)) return true;
+    out->from = sb_time_resolve(merge->from, *began, ended, 0);
+    out->to = SB_MAX(sb_time_resolve(merge->to, *began, ended, INT64_MAX), 1);
+    for (size_t i = 0; out->from < out->to && i < sb_files_count(files); i++)
+        if (inputs[i].began && is_within(&inputs[i], out)) return true;
+    char first[SB_TIME_SIZE];
+    char last[SB_TIME_SIZE];
+    sb_time_show(*began, first);
+    sb_time_show(ended, last);
+    sb_say("error: %s; the profiles are from %s to %s, which is %.3f s",
+           out->from < out->to ? "no profile has any of that time" : "--to is not after --from",
+           first, last, (double)(ended - *began) / SB_SECOND);
+    return false;
+}
+
+typedef struct uncut {
+    size_t files;
+    bool has_later_state;
+} uncut;
+
+static void note_uncut(const sb_input *input, const sb_reading *reading, uncut *out) {
+    const bool sticks_out =
+        !input->began || input->began < reading->from || input->ended > reading->to;
+    out->files += sticks_out && reading->has_untimed;
+    out->has_later_state =
+        out->has_later_state || (reading->has_state && input->ended > reading->to);
+}
+
 static bool merge_file(const sb_input *input, sb_reading *reading, sb_stacks *out) {
     const char *name = strcmp(input->path, SB_STANDARD_INPUT) == 0 ? "standard input" : input->path;
     sb_buffer bytes = {0};
-    int error = input->contents.start ? 0 : read_all(input->path, &bytes);
-    if (input->contents.start &&
-        !sb_buffer_append(&bytes, input->contents.start, input->contents.length))
-        error = ENOMEM;
+    const int error = read_input(input, &bytes);
     const char *problem = error == 0 ? sb_read_profile(out, &bytes, reading) : NULL;
     const bool is_skipped =
         problem && input->may_be_foreign && (reading->is_foreign || bytes.size == 0);
@@ -90,19 +152,33 @@ bool sb_files_merge(sb_files *files, sb_merge *merge, sb_stacks *out) {
     if (files->skipped > 0)
         sb_say("skipped %zu file%s not named *.pb.gz, *.pprof, *.prof or *.pb", files->skipped,
                files->skipped == 1 ? "" : "s");
+    sb_reading all = {
+        .only_pid = merge->only_pid, .naming = merge->naming, .keeps_marks = merge->keeps_marks};
+    const bool cuts = merge->from.base || merge->to.base;
+    if ((cuts || merge->keeps_marks) && !find_range(files, merge, &all, &out->began)) return false;
+    uncut left = {0};
     sb_lives lives = {0};
     sb_intern places = {0};
     bool is_read = true;
     for (size_t i = count; is_read && i-- > 0;) {
-        if (is_superseded(&inputs[i], inputs + count) || is_repeated(&places, inputs[i].path))
+        if (is_superseded(&inputs[i], inputs + count) || is_repeated(&places, inputs[i].path) ||
+            !is_within(&inputs[i], &all))
             continue;
-        sb_reading reading = {.only_pid = merge->only_pid, .naming = merge->naming};
+        sb_reading reading = all;
         is_read =
             (sb_lives_begin_file(&lives, inputs[i].path, &reading) || sb_say_out_of_memory()) &&
             merge_file(&inputs[i], &reading, out);
         if (is_read) sb_lives_end_file(&lives, &reading);
+        if (cuts) note_uncut(&inputs[i], &reading, &left);
     }
     is_read = is_read && (sb_lives_choose(&lives, out) || sb_say_out_of_memory());
+    if (is_read && left.files > 0)
+        sb_say("%zu file%s no times for samples, and so count%s whole, though partly outside the "
+               "range; STACKBEAT_TIMELINE=on keeps the times",
+               left.files, left.files == 1 ? " has" : "s have", left.files == 1 ? "s" : "");
+    if (left.has_later_state)
+        sb_format(merge->caveat, sizeof merge->caveat,
+                  "memory in use is that at the end of a file, which is after --to");
     describe_choice(&lives, merge);
     sb_lives_free(&lives);
     sb_intern_free(&places);

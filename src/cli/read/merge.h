@@ -3,11 +3,14 @@
 
 #include "cli/read/decode.h"
 #include "cli/read/files.h"
+#include "cli/read/times.h"
 #include "cli/stacks.h"
 
 typedef struct sb_merge {
     sb_naming naming;
     int64_t only_pid; /* 0 for all */
+    sb_time from, to;
+    bool keeps_marks;
     char caveat[256]; /* out: what the reader of memory in use should know, or "" */
 } sb_merge;
 

@@ -1,8 +1,10 @@
 /* Reads OTLP profiles, and gives types and labels the names that they have in our pprof files. */
+#include "export/encode/otlp.h"
 #include "cli/read/builder.h"
 #include "otlp.pb-c.h"
 #include "profile/profile.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define MOST_MAPPING_ATTRIBUTES 16
@@ -77,6 +79,12 @@ static void add_text_label(const reader *self, const char *key, const char *valu
 }
 
 static void add_label(const reader *self, const char *key, const Sb__Otlp__Value *value) {
+    if (value && value->kind_case == SB__OTLP__VALUE__KIND_NUMBER &&
+        strcmp(key, SB_OTLP_THREAD_ID) == 0) {
+        char number[24];
+        sb_format(number, sizeof number, "%" PRId64, value->number);
+        add_text_label(self, SB_THREAD_ID_LABEL, number);
+    }
     add_text_label(self, strcmp(key, "thread.name") == 0 ? SB_THREAD_NAME_LABEL : key,
                    value && value->kind_case == SB__OTLP__VALUE__KIND_TEXT ? value->text : "");
 }
@@ -124,11 +132,32 @@ static int64_t find_pid(const Sb__Otlp__Resource *resource) {
     return 0;
 }
 
+/* Without values, each timestamp counts one. */
+static void add_values(sb_builder *builder, const Sb__Otlp__Sample *sample, sb_column column,
+                       bool are_stretches) {
+    const size_t count = sample->n_unix_times_ns;
+    if (sb_builder_wants_times(builder, column) && count > 0 &&
+        (sample->n_values == 0 || sample->n_values == count)) {
+        for (size_t i = 0; i < count; i++) {
+            const int64_t value = sample->n_values ? sample->values[i] : 1;
+            sb_builder_value_at(builder, column, value, (int64_t)sample->unix_times_ns[i],
+                                are_stretches ? value : 0);
+        }
+        return;
+    }
+    if (sample->n_values == 0) sb_builder_value(builder, column, (int64_t)count);
+    for (size_t i = 0; i < sample->n_values; i++)
+        sb_builder_value(builder, column, sample->values[i]);
+}
+
 static void add_profile(const reader *self, const Sb__Otlp__Profile *profile) {
     sb_builder *builder = self->builder;
-    if (!sb_builder_begin_profile(builder, self->pid, (int64_t)profile->start_unix_ns,
-                                  (int64_t)profile->duration_ns))
-        return;
+    const bool is_wanted = sb_builder_begin_profile(
+        builder, self->pid, (int64_t)profile->start_unix_ns, (int64_t)profile->duration_ns);
+    for (size_t i = 0; !is_wanted && i < profile->n_samples; i++)
+        if (profile->samples[i]->n_unix_times_ns > 0)
+            sb_builder_note_time(builder, profile->samples[i]->unix_times_ns[0]);
+    if (!is_wanted) return;
     if (!sb_builder_require(builder, profile->sample_type != NULL, "has no sample type")) return;
     const char *name = sb_builder_string(builder, profile->sample_type->name_string);
     const bool has_period = profile->period_type && profile->period > 0;
@@ -147,13 +176,9 @@ static void add_profile(const reader *self, const Sb__Otlp__Profile *profile) {
         describe_sample(self, sample);
         sb_builder_require(builder, sample->n_values + sample->n_unix_times_ns > 0,
                            "has samples with neither values nor timestamps");
-        for (size_t j = 0; j < SB_MAX(sample->n_values, 1); j++) {
-            /* Without values, each timestamp counts one. */
-            const int64_t value =
-                sample->n_values ? sample->values[j] : (int64_t)sample->n_unix_times_ns;
-            sb_builder_value(builder, column, value);
-            sb_builder_value(builder, time, value);
-        }
+        add_values(builder, sample, column,
+                   strcmp(name, "wall") == 0 || strcmp(name, "stall") == 0);
+        add_values(builder, sample, time, false);
     }
 }
 

@@ -67,6 +67,21 @@ static void add_frames(reader *self, const Sb__Pprof__Location *location) {
     }
 }
 
+static void add_value(reader *self, const Sb__Pprof__Sample *sample, size_t index,
+                      sb_column column) {
+    const size_t width = 2 + sample->n_values;
+    if (!sb_builder_wants_times(self->builder, column) || sample->n_timeline < width) {
+        sb_builder_value(self->builder, column, sample->values[index]);
+        return;
+    }
+    uint64_t time = (uint64_t)self->profile->start_unix_ns;
+    for (size_t at = 0; at + width <= sample->n_timeline; at += width) {
+        const int64_t *entry = sample->timeline + at;
+        time += (uint64_t)entry[0];
+        sb_builder_value_at(self->builder, column, entry[2 + index], (int64_t)time, entry[1]);
+    }
+}
+
 static void add_sample(reader *self, const Sb__Pprof__Sample *sample, const sb_column *columns) {
     sb_builder *builder = self->builder;
     sb_builder_begin_sample(builder);
@@ -80,7 +95,7 @@ static void add_sample(reader *self, const Sb__Pprof__Sample *sample, const sb_c
     sb_builder_require(builder, sample->n_values == self->profile->n_sample_types,
                        "is damaged: a sample has the wrong number of values");
     for (size_t i = 0; !builder->problem && i < sample->n_values; i++)
-        sb_builder_value(builder, columns[i], sample->values[i]);
+        add_value(self, sample, i, columns[i]);
 }
 
 static int64_t find_pid(const reader *self) {
@@ -98,9 +113,14 @@ static void add_profile(reader *self) {
     const Sb__Pprof__Profile *profile = self->profile;
     sb_builder_use_strings(builder, profile->strings, profile->n_strings);
     sb_column *columns = sb_builder_alloc(builder, profile->n_sample_types, sizeof *columns);
-    if (!columns || !sb_builder_begin_profile(builder, find_pid(self), profile->start_unix_ns,
-                                              profile->duration_ns))
-        return;
+    const bool is_wanted =
+        columns && sb_builder_begin_profile(builder, find_pid(self), profile->start_unix_ns,
+                                            profile->duration_ns);
+    for (size_t i = 0; !is_wanted && i < profile->n_samples; i++)
+        if (profile->samples[i]->n_timeline > 0)
+            sb_builder_note_time(builder, (uint64_t)profile->start_unix_ns +
+                                              (uint64_t)profile->samples[i]->timeline[0]);
+    if (!is_wanted) return;
     for (size_t i = 0; i < profile->n_mappings; i++)
         remember(self, &self->mappings, profile->mappings[i]->id, i);
     for (size_t i = 0; i < profile->n_locations; i++)

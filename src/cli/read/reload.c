@@ -72,6 +72,20 @@ static sb_values values_of(loader *self, const Sb__Pprof__Sample *from) {
     return values;
 }
 
+static void add_marks(const loader *self, const Sb__Pprof__Sample *from, uint32_t sample) {
+    const size_t width = 2 + from->n_values;
+    uint64_t time = (uint64_t)self->to->start;
+    for (size_t at = 0; !self->to->failed && at + width <= from->n_timeline; at += width) {
+        const int64_t *entry = from->timeline + at;
+        time += (uint64_t)entry[0];
+        self->to->has_times = true;
+        sb_timeline_add(&self->to->timeline,
+                        (sb_mark){(int64_t)time, (int64_t)(time + (uint64_t)entry[1]), entry[3],
+                                  sb_kinds[self->to->kind].is_timed ? 0 : (uint32_t)entry[2],
+                                  sample});
+    }
+}
+
 static void add_sample(loader *self, const Sb__Pprof__Sample *from, const uint32_t *locations) {
     uint32_t *stack = calloc(from->n_location_ids + 1, sizeof *stack);
     sb_label *labels = calloc(from->n_labels + 1, sizeof *labels);
@@ -86,7 +100,7 @@ static void add_sample(loader *self, const Sb__Pprof__Sample *from, const uint32
         sb_sample sample = {.stack = sb_profile_add_stack(self->to, stack, from->n_location_ids)};
         sample.labels = sb_profile_add_labels(self->to, labels, from->n_labels);
         const sb_values values = values_of(self, from);
-        sb_profile_add_sample(self->to, sample, &values);
+        add_marks(self, from, sb_profile_add_sample(self->to, sample, &values));
     }
     require(self, stack && labels);
     free(stack);
@@ -114,6 +128,7 @@ static int64_t load(loader *self) {
     for (size_t i = 0; locations && i < from->n_samples; i++)
         add_sample(self, from->samples[i], locations);
     free(locations);
+    sb_timeline_sort(&to->timeline);
     sb_slice process = sb_slice_of(text_at(self, from->comment_strings[1]));
     return !to->failed && sb_slice_skip(&process, SB_PROCESS_COMMENT)
                ? strtoll(process.start, NULL, 10)

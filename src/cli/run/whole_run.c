@@ -47,6 +47,7 @@ static int merge(const sb_run *run, const char *path, const sb_profile *file,
     const bool is_later = piece->start >= SB_MAX(file->start, end_of(file) - CLOCKS_DIFFER);
     sb_profile total;
     sb_profile_init(&total);
+    total.has_times = file->has_times;
     sb_profile_accumulate(&total, is_later ? file : piece, SIZE_MAX);
     sb_profile_accumulate(&total, is_later ? piece : file, SIZE_MAX);
     total.start = SB_MIN(file->start, piece->start);

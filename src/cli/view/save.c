@@ -38,6 +38,8 @@ static void warn_of_negatives(const sb_stacks *stacks) {
 static bool print(const sb_view *view, const sb_stacks *stacks, FILE *out) {
     if (view->kind == SB_VIEW_TOP) return sb_view_top(out, stacks, view->type, (size_t)view->limit);
     if (view->kind == SB_VIEW_FOLDED) return sb_view_folded(out, stacks, view->type);
+    if (view->kind == SB_VIEW_STALLS)
+        return sb_view_stalls(out, stacks, view->type, (size_t)view->limit);
     warn_of_negatives(stacks);
     sb_view_page(out, stacks, view->type, view->title);
     return true;

@@ -3,12 +3,18 @@
 
 #include "cli/stacks.h"
 
-typedef enum sb_view_kind { SB_VIEW_NONE, SB_VIEW_TOP, SB_VIEW_FOLDED, SB_VIEW_PAGE } sb_view_kind;
+typedef enum sb_view_kind {
+    SB_VIEW_NONE,
+    SB_VIEW_TOP,
+    SB_VIEW_FOLDED,
+    SB_VIEW_PAGE,
+    SB_VIEW_STALLS
+} sb_view_kind;
 
 typedef struct sb_view {
     sb_view_kind kind;
     uint32_t type;
-    int64_t limit;     /* for the top table */
+    int64_t limit;     /* for a table */
     const char *title; /* for the page */
 } sb_view;
 

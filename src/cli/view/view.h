@@ -9,6 +9,9 @@
 bool sb_view_top(FILE *out, const sb_stacks *stacks, uint32_t type, size_t limit);
 bool sb_view_threads(FILE *out, const sb_stacks *stacks, uint32_t type, size_t limit);
 
+/* The longest, which it finds in the marks. */
+bool sb_view_stalls(FILE *out, const sb_stacks *stacks, uint32_t type, size_t limit);
+
 /* A line for each stack: its names from the root, joined by semicolons, and then its value. */
 bool sb_view_folded(FILE *out, const sb_stacks *stacks, uint32_t type);
 

@@ -154,7 +154,7 @@ static sb_walk_end walk_stack(sb_walk *walk, uintptr_t sp, uintptr_t pc) {
 bool sb_walk_blocked(sb_thread *thread, sb_waiting_stack *out) {
     uintptr_t sp = 0;
     uintptr_t pc = 0;
-    if (!sb_thread_blocked_at(thread->id, &sp, &pc)) return false;
+    if (!sb_thread_blocked_at(thread->id, &sp, &pc, &out->awaits_work)) return false;
     out->end = walk_stack(&out->walk, sp, pc);
     out->context = sb_context_at(thread->context);
     /* If it has run meanwhile, what was read may never have been its stack. */

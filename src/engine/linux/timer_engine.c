@@ -289,7 +289,7 @@ static sb_engine_rate attach(void) {
     sb_proc_open();
     /* The first thread may change its user before the first look at it. */
     if (settings->listen || sb_kinds_need(settings->profiles, SB_NEEDS_BLOCKED_STACKS))
-        sb_thread_blocked_at(sb_process_id(), &(uintptr_t){0}, &(uintptr_t){0});
+        sb_thread_blocked_at(sb_process_id(), &(uintptr_t){0}, &(uintptr_t){0}, &(bool){false});
     const sb_engine_rate rate = sb_perf_policy_rate();
     poll_threads(true);
     return rate;

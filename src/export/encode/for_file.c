@@ -6,7 +6,8 @@
 bool sb_encode_for_file(const sb_profile *profile, const sb_identity *identity, int64_t format,
                         sb_buffer *out) {
     if (format == SB_FORMAT_OTLP)
-        return sb_otlp_encode(profile, (sb_otlp_style){&identity->resource, .gzip = true}, out);
+        return sb_otlp_encode(
+            profile, (sb_otlp_style){&identity->resource, .gzip = true, .is_for_file = true}, out);
     return sb_pprof_encode(
         profile, (sb_pprof_style){&identity->user, .process_id = identity->process_id}, out);
 }

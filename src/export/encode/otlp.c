@@ -15,14 +15,18 @@ typedef struct attribute {
     int32_t text; /* in `texts`, or IS_TRUE */
 } attribute;
 #define IS_TRUE (-1)
+/* Past this many periods in a profile, a timestamp for each would take too much memory. */
+#define MOST_TIMESTAMPS 500000
 
 typedef struct encoder {
     const sb_profile *profile;
+    sb_otlp_style style;
     sb_arena *arena;
     sb_string_table strings;
     sb_intern attributes;
     sb_intern texts; /* values are inline: Pyroscope and Parca do not read them from the table */
     Sb__Otlp__Dictionary *out;
+    bool stamps_each_period;
 } encoder;
 
 static int32_t checked(encoder *self, uint32_t id) {
@@ -48,6 +52,12 @@ static Sb__Otlp__Value *text_value(encoder *self, const char *text) {
     return value;
 }
 
+static void make_number(Sb__Otlp__Value *value) {
+    if (!value) return;
+    value->number = strtoll(value->text, NULL, 10);
+    value->kind_case = SB__OTLP__VALUE__KIND_NUMBER;
+}
+
 static void add_attributes(encoder *self) {
     Sb__Otlp__Dictionary *out = self->out;
     out->n_attributes = (size_t)self->attributes.count + 1;
@@ -59,6 +69,9 @@ static void add_attributes(encoder *self) {
         out->attributes[id + 1]->value = text_value(
             self,
             from->text == IS_TRUE ? NULL : sb_intern_key(&self->texts, (uint32_t)from->text, NULL));
+        if (self->profile->has_times &&
+            from->key == sb_string_index(&self->strings, SB_OTLP_THREAD_ID))
+            make_number(out->attributes[id + 1]->value);
     }
 }
 
@@ -164,6 +177,8 @@ static void add_sample_attributes(encoder *self, uint32_t label_set, Sb__Otlp__S
     to->attributes = sb_arena_alloc(self->arena, to->n_attributes, sizeof(int32_t));
     for (size_t i = 0; to->attributes && i < to->n_attributes; i++) {
         const char *key = sb_profile_string(self->profile, labels[i].key);
+        if (self->profile->has_times && strcmp(key, SB_THREAD_ID_LABEL) == 0)
+            key = SB_OTLP_THREAD_ID;
         to->attributes[i] =
             attribute_index(self, strcmp(key, SB_THREAD_NAME_LABEL) == 0 ? "thread.name" : key,
                             sb_profile_string(self->profile, labels[i].value));
@@ -176,6 +191,55 @@ static Sb__Otlp__Quantity *quantity(encoder *self, const char *name, const char 
     out->name_string = sb_string_index(&self->strings, name);
     out->unit_string = sb_string_index(&self->strings, unit);
     return out;
+}
+
+/* Parca refuses a time outside the profile. */
+static uint64_t within(const sb_profile *profile, int64_t time) {
+    return (uint64_t)SB_MAX(SB_MIN(time, profile->start + profile->duration - 1), profile->start);
+}
+
+/* Timestamps alone, each worth a period, are the one shape that both Pyroscope and Parca take. They
+ * are laid evenly along the sample's time. */
+static void count_by_timestamps(encoder *self, uint32_t id, Sb__Otlp__Sample *to) {
+    const size_t count = (size_t)to->values[0];
+    sb_history history = sb_profile_history(self->profile, id);
+    const double step = (double)history.rest.amount / (double)count;
+    double next = step / 2;
+    to->unix_times_ns = sb_arena_alloc(self->arena, count, sizeof(uint64_t));
+    for (sb_mark mark; to->unix_times_ns && sb_history_next(&history, &mark);
+         next -= (double)mark.amount) {
+        while (next < (double)mark.amount && to->n_unix_times_ns < count) {
+            const double along = next / (double)mark.amount * (double)(mark.to - mark.from);
+            to->unix_times_ns[to->n_unix_times_ns++] =
+                within(self->profile, mark.from + (int64_t)along);
+            next += step;
+        }
+    }
+    if (to->n_unix_times_ns > 0) to->n_values = 0;
+}
+
+static void pair_with_timestamps(encoder *self, uint32_t id, size_t column, Sb__Otlp__Sample *to) {
+    const int64_t value = to->values[0];
+    int64_t periods = 0;
+    sb_history history = sb_profile_history(self->profile, id);
+    to->unix_times_ns = sb_arena_alloc(self->arena, history.count + 1, sizeof(uint64_t));
+    to->values = sb_arena_alloc(self->arena, history.count + 1, sizeof(int64_t));
+    to->n_values = 0;
+    const int64_t whole = history.rest.amount;
+    for (sb_mark mark; !self->arena->failed && sb_history_next(&history, &mark);) {
+        if (sb_otlp_counts_samples(self->profile->kind))
+            mark.count = (uint32_t)sb_history_share(&history, whole, value, &periods);
+        to->values[to->n_values++] = column == 0 ? mark.count : mark.amount;
+        to->unix_times_ns[to->n_unix_times_ns++] = (uint64_t)mark.from;
+    }
+}
+
+static void add_times(encoder *self, uint32_t id, size_t column, Sb__Otlp__Sample *to) {
+    const sb_kind kind = self->profile->kind;
+    if (self->stamps_each_period)
+        count_by_timestamps(self, id, to);
+    else if (self->style.is_for_file && !(sb_kinds[kind].state_columns >> column & 1))
+        pair_with_timestamps(self, id, column, to);
 }
 
 static void fill_profile(encoder *self, size_t column, Sb__Otlp__Profile *out) {
@@ -193,6 +257,12 @@ static void fill_profile(encoder *self, size_t column, Sb__Otlp__Profile *out) {
     out->start_unix_ns = (uint64_t)profile->start;
     out->duration_ns = (uint64_t)profile->duration;
 
+    double time = 0;
+    for (uint32_t id = 0; id < profile->samples.count; id++)
+        time += (double)sb_profile_values(profile, id)->of[SB_TIME];
+    self->stamps_each_period =
+        sb_otlp_counts_samples(profile->kind) && time < (double)profile->period * MOST_TIMESTAMPS;
+
     /* A random start keeps the rounding unbiased for profiles of less than one period. */
     int64_t carry = sb_random_up_to(profile->period) - 1 - profile->period / 2;
     for (uint32_t id = 0; id < profile->samples.count; id++) {
@@ -204,6 +274,7 @@ static void fill_profile(encoder *self, size_t column, Sb__Otlp__Profile *out) {
         to->link = (int32_t)from->span;
         to->n_values = 1;
         to->values = &values[id];
+        if (profile->has_times && values[id] > 0) add_times(self, id, column, to);
         add_sample_attributes(self, from->labels, to);
     }
 }
@@ -225,10 +296,7 @@ static void fill_resource(encoder *self, const sb_pairs *attributes, Sb__Otlp__R
     for (size_t i = 0; out->attributes && i < attributes->count; i++) {
         const sb_pair *from = &attributes->items[i];
         Sb__Otlp__Value *value = text_value(self, from->value);
-        if (value && strcmp(from->key, "process.pid") == 0) {
-            value->kind_case = SB__OTLP__VALUE__KIND_NUMBER;
-            value->number = strtoll(from->value, NULL, 10);
-        }
+        if (strcmp(from->key, "process.pid") == 0) make_number(value);
         out->attributes[i]->key = sb_unconst(from->key);
         out->attributes[i]->value = value;
     }
@@ -253,7 +321,8 @@ bool sb_otlp_encode(const sb_profile *profile, sb_otlp_style style, sb_buffer *o
     request.dictionary = &dictionary;
 
     sb_arena arena = {0};
-    encoder self = {profile, &arena, {.profile = profile, .arena = &arena}, .out = &dictionary};
+    encoder self = {
+        profile, style, &arena, {.profile = profile, .arena = &arena}, .out = &dictionary};
     fill_resource(&self, style.resource, &only_resource);
     fill_profiles(&self, style.omitted_columns, &scope_group);
     add_mappings(&self);

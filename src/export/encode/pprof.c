@@ -127,6 +127,26 @@ static bool has_column(const encoder *self, size_t column) {
            !(self->style.omitted_columns >> column & 1);
 }
 
+static void add_timeline(encoder *self, uint32_t id, Sb__Pprof__Sample *to) {
+    const sb_profile *profile = self->profile;
+    const bool is_timed = sb_kinds[profile->kind].is_timed;
+    sb_history history = sb_profile_history(profile, id);
+    to->timeline =
+        sb_arena_alloc(self->arena, (history.count + 1) * (2 + to->n_values), sizeof(int64_t));
+    const int64_t whole = history.rest.amount;
+    int64_t previous = profile->start;
+    int64_t periods = 0;
+    for (sb_mark mark; to->timeline && sb_history_next(&history, &mark); previous = mark.from) {
+        int64_t *entry = to->timeline + to->n_timeline;
+        entry[0] = mark.from - previous;
+        entry[1] = mark.to - mark.from;
+        entry[2] =
+            is_timed ? sb_history_share(&history, whole, to->values[0], &periods) : mark.count;
+        entry[3] = mark.amount;
+        to->n_timeline += 2 + to->n_values;
+    }
+}
+
 static void add_samples(encoder *self) {
     Sb__Pprof__Profile *out = self->out;
     out->n_samples = self->profile->samples.count;
@@ -144,6 +164,7 @@ static void add_samples(encoder *self) {
         for (size_t i = 0; i < SB_MAX_VALUES; i++)
             if (has_column(self, i)) to->values[to->n_values++] = columns.of[i];
         add_labels(self, from, to);
+        if (self->profile->has_times && !self->style.for_backend) add_timeline(self, id, to);
     }
 }
 

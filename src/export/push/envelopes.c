@@ -101,8 +101,7 @@ static bool encode_label_set(const sb_profile *profile, uint32_t label_set, sb_p
     for (uint32_t id = 0; id < profile->samples.count; id++) {
         const sb_sample *sample = sb_profile_sample(profile, id);
         if (sample->labels == label_set)
-            sb_copy_sample(&copier, (sb_sample){.stack = sample->stack},
-                           sb_profile_values(profile, id));
+            sb_copy_sample(&copier, (sb_sample){.stack = sample->stack}, id);
     }
     sb_copier_end(&copier);
     const bool done =

@@ -13,7 +13,9 @@ static bool encode_otlp(const sb_part *part, const sb_pairs *labels, const sb_co
                         sb_request *out) {
     out->is_gzipped = config->compression == SB_COMPRESSION_GZIP;
     return sb_otlp_encode(
-        part->profile, (sb_otlp_style){labels, out->is_gzipped, part->omitted_columns}, &out->body);
+        part->profile,
+        (sb_otlp_style){labels, out->is_gzipped, .omitted_columns = part->omitted_columns},
+        &out->body);
 }
 
 static bool encode_pyroscope(const sb_part *part, const sb_pairs *labels, const sb_config *config,

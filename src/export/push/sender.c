@@ -83,7 +83,7 @@ static bool take(const sb_offer *offer) {
     if (sender.deadline == SB_NEVER) sender.has_offer = true;
     sb_profile copy = {0};
     const bool bares = sender.config->unnamed_code == SB_UNNAMED_BY_ADDRESS;
-    const bool is_copied = bares || sb_profile_has_child_pids(offer->profile);
+    const bool is_copied = bares || sb_profile_has_ids(offer->profile);
     if (is_copied) sb_profile_for_backend(&copy, offer->profile, bares);
     if (!offer->is_blank)
         sb_profile_split(is_copied && !copy.failed ? &copy : offer->profile,

@@ -1,5 +1,6 @@
 #include "export/push/split.h"
 
+#include "export/encode/otlp.h"
 #include "profile/copy.h"
 
 /* Upper bounds for what a sample adds on the wire, beyond its entries in the model. Pyroscope
@@ -10,7 +11,11 @@
 static size_t sample_bytes(const sb_profile *profile, uint32_t id) {
     size_t depth = 0;
     sb_profile_stack(profile, sb_profile_sample(profile, id)->stack, &depth);
-    return BYTES_PER_SAMPLE + depth * BYTES_PER_FRAME;
+    const int64_t timestamps =
+        profile->has_times && sb_otlp_counts_samples(profile->kind)
+            ? sb_profile_values(profile, id)->of[SB_TIME] / profile->period + 1
+            : 0;
+    return BYTES_PER_SAMPLE + depth * BYTES_PER_FRAME + (size_t)timestamps * sizeof(uint64_t);
 }
 
 static bool fits(const sb_profile *profile, size_t bytes_of_samples, sb_part_limits limits) {
@@ -34,7 +39,7 @@ static void fill(sb_profile *part, const sb_profile *whole, unsigned omitted_col
     for (size_t bytes = 0;
          *next < whole->samples.count && (bytes == 0 || fits(part, bytes, limits)); ++*next) {
         if (!has_value(whole, *next, omitted_columns)) continue;
-        sb_copy_sample(&copier, *sb_profile_sample(whole, *next), sb_profile_values(whole, *next));
+        sb_copy_sample(&copier, *sb_profile_sample(whole, *next), *next);
         bytes += sample_bytes(whole, *next);
     }
     sb_copier_end(&copier);

@@ -83,6 +83,7 @@ SB_NOINLINE bool sb_next_resolve(void) {
 #define RESOLVE_IF_THERE(function, timed, type)                                                    \
     if (dlsym(RTLD_NEXT, #function)) RESOLVE(function)
     SB_CLOCKED_FUNCTIONS(RESOLVE_IF_THERE)
+    RESOLVE(epoll_pwait2)
     dlerror();
     errno = saved_errno;
     return true;

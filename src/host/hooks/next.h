@@ -4,8 +4,11 @@
 #include "base/common.h"
 
 #include <malloc.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
 
 #define SB_HOOK __attribute__((visibility("default")))
 #define SB_CALLER ((uintptr_t)__builtin_return_address(0))
@@ -32,7 +35,14 @@
     X(pthread_rwlock_rdlock)                                                                       \
     X(pthread_rwlock_wrlock)                                                                       \
     X(pthread_rwlock_timedrdlock)                                                                  \
-    X(pthread_rwlock_timedwrlock)
+    X(pthread_rwlock_timedwrlock)                                                                  \
+    X(epoll_wait)                                                                                  \
+    X(epoll_pwait)                                                                                 \
+    X(poll)                                                                                        \
+    X(ppoll)                                                                                       \
+    X(select)                                                                                      \
+    X(pselect)                                                                                     \
+    SB_ONLY_IN_GLIBC(X(__poll_chk) X(__ppoll_chk))
 
 /* X(name, the same by the time of day, the lock's type). Only glibc from 2.30 has these, and it may
  * be newer where we run than where we were built. */
@@ -46,12 +56,19 @@
 SB_CLOCKED_FUNCTIONS(SB_DECLARE_CLOCKED)
 #endif
 
+/* NOLINTBEGIN(readability-redundant-declaration): only some headers have these */
+int epoll_pwait2(int, struct epoll_event *, int, const struct timespec *, const sigset_t *);
+int __poll_chk(struct pollfd *, nfds_t, int, size_t);
+int __ppoll_chk(struct pollfd *, nfds_t, const struct timespec *, const sigset_t *, size_t);
+/* NOLINTEND(readability-redundant-declaration) */
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declarator */
 #define SB_NEXT_POINTER(function) __typeof__(function) *function;
 #define SB_NEXT_CLOCKED(function, timed, type) SB_NEXT_POINTER(function)
 typedef struct sb_next_functions {
     SB_HOOKED_FUNCTIONS(SB_NEXT_POINTER)
     SB_CLOCKED_FUNCTIONS(SB_NEXT_CLOCKED)
+    SB_NEXT_POINTER(epoll_pwait2) /* NULL before glibc 2.35 */
     int glibc_minor; /* of the one that runs, which may be newer than its headers; or 0 */
     bool is_ready;
 } sb_next_functions;

@@ -51,15 +51,16 @@ static int64_t look(void) {
     return SB_NEVER;
 }
 
-static uint32_t enter(sb_tally_key key, const sb_frame *frames, size_t depth, int64_t value) {
-    const uint32_t id = sb_tally_add(&ledger.tally, key, frames, depth, (sb_values){{value}});
+static uint32_t enter(sb_tally_key key, const sb_frame *frames, size_t depth, int64_t value,
+                      sb_moment moment) {
+    const uint32_t id = sb_tally_add_time(&ledger.tally, key, frames, depth, value, moment);
     if (id != SB_NONE) ledger.balance -= value;
     return id;
 }
 
 static void enter_marker(sb_tally_key key, sb_marker marker, int64_t value) {
     const sb_frame frame = sb_frame_marker(marker);
-    enter(key, &frame, 1, value);
+    enter(key, &frame, 1, value, (sb_moment){.thread = key.thread});
 }
 
 static int64_t cpu_now(const sb_thread *thread) {
@@ -108,8 +109,9 @@ static const char *review(sb_thread *thread) {
 }
 
 static void write_off(sb_thread *thread, int64_t time) {
-    enter_marker(sb_tally_key_for(review(thread), &(sb_context_copy){0}), SB_MARKER_UNSAMPLED,
-                 time);
+    sb_tally_key key = sb_tally_key_for(review(thread), &(sb_context_copy){0});
+    key.thread = sb_moment_if_kept(0, 0, thread->id).thread;
+    enter_marker(key, SB_MARKER_UNSAMPLED, time);
     thread->account.charged += time;
 }
 
@@ -129,7 +131,9 @@ static void enter_sample(const sb_raw_sample *sample) {
     if (unsampled > 0) write_off(thread, unsampled);
     const int64_t time =
         less_written_off(thread, sample->weight.sampled - dodged, ledger.rate.period);
-    const uint32_t id = time ? enter(key, sample->frames, sample->depth, time) : SB_NONE;
+    const uint32_t id =
+        time ? enter(key, sample->frames, sample->depth, time, sb_moment_of_sample(sample, time))
+             : SB_NONE;
     if (id == SB_NONE) return;
     ledger.tally.stacks_taken++;
     thread->account.charged += time;
@@ -210,7 +214,8 @@ static void share_pool(uint32_t pool, const claim *claims, size_t count) {
 
     const uintptr_t routine = *(const uintptr_t *)sb_intern_key(&ledger.pools, pool, NULL);
     const sb_frame frames[] = {sb_frame_marker(SB_MARKER_UNSAMPLED), sb_frame_make(routine + 1, 0)};
-    enter((sb_tally_key){0}, frames, sb_modules_find_permanent(routine) ? 2 : 1, rest);
+    enter((sb_tally_key){0}, frames, sb_modules_find_permanent(routine) ? 2 : 1, rest,
+          (sb_moment){0});
 }
 
 static void share_pools(void) {

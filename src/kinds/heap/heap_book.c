@@ -47,7 +47,8 @@ static void remember(const sb_event_sample *event, uint32_t sample) {
 }
 
 static void enter(const sb_raw_sample *sample) {
-    remember(&sample->event, sb_tally_add_event(&book.tally, sample));
+    remember(&sample->event,
+             sb_tally_add_event(&book.tally, sample, sb_moment_of_sample(sample, 0)));
 }
 
 static void hear(uint32_t source, const sb_child_report *report) {
@@ -78,10 +79,11 @@ static void add_live(uint32_t sample, int64_t objects, int64_t bytes) {
                   &(sb_values){{[SB_LIVE_OBJECTS] = objects, [SB_LIVE_BYTES] = bytes}});
 }
 
-/* A span is long over by the next interval, and would keep every block apart. */
+/* A span or a thread may be long over by the next interval, and would keep every block apart. */
 static uint32_t carry(const sb_tally *from, uint32_t sample) {
     sb_tally_key key = *sb_tally_key_of(from, sample);
     key.span = (sb_span){0};
+    key.thread = 0;
     return sb_tally_carry(&book.tally, from, key, (sb_values){0});
 }
 

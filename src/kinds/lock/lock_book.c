@@ -15,7 +15,9 @@ static void open_book(const sb_opening *opening) {
 }
 
 static void enter(const sb_raw_sample *sample) {
-    sb_tally_add_event(&tally, sample);
+    const sb_event_sample *wait = &sample->event;
+    sb_tally_add_event(&tally, sample,
+                       sb_moment_of_sample(sample, wait->amount / SB_MAX(wait->count, 1)));
 }
 
 static void hear(uint32_t source, const sb_child_report *report) {

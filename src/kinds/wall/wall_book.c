@@ -33,6 +33,7 @@ typedef struct sb_wall_state {
     sb_tally_key key;
     sb_buffer frames;
     int64_t waiting, queueing;
+    int64_t seen_from, seen_until; /* the stretch that holds that time */
 } state;
 
 static struct book {
@@ -71,7 +72,8 @@ static state *state_of(sb_thread *thread) {
         sb_count_shortage("a thread is missing from the wall profile");
         return NULL;
     }
-    added->looked_at = added->moved_at = SB_MAX(thread->found_at, book.began);
+    added->looked_at = added->moved_at = added->seen_from = added->seen_until =
+        SB_MAX(thread->found_at, book.began);
     /* A request may open the book long after the thread has begun. */
     const bool is_older = thread->found_at < book.began;
     added->cpu = !is_older                         ? thread->first_cpu
@@ -89,17 +91,19 @@ static int64_t take_positive(int64_t *account) {
 }
 
 static void enter(sb_tally_key key, sb_thread_activity activity, const sb_frame *frames,
-                  size_t depth, int64_t time) {
+                  size_t depth, int64_t time, sb_moment moment) {
     key.activity = activity;
-    if (time > 0) sb_tally_add(&book.tally, key, frames, depth, (sb_values){{time}});
+    if (time > 0) sb_tally_add_time(&book.tally, key, frames, depth, time, moment);
 }
 
-static void flush_stack(state *self) {
+static void flush_stack(const sb_thread *thread, state *self) {
     const sb_frame unsampled = sb_frame_marker(SB_MARKER_UNSAMPLED);
     const size_t depth = SB_ITEM_COUNT(&self->frames, sb_frame);
     const sb_frame *frames = depth ? SB_ITEMS(&self->frames, sb_frame) : &unsampled;
-    enter(self->key, SB_WAITING, frames, SB_MAX(depth, 1), take_positive(&self->waiting));
-    enter(self->key, SB_RUNNABLE, frames, SB_MAX(depth, 1), take_positive(&self->queueing));
+    const sb_moment moment = sb_moment_if_kept(self->seen_from, self->seen_until, thread->id);
+    enter(self->key, SB_WAITING, frames, SB_MAX(depth, 1), take_positive(&self->waiting), moment);
+    enter(self->key, SB_RUNNABLE, frames, SB_MAX(depth, 1), take_positive(&self->queueing), moment);
+    self->seen_from = self->seen_until;
 }
 
 static bool read_stack(sb_thread *thread, sb_waiting_stack *stack, sb_tally_key *key) {
@@ -135,14 +139,17 @@ static void look_at_moved(sb_thread *thread, state *self, int64_t cpu, int64_t e
     const int64_t waiting = take_positive(&self->unplaced_waiting);
     const int64_t before = !was_blocked ? 0 : self->is_blocked ? waiting / 2 : waiting;
     self->waiting += before;
+    self->seen_until += SB_MIN(before, elapsed);
     if (!self->is_blocked) return;
-    flush_stack(self);
+    flush_stack(thread, self);
     book.tally.stacks_taken++;
     self->cpu = stack.cpu;
     self->key = key;
     self->frames.size = 0;
     sb_buffer_append(&self->frames, frames, stack.walk.depth * sizeof *frames);
     self->waiting = waiting - before;
+    self->seen_from = SB_MAX(self->looked_at - self->waiting, self->seen_from);
+    self->seen_until = self->looked_at;
 }
 
 static void look_at(sb_thread *thread, state *self) {
@@ -153,6 +160,7 @@ static void look_at(sb_thread *thread, state *self) {
     self->looked_at = now;
     if (self->is_blocked && cpu == self->cpu && !book.has_coarse_clocks) {
         self->waiting += elapsed;
+        self->seen_until = now;
         return;
     }
     if (cpu != self->cpu) self->moved_at = now;
@@ -207,18 +215,21 @@ static int64_t look(void) {
 /* A CPU sample is where the thread was when it queued for a CPU. */
 static void enter_sample(const sb_raw_sample *sample) {
     state *self = sample->thread->account.wall;
-    if (self)
-        enter(sb_tally_key_for(sample->thread->account.name, &sample->context), SB_RUNNABLE,
-              sample->frames, sample->depth, take_positive(&self->unplaced_queueing));
+    const int64_t time = self ? take_positive(&self->unplaced_queueing) : 0;
+    enter(sb_tally_key_for(sample->thread->account.name, &sample->context), SB_RUNNABLE,
+          sample->frames, sample->depth, time, sb_moment_of_sample(sample, time));
 }
 
 /* What still has no stack goes to the last one that the thread was blocked on, or to none. */
 static void flush_all(const sb_thread *thread, state *self) {
     if (!self->key.thread_name[0])
         memcpy(self->key.thread_name, thread->account.name, SB_THREAD_NAME_SIZE);
+    flush_stack(thread, self);
+    self->seen_until = SB_MAX(self->seen_until,
+                              thread->state == SB_THREAD_LIVE ? self->looked_at : thread->ended_at);
     self->waiting += take_positive(&self->unplaced_waiting);
     self->queueing += take_positive(&self->unplaced_queueing);
-    flush_stack(self);
+    flush_stack(thread, self);
 }
 
 static void release(sb_thread *thread) {
@@ -255,8 +266,12 @@ static void add_running_time(const sb_tally *cpu) {
         const int64_t time = sb_tally_values(cpu, id)->of[SB_TIME];
         size_t depth = 0;
         if (time > 0 &&
-            sb_tally_frames(cpu, key.stack, &depth)[0] != sb_frame_marker(SB_MARKER_PROFILER))
-            sb_tally_carry(&book.tally, cpu, key, (sb_values){{time}});
+            sb_tally_frames(cpu, key.stack, &depth)[0] != sb_frame_marker(SB_MARKER_PROFILER)) {
+            size_t count = 0;
+            const sb_mark *marks = sb_timeline_of(&cpu->timeline, id, &count);
+            sb_tally_mark(&book.tally, sb_tally_carry(&book.tally, cpu, key, (sb_values){{time}}),
+                          marks, count);
+        }
     }
     book.tally.stacks_taken += cpu->stacks_taken;
 }
@@ -274,7 +289,7 @@ static void catch_up(void) {
 static sb_tally preview(const sb_tallies *earlier) {
     for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++)
         if (thread->state != SB_THREAD_FREE && thread->account.wall)
-            flush_stack(thread->account.wall);
+            flush_stack(thread, thread->account.wall);
     sb_tally lent = book.tally;
     lent.period = book.period;
     lent.stacks_taken += earlier->of[SB_CPU].stacks_taken;

@@ -80,6 +80,11 @@ bool sb_parse_status_waits_blocking(sb_slice status, int signal_number) {
     return false;
 }
 
+uint64_t sb_parse_syscall_argument(sb_slice text, size_t index) {
+    for (size_t i = 0; i <= index; i++) sb_slice_split(&text, ' ');
+    return sb_slice_skip(&text, "0x") ? hex_number(text) : 0;
+}
+
 /* "running", or a line that ends in the two addresses. */
 bool sb_parse_syscall(sb_slice text, uintptr_t *sp, uintptr_t *pc) {
     *sp = *pc = 0;

@@ -11,7 +11,8 @@ int64_t sb_parse_stat_parent(sb_slice stat);
 int64_t sb_parse_stat_reaped(sb_slice stat); /* the CPU time of children, in clock ticks */
 /* False unless the thread is blocked. */
 bool sb_parse_syscall(sb_slice text, uintptr_t *sp, uintptr_t *pc);
-int64_t sb_parse_syscall_number(sb_slice text);       /* -1 unless it is in one */
+int64_t sb_parse_syscall_number(sb_slice text); /* -1 unless it is in one */
+uint64_t sb_parse_syscall_argument(sb_slice text, size_t index);
 int64_t sb_parse_schedstat_queue_time(sb_slice text); /* -1 if malformed */
 bool sb_parse_status_seccomp(sb_slice status);
 /* Whether the thread is asleep with this signal blocked. */

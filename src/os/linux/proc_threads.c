@@ -10,10 +10,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#ifdef SYS_accept
+#define SB_SYS_ACCEPT SYS_accept
+#else
+#define SB_SYS_ACCEPT SYS_accept4
+#endif
 
 #define TASKS "/proc/self/task"
 
@@ -142,13 +150,25 @@ static int open_call_file(sb_thread_id thread) {
     return file;
 }
 
-bool sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc) {
+/* Only the C library's mutex can be told from a condition or a queue, by what it expects. */
+static bool is_wait_for_work(sb_slice call) {
+    enum { OPERATION = 0x7F, CONTENDED_MUTEX = 2 };
+    const int64_t number = sb_parse_syscall_number(call);
+    const uint64_t operation = sb_parse_syscall_argument(call, 1) & OPERATION;
+    if (number != SYS_futex) return number == SYS_accept4 || number == SB_SYS_ACCEPT;
+    return operation != FUTEX_LOCK_PI &&
+           (operation != FUTEX_WAIT || sb_parse_syscall_argument(call, 2) != CONTENDED_MUTEX);
+}
+
+bool sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc, bool *awaits_work) {
     const struct call_file *kept = call_file_of(thread);
     const int file = kept ? kept->file : open_call_file(thread);
     char text[256];
     const ssize_t size = file < 0 ? 0 : pread(file, text, sizeof text, 0);
     if (!call_file_of(thread)) sb_file_close(file);
-    return sb_parse_syscall((sb_slice){text, size > 0 ? (size_t)size : 0}, sp, pc);
+    const sb_slice call = {text, size > 0 ? (size_t)size : 0};
+    *awaits_work = is_wait_for_work(call);
+    return sb_parse_syscall(call, sp, pc);
 }
 
 int64_t sb_thread_blocking_call(sb_thread_id thread) {

@@ -41,7 +41,7 @@ bool sb_proc_is_own_user(uid_t user);
 bool sb_proc_has_seccomp_filter(sb_thread_id thread);
 bool sb_proc_is_surely_unfiltered(sb_thread_id thread); /* false if /proc cannot say */
 /* False if the thread is running or runnable, or cannot be looked at. */
-bool sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc);
+bool sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc, bool *awaits_work);
 /* That may keep a file open, until this is called for a thread that has ended. */
 void sb_proc_release_thread(sb_thread_id thread);
 /* The number of the system call that it is blocked in, or -1. */

@@ -113,3 +113,10 @@ SB_HOT const uint8_t *sb_tracer_record(size_t size) {
     default: return NULL;
     }
 }
+
+uintptr_t sb_tracer_record_of(uintptr_t distance) {
+    const uintptr_t base = place == IN_STATIC_STORAGE ? sb_control_block() + distance : 0;
+    uintptr_t record = 0;
+    return base && sb_memory_copy(&record, base + offset, sizeof record) == sizeof record ? record
+                                                                                          : 0;
+}

@@ -7,3 +7,8 @@ const uint8_t *sb_tracer_record(size_t size) {
     (void)size;
     return NULL;
 }
+
+uintptr_t sb_tracer_record_of(uintptr_t distance) {
+    (void)distance;
+    return 0;
+}

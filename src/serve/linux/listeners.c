@@ -103,8 +103,9 @@ static int listen_at_path(sb_listeners *self, const char *pattern) {
 }
 
 static int listen_at_number(const char *host, int port, sb_file *out) {
-    struct sockaddr_in four = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
-    struct sockaddr_in6 six = {.sin6_family = AF_INET6, .sin6_port = four.sin_port};
+    const uint16_t number = htons((uint16_t)port);
+    struct sockaddr_in four = {.sin_family = AF_INET, .sin_port = number};
+    struct sockaddr_in6 six = {.sin6_family = AF_INET6, .sin6_port = number};
     if (inet_pton(AF_INET, host, &four.sin_addr) == 1) return listen_at(&four, sizeof four, out);
     return inet_pton(AF_INET6, host, &six.sin6_addr) == 1 ? listen_at(&six, sizeof six, out)
                                                           : EADDRNOTAVAIL;

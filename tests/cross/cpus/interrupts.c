@@ -24,9 +24,12 @@ static int whole, cut, wrong, places, places_cut;
 static sb_registers interrupted;
 
 /* Stands in for the kernel's report, which under an emulator is about the emulator. */
-bool __wrap_sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc);
-bool __wrap_sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc) {
+bool __wrap_sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc,
+                                 bool *awaits_work);
+bool __wrap_sb_thread_blocked_at(sb_thread_id thread, uintptr_t *sp, uintptr_t *pc,
+                                 bool *awaits_work) {
     (void)thread;
+    *awaits_work = false;
     *sp = interrupted.value[SB_REG_SP];
     *pc = interrupted.value[SB_REG_PC];
     /* It leaves out the instruction set. A stray signal outside a system call keeps that. */
