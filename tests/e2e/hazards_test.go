@@ -221,8 +221,15 @@ func processHazards() []hazard {
 		{command: "loader captures_under_loader_lock " + hostPath("libplugin_a.so") + " " + hostPath("libplugin_b.so")},
 		{command: "process execs", settings: []string{"STACKBEAT_HZ=250"}},
 		{command: "process fails_to_exec", check: func(t *testing.T, p *process) {
-			if files := p.glob("cpu.pb.gz.*"); len(files) != 8 {
-				t.Errorf("eight children wrote %v", files)
+			// One whose collector begins only after its last attempt is still its parent's to export.
+			children := map[string]bool{}
+			for _, path := range p.glob("cpu.pb.gz*") {
+				for _, each := range readSamples(t, path).under("child_work") {
+					children[path+" "+each.labels["child_pid"]] = true
+				}
+			}
+			if len(children) != 8 {
+				t.Errorf("the work of eight children is in %v", children)
 			}
 		}},
 		{command: "process forks_only_to_exec", charged: work, check: func(t *testing.T, p *process) {

@@ -206,14 +206,14 @@ static void count_by_timestamps(encoder *self, uint32_t id, Sb__Otlp__Sample *to
     const double step = (double)history.rest.amount / (double)count;
     double next = step / 2;
     to->unix_times_ns = sb_arena_alloc(self->arena, count, sizeof(uint64_t));
-    for (sb_mark mark; to->unix_times_ns && sb_history_next(&history, &mark);
-         next -= (double)mark.amount) {
+    for (sb_mark mark; to->unix_times_ns && sb_history_next(&history, &mark);) {
         while (next < (double)mark.amount && to->n_unix_times_ns < count) {
             const double along = next / (double)mark.amount * (double)(mark.to - mark.from);
             to->unix_times_ns[to->n_unix_times_ns++] =
                 within(self->profile, mark.from + (int64_t)along);
             next += step;
         }
+        next -= (double)mark.amount;
     }
     if (to->n_unix_times_ns > 0) to->n_values = 0;
 }
