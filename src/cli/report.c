@@ -22,6 +22,7 @@ static const char help[] =
     "  --html              A flame graph page that works offline\n"
     "  --folded            A line for each stack, for other flame graph tools\n"
     "  --stalls            The longest stalls of a stall profile\n"
+    "  --firefox           A timeline of each thread, for profiler.firefox.com\n"
     "  --from TIME         Only from then on: 2.5s after the start, -10s before the end, or "
     "14:03:07\n"
     "  --to TIME           Only until then\n"
@@ -134,6 +135,8 @@ static bool take_flag(request *self, sb_arguments *arguments) {
         self->view.kind = SB_VIEW_TOP;
     } else if (sb_switch_is(arguments, 0, "stalls")) {
         self->view.kind = SB_VIEW_STALLS;
+    } else if (sb_switch_is(arguments, 0, "firefox")) {
+        self->view.kind = SB_VIEW_FIREFOX;
     } else if (sb_switch_is(arguments, 0, "html")) {
         self->view.kind = SB_VIEW_PAGE;
     } else if (sb_switch_is(arguments, 0, "folded")) {
@@ -173,8 +176,9 @@ static int parse(request *self, char **rest) {
     if (self->output) self->output = sb_path_list_parse(self->output, &self->files.memory);
     if (!self->view.kind && self->output) self->view.kind = sb_view_kind_of(self->output);
     if (!self->view.kind) self->view.kind = SB_VIEW_TOP;
-    self->merge.keeps_marks = self->view.kind == SB_VIEW_STALLS;
-    if (self->merge.keeps_marks) self->type = "stall";
+    self->merge.keeps_marks =
+        self->view.kind == SB_VIEW_STALLS || self->view.kind == SB_VIEW_FIREFOX;
+    if (self->view.kind == SB_VIEW_STALLS) self->type = "stall";
     return self->view.title && spares_profiles(self->output) && sb_view_suits_name(self->output)
                ? SB_EXIT_OK
                : SB_EXIT_USAGE;
@@ -210,8 +214,30 @@ static bool choose_type(request *self, const sb_stacks *stacks) {
                   sb_stacks_type_name(stacks, id));
     sb_say("error: there is no sample type \"%s\"; these profiles have %s%s",
            self->type ? self->type : "", known,
-           self->merge.keeps_marks ? ". STACKBEAT_PROFILES=stall makes one" : "");
+           self->view.kind == SB_VIEW_STALLS ? ". STACKBEAT_PROFILES=stall makes one" : "");
     return false;
+}
+
+/* Only the wall profile has the threads' states. */
+static bool choose_timed_type(request *self, const sb_stacks *stacks) {
+    if (self->view.kind != SB_VIEW_FIREFOX) return true;
+    const uint32_t wall = self->type ? SB_NONE : sb_stacks_find_type(stacks, "wall");
+    if (wall != SB_NONE) self->view.type = wall;
+    const char *name = sb_stacks_type_name(stacks, self->view.type);
+    int64_t untimed = sb_stacks_sum_of(stacks, self->view.type).gross;
+    const int64_t whole = untimed;
+    for (size_t i = 0; i < SB_ITEM_COUNT(&stacks->marks, sb_stacks_mark); i++) {
+        const sb_stacks_mark *mark = &SB_ITEMS(&stacks->marks, sb_stacks_mark)[i];
+        if (mark->sample.type == self->view.type && sb_stacks_has_mark(stacks, mark))
+            untimed -= mark->value;
+    }
+    const bool has_times = untimed < whole;
+    if (untimed > 0 || !has_times)
+        sb_say("%s samples of %s have no times%s; %s", has_times ? "warning: some" : "error: the",
+               name, has_times ? ", and are left out" : "",
+               sb_type_is_state(name) ? "--type can choose another, such as alloc_space"
+                                      : "STACKBEAT_TIMELINE=on keeps them");
+    return has_times;
 }
 
 int sb_command_report(char **arguments) {
@@ -224,6 +250,7 @@ int sb_command_report(char **arguments) {
         const bool is_done = (!self.namer.fetch || sb_debuginfod_open()) &&
                              sb_files_merge(&self.files, &self.merge, &stacks) &&
                              apply_labels(&self, &stacks) && choose_type(&self, &stacks) &&
+                             choose_timed_type(&self, &stacks) &&
                              sb_view_save(&self.view, &stacks, self.output);
         if (is_done)
             sb_merge_say_caveat(&self.merge, &stacks,

@@ -58,6 +58,9 @@ static inline const char *sb_stacks_type_name(const sb_stacks *stacks, uint32_t 
 static inline const sb_stacks_sample *sb_stacks_sample_at(const sb_stacks *stacks, uint32_t id) {
     return sb_intern_key(&stacks->samples, id, NULL);
 }
+static inline bool sb_stacks_has_mark(const sb_stacks *stacks, const sb_stacks_mark *mark) {
+    return sb_intern_find(&stacks->samples, &mark->sample, sizeof mark->sample) != SB_NONE;
+}
 const uint32_t *sb_stacks_frames(const sb_stacks *stacks, uint32_t id, size_t *depth);
 
 /* "" if the set lacks it. */

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 void sb_print_plain(FILE *out, const char *text) {
     for (; *text; text++) {
@@ -34,4 +35,15 @@ void sb_say(const char *format, ...) {
 bool sb_say_out_of_memory(void) {
     sb_say("error: out of memory");
     return false;
+}
+
+void sb_print_json(FILE *out, const char *text) {
+    fputc('"', out);
+    for (; *text; text++) {
+        if (sb_is_control(*text) || strchr("\"\\<>&", *text))
+            fprintf(out, "\\u%04x", (unsigned)*text);
+        else
+            fputc(*text, out);
+    }
+    fputc('"', out);
 }

@@ -8,6 +8,9 @@
 /* Control characters become question marks. */
 void sb_print_plain(FILE *out, const char *text);
 
+/* As a JSON string. With no < in it, it cannot end a script element or open a comment. */
+void sb_print_json(FILE *out, const char *text);
+
 /* A name and its value, in two columns on standard output. */
 void sb_print_row(const char *name, const char *text);
 

@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -111,6 +113,47 @@ func TestFilesWithoutTimesAreCutByTheirIntervals(t *testing.T) {
 	if whole := command(t, "report", "--folded", p.path("d")).exits(0); cut.stdout.String() == whole.stdout.String() {
 		t.Error(cut.stdout.String())
 	}
+}
+
+func TestRealFirefoxProfiler(t *testing.T) {
+	t.Parallel()
+	viewer := must(filepath.Abs("../page/node_modules/.bin/profiler-cli"))
+	if _, err := os.Stat(viewer); err != nil {
+		skip(t, "npm ci in tests/page")
+	}
+	p := host(t, "stalls", "has_slow_spans").withHooks("wall,stall").with("STACKBEAT_TIMELINE=on").runQuietly()
+	command(t, append([]string{"report", "--firefox", "-o", p.path("f.json")}, p.glob("cpu.pb.gz*")...)...).runQuietly()
+	view := func(arguments ...string) *process {
+		return program(t, append([]string{tool(t, "node"), viewer}, append(arguments, "--session", "s")...)...).unprofiled().
+			with("PROFILER_CLI_SESSION_DIR="+p.path("v"), "PROFILER_CLI_NO_SYMBOLICATE=1")
+	}
+	// Its "load" would wait only half a second for this.
+	daemon := view("--daemon", p.path("f.json")).start()
+	eventually(t, "the viewer", func() bool { return view("thread", "info").start().end().ExitStatus() == 0 })
+
+	var table struct {
+		Functions []struct {
+			Name         string
+			TotalSamples float64
+		}
+	}
+	check(json.Unmarshal([]byte(view("thread", "functions", "--json").run().stdout.String()), &table))
+	shown := map[string]float64{}
+	for _, each := range table.Functions {
+		shown[each.Name] = each.TotalSamples * 1e6
+	}
+	wall := readSamples(t, p.path("cpu.pb.gz")).labelled("thread_id", pidOf(p))
+	for _, function := range []string{"slow_wait", "slow_work", "late_work"} {
+		if want := wall.under(function).total(); want == 0 || math.Round(shown[function]) != float64(want) {
+			t.Errorf("%s has %.0f ns, and not %d", function, shown[function], want)
+		}
+	}
+	view("thread", "samples").run().prints("Waiting", "Running")
+	view("thread", "markers", "--list").run().prints("Stall", "Span 0707070707070707")
+	check(daemon.cmd.Process.Kill())
+	daemon.end()
+
+	command(t, "report", "--firefox", must(filepath.Abs("testdata/profiles-v1/cpu.pprof"))).exits(1).logsOnce("have no times", "STACKBEAT_TIMELINE")
 }
 
 const storedTimeline = "testdata/timeline-v1/"

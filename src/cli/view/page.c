@@ -1,5 +1,6 @@
 /* Writes page/page.html with the stacks as JSON, in the shape that page/model.js describes. */
 #include "base/text.h"
+#include "cli/terminal.h"
 #include "cli/view/view.h"
 
 #include <inttypes.h>
@@ -8,18 +9,6 @@
 /* Made by cmake/embed_page.cmake. */
 extern const unsigned char sb_page[];
 #define DATA_MARK "@PROFILE@"
-
-/* With no < in it, no text can end the script element or open a comment. */
-static void print_string(FILE *out, const char *text) {
-    fputc('"', out);
-    for (; *text; text++) {
-        if (sb_is_control(*text) || strchr("\"\\<>&", *text))
-            fprintf(out, "\\u%04x", (unsigned)*text);
-        else
-            fputc(*text, out);
-    }
-    fputc('"', out);
-}
 
 /* Each key of these tables is an array of ids. With `has_values`, its value comes last, and
  * must be positive to be shown. */
@@ -45,11 +34,11 @@ void sb_view_page(FILE *out, const sb_stacks *stacks, uint32_t type, const char 
     char clean_title[256];
     sb_utf8_clean(sb_slice_of(title), clean_title, sizeof clean_title);
     fputs("{\"title\":", out);
-    print_string(out, clean_title);
+    sb_print_json(out, clean_title);
     fprintf(out, ",\"firstType\":%" PRIu32 ",\n\"strings\":[", type);
     for (uint32_t id = 0; id < stacks->strings.count; id++) {
         if (id > 0) fputc(',', out);
-        print_string(out, sb_stacks_string(stacks, id));
+        sb_print_json(out, sb_stacks_string(stacks, id));
     }
     fputc(']', out);
     print_table(out, "types", &stacks->types, false);

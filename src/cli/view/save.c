@@ -40,6 +40,7 @@ static bool print(const sb_view *view, const sb_stacks *stacks, FILE *out) {
     if (view->kind == SB_VIEW_FOLDED) return sb_view_folded(out, stacks, view->type);
     if (view->kind == SB_VIEW_STALLS)
         return sb_view_stalls(out, stacks, view->type, (size_t)view->limit);
+    if (view->kind == SB_VIEW_FIREFOX) return sb_view_firefox(out, stacks, view->type, view->title);
     warn_of_negatives(stacks);
     sb_view_page(out, stacks, view->type, view->title);
     return true;

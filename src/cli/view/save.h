@@ -8,7 +8,8 @@ typedef enum sb_view_kind {
     SB_VIEW_TOP,
     SB_VIEW_FOLDED,
     SB_VIEW_PAGE,
-    SB_VIEW_STALLS
+    SB_VIEW_STALLS,
+    SB_VIEW_FIREFOX
 } sb_view_kind;
 
 typedef struct sb_view {

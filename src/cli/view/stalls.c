@@ -2,6 +2,7 @@
 #include "cli/read/times.h"
 #include "cli/terminal.h"
 #include "cli/view/rows.h"
+#include "cli/view/tracks.h"
 #include "cli/view/view.h"
 #include "profile/profile.h"
 
@@ -11,69 +12,32 @@
 
 #define MOST_FRAMES 12
 
-typedef struct piece {
-    const sb_stacks_mark *mark;
-    const char *thread;
-} piece;
-
-typedef struct stall {
-    const piece *pieces;
-    size_t count;
-    int64_t from, to, length;
-} stall;
-
-static int by_thread(const piece *a, const piece *b) {
-    if (a->mark->process_id != b->mark->process_id)
-        return a->mark->process_id < b->mark->process_id ? -1 : 1;
-    return strcmp(a->thread, b->thread);
-}
-
-static int by_thread_and_time(const void *left, const void *right) {
-    const piece *a = left;
-    const piece *b = right;
-    const int order = by_thread(a, b);
-    return order ? order : (a->mark->from > b->mark->from) - (a->mark->from < b->mark->from);
-}
-
 static int by_length(const void *left, const void *right) {
-    const stall *a = left;
-    const stall *b = right;
-    if (a->length != b->length) return a->length > b->length ? -1 : 1;
+    const sb_stretch *a = left;
+    const sb_stretch *b = right;
+    if (a->value != b->value) return a->value > b->value ? -1 : 1;
     return (a->from > b->from) - (a->from < b->from);
 }
 
-static size_t gather(const sb_stacks *stacks, uint32_t type, piece *pieces, stall *stalls) {
+static size_t gather(const sb_piece *at, const sb_piece *end, uint32_t type, sb_stretch *stalls) {
     size_t count = 0;
-    for (size_t i = 0; i < SB_ITEM_COUNT(&stacks->marks, sb_stacks_mark); i++) {
-        const sb_stacks_mark *mark = &SB_ITEMS(&stacks->marks, sb_stacks_mark)[i];
-        if (mark->sample.type == type &&
-            sb_intern_find(&stacks->samples, &mark->sample, sizeof mark->sample) != SB_NONE)
-            pieces[count++] = (piece){
-                mark, sb_stacks_label_value(stacks, mark->sample.labels, SB_THREAD_ID_LABEL)};
-    }
-    qsort(pieces, count, sizeof *pieces, by_thread_and_time);
-    size_t found = 0;
-    for (const piece *at = pieces; at < pieces + count; at++) {
-        if (found == 0 || by_thread(at - 1, at) != 0 || at->mark->from > stalls[found - 1].to)
-            stalls[found++] = (stall){at, .from = at->mark->from};
-        stall *last = &stalls[found - 1];
-        last->count++;
-        last->to = SB_MAX(last->to, at->mark->to);
-        last->length += at->mark->value;
-    }
-    qsort(stalls, found, sizeof *stalls, by_length);
-    return found;
+    while (at < end)
+        for (const sb_piece *track_end = sb_track_end(at, end);
+             sb_next_stretch(&at, track_end, type, &stalls[count]);)
+            count++;
+    qsort(stalls, count, sizeof *stalls, by_length);
+    return count;
 }
 
 /* `sums` has a zero for each stack, and is left so. */
-static const sb_stacks_sample *heaviest_of(const stall *which, int64_t *sums) {
-    const sb_stacks_sample *heaviest = &which->pieces[0].mark->sample;
-    for (size_t i = 0; i < which->count; i++) {
-        const sb_stacks_mark *mark = which->pieces[i].mark;
+static const sb_stacks_sample *heaviest_of(const sb_stretch *which, int64_t *sums) {
+    const sb_stacks_sample *heaviest = &which->first->mark->sample;
+    for (const sb_piece *at = which->first; at < which->end; at++) {
+        const sb_stacks_mark *mark = at->mark;
         sums[mark->sample.stack] += mark->value;
         if (sums[mark->sample.stack] >= sums[heaviest->stack]) heaviest = &mark->sample;
     }
-    for (size_t i = 0; i < which->count; i++) sums[which->pieces[i].mark->sample.stack] = 0;
+    for (const sb_piece *at = which->first; at < which->end; at++) sums[at->mark->sample.stack] = 0;
     return heaviest;
 }
 
@@ -83,10 +47,10 @@ static void print_time(FILE *out, const char *before, int64_t time) {
     fprintf(out, "%s%s", before, text);
 }
 
-static void print_state(FILE *out, const sb_stacks *stacks, const stall *which, const char *state,
-                        const char *title) {
+static void print_state(FILE *out, const sb_stacks *stacks, const sb_stretch *which,
+                        const char *state, const char *title) {
     int64_t time = 0;
-    for (const piece *at = which->pieces; at < which->pieces + which->count; at++)
+    for (const sb_piece *at = which->first; at < which->end; at++)
         if (strcmp(sb_stacks_label_value(stacks, at->mark->sample.labels, "state"), state) == 0)
             time += at->mark->value;
     print_time(out, title, time);
@@ -99,13 +63,14 @@ static void print_label(FILE *out, const sb_stacks *stacks, uint32_t set, const 
     sb_print_plain(out, value);
 }
 
-static void print_stall(FILE *out, const sb_stacks *stacks, const stall *which, int64_t *sums) {
+static void print_stall(FILE *out, const sb_stacks *stacks, const sb_stretch *which,
+                        int64_t *sums) {
     const sb_stacks_sample *heaviest = heaviest_of(which, sums);
     char when[SB_TIME_SIZE];
     sb_time_show(which->from, when);
-    print_time(out, "\n", which->length);
+    print_time(out, "\n", which->value);
     fprintf(out, " at %s (%.3fs), in process %" PRIu32, when,
-            (double)(which->from - stacks->began) / SB_SECOND, which->pieces->mark->process_id);
+            (double)(which->from - stacks->began) / SB_SECOND, which->first->mark->process_id);
     print_label(out, stacks, heaviest->labels, SB_THREAD_ID_LABEL, ", thread ");
     print_label(out, stacks, heaviest->labels, SB_THREAD_NAME_LABEL, " ");
     print_label(out, stacks, heaviest->labels, "span_id", "\n  span ");
@@ -124,12 +89,12 @@ static void print_stall(FILE *out, const sb_stacks *stacks, const stall *which, 
 }
 
 bool sb_view_stalls(FILE *out, const sb_stacks *stacks, uint32_t type, size_t limit) {
-    const size_t most = SB_ITEM_COUNT(&stacks->marks, sb_stacks_mark) + 1;
-    piece *pieces = calloc(most, sizeof *pieces);
-    stall *stalls = calloc(most, sizeof *stalls);
+    size_t most = 0;
+    sb_piece *pieces = sb_pieces_of(stacks, type, type, &most);
+    sb_stretch *stalls = calloc(most + 1, sizeof *stalls);
     int64_t *sums = calloc((size_t)stacks->stacks.count + 1, sizeof *sums);
     const bool has_memory = pieces && stalls && sums;
-    const size_t count = has_memory ? gather(stacks, type, pieces, stalls) : 0;
+    const size_t count = has_memory ? gather(pieces, pieces + most, type, stalls) : 0;
     const size_t shown = limit > 0 ? SB_MIN(limit, count) : count;
     const int64_t total = sb_stacks_sum_of(stacks, type).net;
     if (total == 0) fputs("stall: no stalls\n", out);

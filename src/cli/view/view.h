@@ -17,3 +17,6 @@ bool sb_view_folded(FILE *out, const sb_stacks *stacks, uint32_t type);
 
 /* A web page with every type and label, which opens on `type`. */
 void sb_view_page(FILE *out, const sb_stacks *stacks, uint32_t type, const char *title);
+
+/* For the Firefox Profiler: the marks of one type, with spans and stalls. */
+bool sb_view_firefox(FILE *out, const sb_stacks *stacks, uint32_t type, const char *title);
