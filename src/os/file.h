@@ -57,7 +57,8 @@ typedef struct sb_directory_entry {
 /* Creates it, with its parents. The other calls may be made even if this one fails. */
 int sb_directory_open(sb_directory *directory, const char *path, bool owner_only);
 void sb_directory_close(sb_directory *directory);
-/* Readers see the old file or the whole new one. Unfinished files end in SB_TEMPORARY_SUFFIX. */
+/* Readers see the old file or the whole new one. Unfinished files end in SB_TEMPORARY_SUFFIX. On
+ * POSIX systems they begin with the process id between two dots. */
 int sb_directory_write(sb_directory *directory, const char *name, const sb_buffer *contents);
 #define SB_TEMPORARY_SUFFIX ".stackbeat-tmp"
 int sb_directory_open_file(sb_directory *directory, const char *name, sb_file *out);

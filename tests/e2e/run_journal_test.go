@@ -40,6 +40,14 @@ func TestRunAddsWhatWasLeftToTheFile(t *testing.T) {
 	}
 }
 
+func TestRunRemovesWhatItsProgramLeftHalfWritten(t *testing.T) {
+	t.Parallel()
+	p := command(t, "run", "-o", "out.pb.gz", "--", "sh", "-c", ": >.$$.0f.stackbeat-tmp; : >.1.0f.stackbeat-tmp").exits(0)
+	if left := p.glob(".*-tmp"); len(left) != 1 || left[0] != p.path(".1.0f.stackbeat-tmp") {
+		t.Errorf("%v are left", left)
+	}
+}
+
 func TestRunRecoversForEveryDestination(t *testing.T) {
 	r := newReceiver(t, nil)
 	for name, each := range map[string]struct {

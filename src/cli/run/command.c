@@ -90,6 +90,7 @@ static bool prepare_for_signals(const sb_run *run) {
 static int supervise(sb_run *run) {
     const int error = sb_child_run(run->program, sb_run_watch_journals, &run->child);
     if (error == 0) {
+        sb_outputs_sweep(&run->outputs, run->child.id);
         sb_run_summarise(run);
     } else {
         sb_say("error: cannot run %s: %s", run->program[0], sb_error_text(error));

@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* A process claims the name only a moment after its fork. */
@@ -76,6 +77,28 @@ bool sb_outputs_is_new(const sb_outputs *outputs, const char *path) {
 
 void sb_outputs_collect(sb_outputs *outputs, int64_t id, sb_files *out) {
     list(outputs, id, out);
+}
+
+typedef struct sweep {
+    sb_directory directory;
+    char prefix[32];
+} sweep;
+
+static void remove_if_unfinished(void *context, const sb_directory_entry *entry) {
+    sweep *self = context;
+    if (strncmp(entry->name, self->prefix, strlen(self->prefix)) == 0 &&
+        sb_ends_with(entry->name, SB_TEMPORARY_SUFFIX))
+        sb_directory_remove(&self->directory, entry->name);
+}
+
+void sb_outputs_sweep(const sb_outputs *outputs, int64_t id) {
+    char path[SB_PATH_MAX];
+    if (!outputs->pattern) return;
+    sb_output_directory(outputs->pattern, id, path);
+    sweep self = {.directory = {.path = path, .held = SB_NO_FILE}};
+    sb_format(self.prefix, sizeof self.prefix, ".%" PRId64 ".", id);
+    if (sb_path_kind_of(path) == SB_PATH_DIRECTORY)
+        sb_directory_list(&self.directory, remove_if_unfinished, &self);
 }
 
 void sb_outputs_free(sb_outputs *outputs) {

@@ -17,4 +17,6 @@ bool sb_outputs_await(const sb_outputs *outputs);
 bool sb_outputs_is_new(const sb_outputs *outputs, const char *path);
 /* After the run of the process `id`. */
 void sb_outputs_collect(sb_outputs *outputs, int64_t id, sb_files *out);
+/* Removes a file that this process was writing when it died. */
+void sb_outputs_sweep(const sb_outputs *outputs, int64_t id);
 void sb_outputs_free(sb_outputs *outputs);

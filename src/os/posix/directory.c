@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "os/posix/file.h"
 #include "os/posix/timespec.h"
+#include "os/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -82,7 +83,8 @@ int sb_directory_write(sb_directory *directory, const char *name, const sb_buffe
     int at = acquire(directory);
     if (at < 0) return errno;
     char temporary[64];
-    sb_format(temporary, sizeof temporary, ".%016" PRIx64 SB_TEMPORARY_SUFFIX, sb_random());
+    sb_format(temporary, sizeof temporary, ".%" PRId64 ".%016" PRIx64 SB_TEMPORARY_SUFFIX,
+              sb_process_id(), sb_random());
     int file = openat(at, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                       directory->owner_only ? 0600 : 0644);
     if (file < 0) return release(directory, at, errno);
