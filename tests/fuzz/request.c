@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+static unsigned count_children(void) {
+    return 2;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const sb_vitals vitals;
     static const sb_config config = {.service = "shop", .listen_token = "sesame", .hz = 99};
@@ -15,8 +19,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (asking.is_complete) {
         sb_wish wish;
         responses[1] = sb_admit_request(&asking, SB_LOOPBACK, &config);
-        responses[2] =
-            sb_route_request(&asking, &(sb_server_setup){&config, .vitals = &vitals}, &wish);
+        responses[2] = sb_route_request(
+            &asking,
+            &(sb_server_setup){&config, .vitals = &vitals, .count_children = count_children},
+            &wish);
         if (!responses[2].status &&
             (wish.duration > SB_LONGEST_WINDOW || wish.hz > SB_HIGHEST_REQUESTED_HZ))
             __builtin_trap();

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #define HUGE_PAGE_RISK (64 * SB_KIB)
+#define SMALLEST_PAGE (4 * SB_KIB)
 
 #ifndef MAP_NORESERVE
 #define MAP_NORESERVE 0
@@ -19,8 +20,10 @@ void *sb_pages_alloc(size_t size) {
     return pages;
 }
 
+/* The kernel rounds up by itself. ThreadSanitizer does not, and would hold what we did in the last
+ * page against its next user. */
 void sb_pages_free(void *pages, size_t size) {
-    if (pages) munmap(pages, size);
+    if (pages) munmap(pages, (size_t)sb_align_up(size, SMALLEST_PAGE));
 }
 
 #ifdef __linux__ /* its posix_madvise would do nothing */
