@@ -35,7 +35,7 @@ void sb_profile_free(sb_profile *profile) {
     sb_intern *const tables[] = TABLES(profile);
     for (size_t i = 0; i < SB_COUNT_OF(tables); i++) sb_intern_free(tables[i]);
     sb_buffer_free(&profile->values);
-    sb_timeline_free(&profile->timeline);
+    sb_buffer_free(&profile->timeline.marks);
 }
 
 size_t sb_profile_memory(const sb_profile *profile) {
@@ -90,22 +90,6 @@ uint32_t sb_profile_add_sample(sb_profile *profile, sb_sample sample, const sb_v
         sb_buffer_extend(&profile->values, sizeof *values);
     sb_values_add(sb_profile_values(profile, id), values);
     return id;
-}
-
-void sb_profile_add_history(sb_profile *profile, uint32_t sample, sb_history history) {
-    for (sb_mark mark;
-         profile->has_times && sample != SB_NONE && sb_history_next(&history, &mark);) {
-        mark.sample = sample;
-        sb_timeline_add(&profile->timeline, mark);
-    }
-}
-
-sb_history sb_profile_history(const sb_profile *profile, uint32_t sample) {
-    sb_history history = {.rest = sb_mark_of(profile->start, profile->start + profile->duration,
-                                             sb_kinds[profile->kind].is_timed,
-                                             sb_profile_values(profile, sample))};
-    history.marks = sb_timeline_of(&profile->timeline, sample, &history.count);
-    return history;
 }
 
 void sb_profile_location(const sb_profile *profile, uint32_t id, sb_location *out) {

@@ -75,7 +75,7 @@ func checkParkingCalls(t *testing.T, target string) {
 	}
 }
 
-func TestCrossBSDsCompileForOtherCPUs(t *testing.T) {
+func TestCrossWideBSDsCompileForOtherCPUs(t *testing.T) {
 	t.Parallel()
 	for _, one := range []struct{ target, arch string }{
 		{"x86-freebsd", "x86"}, {"aarch64-freebsd", "arm64"}, {"riscv64-freebsd", "riscv64"}, {"arm-freebsd-eabihf", "arm"},

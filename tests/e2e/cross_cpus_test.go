@@ -80,7 +80,7 @@ func (c cpu) platform(name, preload string, options ...string) platform {
 // cpusOf leaves the rarer ones to the wide test.
 func cpusOf(t *testing.T) []cpu {
 	return slices.DeleteFunc(slices.Clone(otherCPUs), func(c cpu) bool {
-		return slices.Contains([]string{"arm64", "i386", "ppc64le", "s390x"}, c.name) == strings.Contains(t.Name(), "Wide")
+		return slices.Contains([]string{"arm64", "i386"}, c.name) == strings.Contains(t.Name(), "Wide")
 	})
 }
 

@@ -52,7 +52,7 @@ func TestCrossAccuracyFuchsiaDouble(t *testing.T) {
 	zirconDouble(t, "fuchsia-double-x64").passes(t, accuracyChecks...)
 }
 
-func TestCrossFuchsiaDoubleArm64(t *testing.T) {
+func TestCrossWideFuchsiaDoubleArm64(t *testing.T) {
 	zirconDouble(t, "fuchsia-double-arm64", "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu").
 		passes(t, wholeStacks, fuchsiaRoots)
 }

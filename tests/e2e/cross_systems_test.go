@@ -111,7 +111,7 @@ func compilesForAIX(t *testing.T, directory string) {
 // What glibc calls, in starting a program and a thread, where bionic makes other calls.
 var callsOfGlibc = []string{"access", "set_robust_list", "rseq", "clone3", "mkdir", "readlink", "renameat"}
 
-func TestCrossAndroid(t *testing.T) {
+func TestCrossWideAndroid(t *testing.T) {
 	directory := crossBuild(t, "android-double")
 	levels := regexp.MustCompile(`(?m)^(\d+):\n([^:]*)$`).FindAllStringSubmatch(readSource("../cross/systems/android/allowed_calls.txt"), -1)
 	if len(levels) != 5 || !slices.Contains(importsOf(directory), "double_dl_iterate_phdr") {
@@ -139,4 +139,4 @@ func androidPlatform(t *testing.T) platform {
 	return platform{crossPlatform(t, "android-double").command, []string{"ANDROID_API_LEVEL=29"}}
 }
 
-func TestCrossAccuracyAndroid(t *testing.T) { androidPlatform(t).passes(t, rightShares, wallShares) }
+func TestCrossAccuracyWideAndroid(t *testing.T) { androidPlatform(t).passes(t, rightShares, wallShares) }

@@ -155,7 +155,7 @@ func TestCrossAccuracyWindows(t *testing.T) {
 	}
 }
 
-func TestCrossWindowsOtherCPUs(t *testing.T) {
+func TestCrossWideWindowsOtherCPUs(t *testing.T) {
 	for target, machine := range map[string]uint16{"windows-x86": pe.IMAGE_FILE_MACHINE_I386, "windows-arm64": pe.IMAGE_FILE_MACHINE_ARM64} {
 		t.Run(target, func(t *testing.T) {
 			t.Parallel()

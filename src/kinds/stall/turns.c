@@ -23,7 +23,7 @@ SB_AFTER_FORK {
     evidence = 0;
 }
 
-SB_NOINLINE static void tell(int64_t began, int64_t length, uintptr_t caller) {
+SB_NOINLINE static void report_slow_turn(int64_t began, int64_t length, uintptr_t caller) {
     const int saved_errno = errno;
     sb_record_here(&(sb_event_sample){SB_STALL, SB_NONE, .count = began, .amount = length}, caller);
     errno = saved_errno;
@@ -40,7 +40,7 @@ void sb_turn_end(uintptr_t caller, bool is_epoll) {
     const int64_t began = sb_own_context.turn_began;
     const int64_t threshold = atomic_load_explicit(&sb_stall_threshold, memory_order_relaxed);
     const int64_t length = began ? sb_clock_now() - began : 0;
-    if (SB_UNLIKELY(length >= threshold) && threshold > 0) tell(began, length, caller);
+    if (SB_UNLIKELY(length >= threshold) && threshold > 0) report_slow_turn(began, length, caller);
     sb_own_context.turn_began = 0;
 }
 
