@@ -139,4 +139,6 @@ func androidPlatform(t *testing.T) platform {
 	return platform{crossPlatform(t, "android-double").command, []string{"ANDROID_API_LEVEL=29"}}
 }
 
-func TestCrossAccuracyWideAndroid(t *testing.T) { androidPlatform(t).passes(t, rightShares, wallShares) }
+func TestCrossAccuracyWideAndroid(t *testing.T) {
+	androidPlatform(t).passes(t, rightShares, wallShares)
+}
