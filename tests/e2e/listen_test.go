@@ -329,6 +329,9 @@ func TestARequestedRateKeepsToTheBudget(t *testing.T) {
 	s := startService(t, "STACKBEAT_BUDGET=0.001%").does("busy")
 	w := s.open("profile?hz=1000")
 	s.awaitStatus("rate", "STACKBEAT_BUDGET")
+	// At the lowered rate, the next sample may be a long way off.
+	taken := s.status("samples_taken")
+	eventually(t, "a sample", func() bool { return s.status("samples_taken") != taken })
 	s.sees(fromPprof(w.end(), nil), "keep_busy")
 	s.awaitStatus("rate", "0 Hz, until")
 }

@@ -25,7 +25,7 @@ static int orders[2], replies[2];
 
 static NOINLINE void *keep_busy(void *unused) {
     CHECK(prctl(PR_SET_NAME, "<b>\033[2Jcook") == 0);
-    for (;;) spin(10 * MILLISECOND);
+    for (;;) spin(1000 * MILLISECOND); /* long, since reading its clock makes it miss ticks */
     return unused;
 }
 
