@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // By the time that these begin, the reading of lines has reached its slowest pace.
@@ -109,13 +110,20 @@ func timelineCost() {
 
 	// One thread at eight times the rate has the samples of eight, on any machine.
 	memory := newTable("A minute of 8 busy threads: MB of resident memory added by a timeline")
-	var runs []*process
-	for _, p := range both {
-		runs = append(runs, p.as("", "STACKBEAT_HZ=792").start(built("load"), "one_stack", "100"))
+	ways := []profiler{
+		both[0].as("without", "STACKBEAT_OUTPUT=profiles/"), both[1].as("with", "STACKBEAT_OUTPUT=profiles/"),
+		both[1].as("keeping no past", "STACKBEAT_OUTPUT=profiles/", "STACKBEAT_RECENT=0"), both[1].as("in one file"),
 	}
-	for i, run := range runs {
-		memory.add(both[i].name, run.sleepUntil(61).megabytes())
-		run.kill()
+	// Two at a time, so that each has a core.
+	for pair := range slices.Chunk(ways, 2) {
+		var runs []*process
+		for _, p := range pair {
+			runs = append(runs, p.as("", "STACKBEAT_HZ=792").start(built("load"), "one_stack", "100"))
+		}
+		for i, run := range runs {
+			memory.add(pair[i].name, run.sleepUntil(61).megabytes())
+			run.kill()
+		}
 	}
 	memory.less("without").print()
 }

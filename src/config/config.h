@@ -62,6 +62,7 @@ typedef struct sb_config {
     int64_t lock_rate;
     int64_t stall_threshold;
     int64_t timeline;
+    int64_t recent;
     int64_t hz;
     int64_t budget; /* millionths of the host's CPU time; 0: none */
     int64_t interval;
@@ -82,6 +83,18 @@ typedef struct sb_config {
 /* Otherwise the profiler only stands by for requests. */
 static inline bool sb_config_exports(const sb_config *config) {
     return config->output || config->endpoint;
+}
+
+/* How much of the past is kept; 0 for none. */
+static inline int64_t sb_config_recent(const sb_config *config) {
+    return config->timeline ? config->recent : 0;
+}
+#define SB_NO_RECENT_PAST                                                                          \
+    "none is kept; that needs STACKBEAT_TIMELINE=on, and STACKBEAT_RECENT above 0"
+
+/* Whether samples are taken when nobody has asked for them. */
+static inline bool sb_config_is_continuous(const sb_config *config) {
+    return sb_config_exports(config) || sb_config_recent(config) > 0;
 }
 
 static inline bool sb_config_speaks_otlp(const sb_config *config) {

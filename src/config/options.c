@@ -80,6 +80,8 @@ const sb_option sb_options[] = {
      HOUR, NULL},
     {"TIMELINE", "Keep each sample's time and thread", SB_OPTION_CHOICE, 0, AT(timeline), "off",
      .accepted = "off, on"},
+    {"RECENT", "How much of a timeline is kept, to be asked for later", SB_OPTION_DURATION, 0,
+     AT(recent), "1m", "a duration up to 1h, such as 5m, or 0", 0, HOUR, NULL},
     {"HZ", "Samples per second and thread", SB_OPTION_RATE, 0, AT(hz), "99",
      "a whole number from 1 to 10000", 1, 10000, NULL},
     {"BUDGET", "Most CPU time that profiling may cost", SB_OPTION_SHARE, 0, AT(budget), "1%",

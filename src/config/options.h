@@ -44,7 +44,7 @@ typedef struct sb_option {
     const char *otel_name; /* its twin after OTEL_EXPORTER_OTLP_, or NULL */
 } sb_option;
 
-#define SB_OPTION_COUNT 44
+#define SB_OPTION_COUNT 45
 extern const sb_option sb_options[SB_OPTION_COUNT];
 
 static inline bool sb_option_is_path(const sb_option *option) {

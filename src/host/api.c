@@ -18,6 +18,10 @@ stackbeat_status stackbeat_flush(void) {
     return sb_lifecycle_flush();
 }
 
+stackbeat_status stackbeat_save_recent(const char *path, uint32_t milliseconds) {
+    return sb_lifecycle_save_recent(path, milliseconds * SB_MILLISECOND);
+}
+
 stackbeat_status stackbeat_stop(void) {
     return sb_lifecycle_stop();
 }

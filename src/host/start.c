@@ -91,10 +91,10 @@ static void watch_ways_out(const sb_config *config) {
         sb_log(SB_LOG_WARN, "STACKBEAT_FLUSH_ON_SIGNAL has no effect on %s", sb_os_name());
 }
 
-/* Threads are then sampled only for a request, and nobody would export a journal. */
-static void stand_by(sb_config *config) {
+/* Nobody would export a journal. Without a past to keep, threads are sampled only for a request. */
+static void export_nothing(sb_config *config) {
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
-        if (sb_kinds[kind].needs & SB_NEEDS_SAMPLING)
+        if ((sb_kinds[kind].needs & SB_NEEDS_SAMPLING) && !sb_config_is_continuous(config))
             config->profiles &= ~(int64_t)SB_KIND_BIT(kind);
     if (config->journal)
         sb_log(SB_LOG_WARN,
@@ -110,7 +110,9 @@ static stackbeat_status prepare(void *context, sb_config *config) {
         sb_log(SB_LOG_ERROR, "cannot listen (STACKBEAT_LISTEN): %s", sb_server_absence());
         config->listen = NULL;
     }
-    if (!sb_config_exports(config) && !config->listen) {
+    /* Only a program that calls us can save its past by itself. */
+    const bool may_save = how->is_explicit && sb_config_recent(config) > 0;
+    if (!sb_config_exports(config) && !config->listen && !may_save) {
         sb_log(how->is_explicit ? SB_LOG_ERROR : SB_LOG_INFO,
                "not profiling: none of STACKBEAT_OUTPUT, STACKBEAT_ENDPOINT and STACKBEAT_LISTEN "
                "is usable");
@@ -120,7 +122,7 @@ static stackbeat_status prepare(void *context, sb_config *config) {
     if (status == STACKBEAT_OK) status = prepare_process(how);
     check_hooks(config);
     if (status != STACKBEAT_OK) return status;
-    if (!sb_config_exports(config)) stand_by(config);
+    if (!sb_config_exports(config)) export_nothing(config);
     watch_ways_out(config);
     fit_address_space();
     return STACKBEAT_OK;

@@ -30,7 +30,7 @@ typedef struct sb_opening {
     const sb_engine *engine;
     sb_engine_rate rate;
     sb_cpu_reading first_cpu;
-    int64_t began;
+    int64_t began, began_unix;
 } sb_opening;
 
 typedef struct sb_book {

@@ -34,7 +34,10 @@ SB_AFTER_FORK {
 }
 
 void sb_books_open(sb_books *books, const sb_opening *opening) {
-    *books = (sb_books){.engine = opening->engine, .period = opening->rate.period};
+    *books = (sb_books){.engine = opening->engine,
+                        .period = opening->rate.period,
+                        .began = opening->began,
+                        .began_unix = opening->began_unix};
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
         if (opening->config->timeline || (sb_kinds[kind].needs & SB_NEEDS_TIMES))
             books->with_times |= (unsigned)SB_KIND_BIT(kind);
@@ -45,6 +48,7 @@ void sb_books_turn_to(sb_books *books, const sb_opening *opening, unsigned furth
     const unsigned before = books->open;
     books->open = (unsigned)opening->config->profiles | further_kinds;
     FOR_EACH_OPEN (kind, books) books->open |= sb_kinds[kind].builds_on;
+    if (books->open & books->with_times) sb_moments_set_clock();
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
         if ((books->open & ~before) >> kind & 1) book_of[kind]->open(opening);
         if (!((before & ~books->open) >> kind & 1)) continue;
@@ -89,7 +93,6 @@ static void drain(sb_books *books) {
 
 int64_t sb_books_update(sb_books *books) {
     int64_t next = SB_NEVER;
-    if (books->open & books->with_times) sb_moments_set_clock();
     FOR_EACH_OPEN (kind, books) {
         const int64_t wanted = book_of[kind]->look ? book_of[kind]->look() : SB_NEVER;
         next = SB_MIN(next, wanted);
@@ -116,6 +119,13 @@ void sb_books_adopt(sb_books *books, const sb_child_sample *sample) {
     }
 }
 
+static void add_times(const sb_books *books, int64_t now, sb_tallies *tallies) {
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
+        tallies->of[kind].start = books->began_unix;
+        tallies->of[kind].duration = now - books->began;
+    }
+}
+
 sb_tallies sb_books_preview(const sb_books *books) {
     sb_tallies lent = {0};
     FOR_EACH_OPEN (kind, books) {
@@ -123,6 +133,7 @@ sb_tallies sb_books_preview(const sb_books *books) {
         lent.of[kind].kind = kind;
         lent.of[kind].has_times = books->with_times >> kind & 1;
     }
+    add_times(books, sb_clock_now(), &lent);
     return lent;
 }
 
@@ -135,5 +146,10 @@ sb_tallies sb_books_close_interval(sb_books *books, bool is_last) {
         sb_timeline_sort(&closed.of[kind].timeline);
         warn_if_blind(&closed.of[kind]);
     }
+    const int64_t now = sb_clock_now();
+    add_times(books, now, &closed);
+    books->began = now;
+    books->began_unix = sb_clock_unix();
+    if (books->open & books->with_times) sb_moments_set_clock();
     return closed;
 }

@@ -18,6 +18,7 @@ typedef struct sb_books {
     int64_t period;            /* of sampling, at present */
     int64_t records, events;   /* in the last drain: all samples, and those that hooks took */
     int64_t samples;           /* of running threads, so far */
+    int64_t began, began_unix; /* the interval */
     int64_t event_time;        /* CPU time spent on entering the latter, so far */
 } sb_books;
 
@@ -34,7 +35,7 @@ void sb_books_hear(sb_books *books, uint32_t source, const sb_child_report *repo
 void sb_books_adopt(sb_books *books, const sb_child_sample *sample);
 /* After an update: makes the next preview true to this moment. */
 void sb_books_catch_up(const sb_books *books);
-/* Lends the tallies until the next call, without their times. */
+/* Lends the tallies until the next call. */
 sb_tallies sb_books_preview(const sb_books *books);
-/* Hands over the tallies, without their times. After the last interval the books are empty. */
+/* Hands over the tallies. After the last interval the books are empty. */
 sb_tallies sb_books_close_interval(sb_books *books, bool is_last);

@@ -10,7 +10,7 @@ static int64_t clock_offset;
 
 void sb_moments_begin(bool has_timeline) {
     keeps_times = has_timeline;
-    sb_recorder_stamps = has_timeline;
+    sb_recorder_stamps = has_timeline ? SB_STAMPS_FOR_TIMELINE : 0;
     if (has_timeline) sb_moments_set_clock();
 }
 

@@ -3,7 +3,7 @@
 #include "base/counters.h"
 #include "code/modules.h"
 
-static size_t memory_of(const sb_tally *tally) {
+size_t sb_tally_memory(const sb_tally *tally) {
     return sb_intern_memory(&tally->stacks) + sb_intern_memory(&tally->samples) +
            sb_intern_memory(&tally->children) + tally->values.size;
 }
@@ -33,7 +33,7 @@ sb_tally_key sb_tally_key_for(const char *thread_name, const sb_context_copy *co
 
 uint32_t sb_tally_add(sb_tally *tally, sb_tally_key key, const sb_frame *frames, size_t depth,
                       sb_values values) {
-    const size_t memory = memory_of(tally);
+    const size_t memory = sb_tally_memory(tally);
     if (memory >= SB_TALLY_LIMIT / 2) key.span = (sb_span){0};
     if (memory >= SB_TALLY_LIMIT / 2) key.thread = 0;
     uint32_t id = memory < SB_TALLY_LIMIT ? insert(tally, &key, frames, depth)
@@ -83,7 +83,7 @@ uint32_t sb_tally_add_event(sb_tally *tally, const sb_raw_sample *sample, sb_mom
 /* Without room for it, the sample passes for one of our own. */
 static uint32_t add_child(sb_tally *tally, const sb_child_context *child) {
     const size_t size = sb_child_context_size(child);
-    const uint32_t id = memory_of(tally) < SB_TALLY_LIMIT
+    const uint32_t id = sb_tally_memory(tally) < SB_TALLY_LIMIT
                             ? sb_intern_add(&tally->children, child, size)
                             : sb_intern_find(&tally->children, child, size);
     return id == SB_NONE ? 0 : id + 1;
@@ -91,7 +91,7 @@ static uint32_t add_child(sb_tally *tally, const sb_child_context *child) {
 
 uint32_t sb_tally_adopt(sb_tally *tally, const sb_child_sample *sample, sb_values values) {
     sb_tally_key key = sample->key;
-    if (memory_of(tally) >= SB_TALLY_LIMIT / 2) sample->child->process_id = 0;
+    if (sb_tally_memory(tally) >= SB_TALLY_LIMIT / 2) sample->child->process_id = 0;
     key.child = add_child(tally, sample->child);
     const uint32_t id = sb_tally_add(tally, key, sample->frames, sample->depth, values);
     sb_tally_mark(tally, id, sample->marks, sample->mark_count);

@@ -86,6 +86,7 @@ uint32_t sb_tally_carry(sb_tally *tally, const sb_tally *from, sb_tally_key key,
 void sb_tally_mark(sb_tally *tally, uint32_t sample, const sb_mark *marks, size_t count);
 /* For a tally that outlasts the interval, once in each. */
 void sb_tally_keep_modules(const sb_tally *tally);
+size_t sb_tally_memory(const sb_tally *tally); /* without its marks */
 void sb_tally_free(sb_tally *tally);
 
 /* Results are valid until the next addition. */

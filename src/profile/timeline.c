@@ -49,10 +49,11 @@ static void join(sb_timeline *timeline, int64_t grain) {
 }
 
 void sb_timeline_sort(sb_timeline *timeline) {
-    if (timeline->marks.size == 0) return;
+    if (timeline->marks.size == 0 || timeline->is_sorted) return;
     sb_sort(timeline->marks.data, sb_timeline_count(timeline), sizeof(sb_mark), by_sample_and_time);
     join(timeline, 0);
     timeline->reorderings++;
+    timeline->is_sorted = true;
 }
 
 static void make_room(sb_timeline *timeline) {
@@ -74,6 +75,7 @@ void sb_timeline_add(sb_timeline *timeline, sb_mark mark) {
         mark.from > 0 && mark.from <= mark.to && mark.to <= SB_LATEST_MARK && mark.amount >= 0;
     if (!is_sound || (mark.amount == 0 && mark.count == 0) || timeline->is_full) return;
     if (sb_timeline_count(timeline) >= SB_MOST_MARKS) make_room(timeline);
+    timeline->is_sorted = false;
     if (!timeline->is_full) sb_buffer_append(&timeline->marks, &mark, sizeof mark);
 }
 

@@ -21,7 +21,7 @@ typedef struct sb_timeline {
     sb_buffer marks;
     int64_t grain; /* a sample's marks within this have been joined */
     unsigned reorderings;
-    bool is_full;
+    bool is_sorted, is_full;
 } sb_timeline;
 
 static inline size_t sb_timeline_count(const sb_timeline *timeline) {

@@ -10,7 +10,9 @@
 #include "os/parcel.h"
 #include "runtime/exporter.h"
 #include "runtime/file_tables.h"
+#include "runtime/saving.h"
 #include "sample/tracer.h"
+#include "serve/recent.h"
 
 #include <errno.h>
 
@@ -30,12 +32,13 @@ void sb_collector_init(sb_collector *collector, const sb_config *config, bool is
     /* Together, since a reading of the CPU clock between them is a chance to be preempted. */
     const int64_t now = sb_clock_now();
     const int64_t now_unix = sb_clock_unix();
-    *collector = (sb_collector){
-        .opening = {config, sb_engine_for(config), .first_cpu = sb_cpu_read(), .began = now},
-        .family.was_ward = sb_is_ward(),
-        .requests = {&collector->opening, &collector->books, &collector->meter, &collector->wake,
-                     is_child, .demand = sb_ward_demand()},
-        .interval = {now, now_unix, now + config->interval, sb_last_ticket, 1}};
+    *collector =
+        (sb_collector){.opening = {config, sb_engine_for(config), .first_cpu = sb_cpu_read(),
+                                   .began = now, .began_unix = now_unix},
+                       .family.was_ward = sb_is_ward(),
+                       .requests = {&collector->opening, &collector->books, &collector->meter,
+                                    &collector->wake, is_child, .demand = sb_ward_demand()},
+                       .interval = {now + config->interval, sb_last_ticket, 1}};
 }
 
 void sb_collector_order_finish(sb_collector *collector) {
@@ -45,17 +48,9 @@ void sb_collector_order_finish(sb_collector *collector) {
     sb_event_notify(&collector->wake);
 }
 
-static void add_times(const sb_interval *interval, int64_t now, sb_tallies *tallies) {
-    tallies->interval = interval->number;
-    for (size_t kind = 0; kind < SB_KIND_COUNT; kind++) {
-        tallies->of[kind].start = interval->began_unix;
-        tallies->of[kind].duration = now - interval->began;
-    }
-}
-
 static void write_preview(sb_collector *collector) {
     sb_tallies lent = sb_books_preview(&collector->books);
-    add_times(&collector->interval, sb_clock_now(), &lent);
+    lent.interval = collector->interval.number;
     sb_journal_write(&lent, false);
 }
 
@@ -80,18 +75,18 @@ static void end_interval(sb_collector *collector, unsigned ticket, bool is_last)
     /* Closing sorts the marks, and the journal takes only those that are still in order. */
     if (collector->books.open & collector->books.with_times) secure(collector);
     sb_tallies tallies = sb_books_close_interval(&collector->books, is_last);
-    const int64_t now = sb_clock_now();
+    const int64_t now = collector->books.began;
     const int64_t length = collector->opening.config->interval;
-    add_times(current, now, &tallies);
+    tallies.interval = current->number;
     const sb_occasion occasion = is_last ? (collector->promises_delivery ? SB_STOP : SB_EXIT)
                                  : ticket != current->ticket ? SB_FLUSH
                                                              : SB_ROUTINE;
     /* Keep to the beat, unless a flush or a busy exporter has broken it. */
     const bool on_time = now >= current->ends && now - current->ends < length / 2;
-    *current = (sb_interval){now, sb_clock_unix(), (on_time ? current->ends : now) + length, ticket,
-                             current->number + 1};
+    *current = (sb_interval){(on_time ? current->ends : now) + length, ticket, current->number + 1};
     sb_jit_catch_up();
     sb_requests_note_interval(&collector->requests, &tallies);
+    if (!is_last) sb_recent_add_interval(&tallies);
     sb_family_mark(&collector->family, &tallies, occasion);
     const bool is_in_journal = sb_journal_write(&tallies, true);
     /* The live heap must be there again before the last interval counts as exported. */
@@ -118,7 +113,7 @@ static agenda plan_round(sb_collector *collector) {
     agenda plan = {.cuts = sb_requests_advance(requests, is_ending)};
     plan.now = sb_clock_now();
     plan.ticket = sb_last_ticket;
-    plan.is_last = is_ending && !sb_requests_are_under_way(requests);
+    plan.is_last = is_ending && !sb_requests_are_under_way(requests) && !sb_saving_is_due();
     plan.stands_by = sb_requests_stand_by(requests);
     /* A ward's parent is asleep while they stand by, and would leave its mailbox to fill. */
     const bool obeys = requests->role == SB_OBEYS;
@@ -140,6 +135,10 @@ static int64_t take_in(sb_collector *collector, const agenda *plan) {
         &collector->family, &(sb_mail_round){&collector->books, plan->is_last, secure, collector},
         &collector->meter);
     if (plan->cuts) sb_requests_cut(&collector->requests);
+    if (sb_saving_is_due() && !plan->ends_interval && !sb_exporter_is_busy()) {
+        sb_saving_gather(&collector->books, collector->opening.config);
+        sb_exporter_save();
+    }
     sb_modules_refresh();
     sb_file_tables_supply(collector->opening.config);
     collector->next_update = next_update;
@@ -198,6 +197,7 @@ static int begin(sb_collector *collector) {
     if (error != 0) return error;
     sb_family_begin(&collector->family, &collector->opening);
     sb_books_open(&collector->books, &collector->opening);
+    sb_recent_begin(collector->opening.config);
     sb_meter_init(&collector->meter, collector->opening.config,
                   collector->opening.first_cpu.profiler);
     sb_requests_begin(&collector->requests);
@@ -230,6 +230,7 @@ void sb_collector_run(sb_collector *collector) {
         sb_requests_finish(
             &collector->requests); /* first, so that a restart need not wait for a push */
         sb_exporter_finish();
+        sb_recent_end();
         sb_modules_close_files();
     } else {
         sb_exporter_pause();

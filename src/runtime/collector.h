@@ -9,8 +9,6 @@
 typedef enum sb_order { SB_COLLECT, SB_PAUSE, SB_FINISH } sb_order;
 
 typedef struct sb_interval {
-    int64_t began;
-    int64_t began_unix;
     int64_t ends;
     unsigned ticket; /* the last flush that has been served */
     uint32_t number; /* from 1 */

@@ -10,6 +10,7 @@
 #include "os/parcel.h"
 #include "profile/copy.h"
 #include "runtime/resolve.h"
+#include "runtime/saving.h"
 #include "serve/answer.h"
 #include "serve/server.h"
 
@@ -23,6 +24,8 @@ static atomic_bool is_used[SB_ROUTE_COUNT];
     for (const sb_sink *const *(sink) = sb_sinks; (sink) < sb_sinks + SB_ROUTE_COUNT; (sink)++)    \
         if (is_used[(sink)-sb_sinks])
 
+typedef enum job { EXPORTING, ANSWERING, SAVING } job;
+
 static struct exporter {
     const sb_config *config;
     sb_task task;
@@ -32,8 +35,9 @@ static struct exporter {
     atomic_uint preparations_wanted;
     sb_progress prepared;
 
-    atomic_bool is_busy;   /* while set, these seven are the thread's */
-    sb_question *question; /* or NULL, for an interval */
+    atomic_bool is_busy; /* while set, these eight are the thread's */
+    job job;
+    sb_question *question;
     sb_tallies tallies;
     sb_kind next_kind;
     unsigned ticket;
@@ -86,6 +90,11 @@ static void export_tally(sb_tally *tally) {
     sb_profile_free(&profile);
 }
 
+static void become_idle(void) {
+    exporter.is_busy = false;
+    sb_event_notify(exporter.on_idle);
+}
+
 static void forget_posted(void) {
     FOR_EACH_SINK (sink)
         sb_journal_mark((sb_route)(sink - sb_sinks), exporter.next_kind, exporter.tallies.interval);
@@ -103,8 +112,7 @@ static void export_interval(void) {
     }
     sb_symbolizer_end_interval(&exporter.symbolizer);
     sb_progress_set(&exported, exporter.ticket);
-    exporter.is_busy = false;
-    sb_event_notify(exporter.on_idle);
+    become_idle();
 }
 
 /* Leaves `out` empty if nobody is missing. */
@@ -127,8 +135,8 @@ static void answer(sb_question *question) {
     omitted.child_pid = omitted.child_pid || !question->wish.has_details;
     omitted.thread_id = omitted.thread_id || !question->wish.has_details;
     sb_profile profile;
-    sb_resolve_tally(&question->sum, &exporter.symbolizer, omitted, &profile);
-    sb_tally_free(&question->sum);
+    sb_resolve_tally(&question->tally, &exporter.symbolizer, omitted, &profile);
+    sb_tally_free(&question->tally);
     char remark[128] = "";
     tell_of_the_missing(question, remark, sizeof remark);
     if (detect_identity())
@@ -139,9 +147,13 @@ static void answer(sb_question *question) {
     sb_questions_cost += sb_own_cpu() - cpu;
     question->stage = SB_ANSWERED;
     sb_server_wake();
-    exporter.question = NULL;
-    exporter.is_busy = false;
-    sb_event_notify(exporter.on_idle);
+    become_idle();
+}
+
+static void save(void) {
+    sb_saving_write(&exporter.symbolizer, exporter.omitted,
+                    detect_identity() ? &exporter.identity : NULL, exporter.config);
+    become_idle();
 }
 
 static unsigned routes(void) {
@@ -186,10 +198,11 @@ static void run(void *unused) {
         if (wanted != exporter.prepared.reached) prepare_for_confinement();
         sb_progress_set(&exporter.prepared, wanted);
         const bool has_work = exporter.is_busy;
-        const bool ends_interval = has_work && !exporter.question;
-        const bool is_routine = ends_interval && !exporter.is_awaited;
-        if (ends_interval) export_interval();
-        if (has_work && !ends_interval) answer(exporter.question);
+        const job task = has_work ? exporter.job : EXPORTING;
+        const bool is_routine = has_work && task == EXPORTING && !exporter.is_awaited;
+        if (has_work && task == EXPORTING) export_interval();
+        if (task == ANSWERING) answer(exporter.question);
+        if (task == SAVING) save();
         if (is_last) return;
         if (is_routine) recover_journals(false);
         sb_event_wait(&exporter.wake, SB_NEVER);
@@ -294,11 +307,20 @@ bool sb_exporter_is_barred(void) {
     return true;
 }
 
+static void begin_job(job task) {
+    exporter.job = task;
+    exporter.is_busy = true;
+    sb_event_notify(&exporter.wake);
+}
+
 void sb_exporter_answer(sb_question *question) {
     question->stage = SB_NAMING;
     exporter.question = question;
-    exporter.is_busy = true;
-    sb_event_notify(&exporter.wake);
+    begin_job(ANSWERING);
+}
+
+void sb_exporter_save(void) {
+    begin_job(SAVING);
 }
 
 void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awaited,
@@ -310,8 +332,7 @@ void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awai
     exporter.tallies = *tallies;
     exporter.next_kind = 0;
     exporter.ticket = ticket;
-    exporter.is_busy = true;
-    sb_event_notify(&exporter.wake);
+    begin_job(EXPORTING);
 }
 
 void sb_exporter_set_deadline(int64_t deadline) {

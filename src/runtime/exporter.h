@@ -17,9 +17,10 @@ void sb_exporter_pause(void);
 void sb_exporter_finish(void);
 
 bool sb_exporter_is_busy(void);
-/* These three only while it is not. */
+/* These four only while it is not. */
 bool sb_exporter_is_barred(void); /* from every destination */
 void sb_exporter_answer(sb_question *question);
+void sb_exporter_save(void); /* what sb_saving_gather has gathered */
 typedef enum sb_custody { SB_STILL_OURS, SB_POSTED, SB_LEFT_IN_JOURNAL } sb_custody;
 /* `ticket` is the last flush that the tallies answer. Only what is still ours reaches the sinks. */
 void sb_exporter_submit(const sb_tallies *tallies, unsigned ticket, bool is_awaited,

@@ -10,6 +10,7 @@
 #include "os/clock.h"
 #include "os/process.h"
 #include "runtime/caller.h"
+#include "runtime/saving.h"
 #include "sample/threads.h"
 
 /* For another thread's start or pause. */
@@ -29,6 +30,8 @@ typedef struct request {
     int64_t since; /* the CPU time at which our work in a child began */
     bool is_abrupt;
     bool promises_delivery;
+    const char *path; /* makes a flush save this much of the recent past instead */
+    int64_t duration;
 } request;
 
 /* Held for each change of state and throughout a pause, but never while a delivery is awaited. */
@@ -78,7 +81,9 @@ static bool refuse(request *asked) {
                state == SB_STATE_ABANDONED ? "still stopping" : "already running");
     else
         sb_log(SB_LOG_ERROR, "cannot %s: the profiler is not running",
-               asked->event == FLUSH ? "flush" : "stop");
+               asked->path             ? "save the recent past"
+               : asked->event == FLUSH ? "flush"
+                                       : "stop");
     return true;
 }
 
@@ -113,7 +118,18 @@ static stackbeat_status delivery_status(bool in_time, uint64_t failed_before) {
                : STACKBEAT_ERR_UNDELIVERED;
 }
 
+static bool save(request *asked) {
+    sb_errand errand;
+    asked->status = sb_session_order_saving(asked->path, asked->duration, &errand);
+    if (asked->status != STACKBEAT_OK) return true;
+    unlock();
+    asked->status = sb_saving_await(errand.number, errand.deadline);
+    lock(SB_NEVER);
+    return true;
+}
+
 static bool flush(request *asked) {
+    if (asked->path) return save(asked);
     const uint64_t failed_before = stackbeat_counter(STACKBEAT_PROFILES_FAILED);
     const uint64_t retries_before = stackbeat_counter(STACKBEAT_PUSH_RETRIES);
     const sb_errand errand = sb_session_order_flush();
@@ -248,6 +264,10 @@ stackbeat_status sb_lifecycle_start(sb_preparation *prepare, void *context, bool
 
 stackbeat_status sb_lifecycle_flush(void) {
     return call(&(request){.event = FLUSH});
+}
+
+stackbeat_status sb_lifecycle_save_recent(const char *path, int64_t duration) {
+    return call(&(request){FLUSH, .path = path ? path : "", .duration = duration});
 }
 
 stackbeat_status sb_lifecycle_stop(void) {

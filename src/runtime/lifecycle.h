@@ -20,6 +20,7 @@ sb_state sb_lifecycle_state(void);
 typedef stackbeat_status sb_preparation(void *context, sb_config *config);
 stackbeat_status sb_lifecycle_start(sb_preparation *prepare, void *context, bool may_wait);
 stackbeat_status sb_lifecycle_flush(void);
+stackbeat_status sb_lifecycle_save_recent(const char *path, int64_t duration); /* as a flush */
 stackbeat_status sb_lifecycle_stop(void);
 
 /* Stops of our own accord. Like an exit, it may leave a child's samples to its parent. */

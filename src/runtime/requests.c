@@ -242,5 +242,5 @@ bool sb_requests_are_under_way(const sb_requests *self) {
 
 bool sb_requests_stand_by(const sb_requests *self) {
     const sb_config *config = self->opening->config;
-    return config->listen && !sb_config_exports(config) && self->demand.kinds == 0;
+    return config->listen && !sb_config_is_continuous(config) && self->demand.kinds == 0;
 }

@@ -9,6 +9,7 @@
 #include "os/process.h"
 #include "runtime/collector.h"
 #include "runtime/exporter.h"
+#include "runtime/saving.h"
 
 #include <errno.h>
 
@@ -172,6 +173,7 @@ static stackbeat_status start(bool is_child, int64_t since) {
     sb_collector_init(&collector, &config, is_child);
     sb_exporter_init(&(sb_sink_setup){&config, is_child, sb_is_ward(), stop_at_exit});
     sb_books_arm(NULL);
+    sb_saving_reset();
     sb_moments_begin(config.timeline);
     if (!sb_recorder_start(buffer_size(), &collector.wake)) {
         sb_log(SB_LOG_ERROR, "cannot start: out of memory");
@@ -240,6 +242,15 @@ sb_errand sb_session_order_flush(void) {
 
 bool sb_session_await_flush(sb_errand flush) {
     return sb_exporter_wait(flush.number, flush.deadline, flush.delivery_deadline);
+}
+
+stackbeat_status sb_session_order_saving(const char *path, int64_t duration, sb_errand *out) {
+    unsigned number = 0;
+    const stackbeat_status status = sb_saving_order(&config, path, duration, &number);
+    if (status != STACKBEAT_OK) return status;
+    *out = errand(number);
+    out->deadline = out->delivery_deadline + DISK_PATIENCE;
+    return STACKBEAT_OK;
 }
 
 sb_errand sb_session_order_stop(bool promises_delivery) {

@@ -32,6 +32,9 @@ typedef struct sb_errand {
 sb_errand sb_session_order_flush(void);
 bool sb_session_await_flush(sb_errand flush);
 
+/* sb_saving_await waits for it. */
+stackbeat_status sb_session_order_saving(const char *path, int64_t duration, sb_errand *out);
+
 /* These two use nothing but atomics and waits. */
 sb_errand sb_session_order_stop(bool promises_delivery);
 bool sb_session_await_stop(sb_errand stop);

@@ -40,7 +40,9 @@ typedef struct sb_raw_sample {
     size_t depth;
 } sb_raw_sample;
 
-/* How many want each sample's time and thread. */
+/* Who wants each sample's time and thread. */
+#define SB_STAMPS_FOR_TIMELINE 1U
+#define SB_STAMPS_FOR_STALLS 2U
 extern atomic_uint sb_recorder_stamps SB_HIDDEN;
 
 /* `wake` is notified when the collector should drain without delay. */

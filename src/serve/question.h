@@ -2,7 +2,7 @@
  * and back. Its stage says whose it is. */
 #pragma once
 
-#include "kinds/tally.h"
+#include "serve/sum.h"
 
 #define SB_MOST_QUESTIONS 16
 
@@ -18,6 +18,7 @@ typedef enum sb_stage {
 typedef struct sb_wish {
     sb_kind kind;
     int64_t duration; /* 0 for all since the start */
+    bool looks_back;  /* that long, and not ahead */
     unsigned hz;
     bool keeps_state; /* a state is as at the end, and not what it has changed by */
     bool is_instant;  /* the profile has a time, and no duration */
@@ -33,8 +34,8 @@ typedef struct sb_question {
 
     bool is_in_cut;
     int64_t began, began_unix;
-    sb_tally sum;
-    sb_tally running;         /* for a kind that repeats the CPU's samples */
+    sb_sum sum;
+    sb_tally tally;           /* once it has been gathered */
     unsigned silent_children; /* the most at any of its cuts */
     unsigned strays;          /* children that have been forked without a way to hear from them */
 

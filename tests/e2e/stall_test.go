@@ -58,6 +58,12 @@ func TestEveryWayOfWaitingHasTurns(t *testing.T) {
 	}
 }
 
+func TestALoopMayWaitInTwoPlaces(t *testing.T) {
+	t.Parallel()
+	p := stalling(t, "turns_between_two_places").runQuietly()
+	p.sees(p.samples(), "slow_work")
+}
+
 func TestAccuracyOfSlowTurns(t *testing.T) {
 	for name, settings := range map[string][]string{"in one interval": nil, "across many": {"STACKBEAT_INTERVAL=70ms"}, "in OTLP": {"STACKBEAT_OUTPUT_FORMAT=otlp"}} {
 		t.Run(name, func(t *testing.T) {
@@ -116,11 +122,18 @@ func TestStallsSayWhatTheyLack(t *testing.T) {
 	command(t, "report", "--stalls", p.path("cpu.pb.gz")).exits(1).logsOnce("STACKBEAT_PROFILES=stall")
 }
 
-// ask gives the times between which a server on this socket has answered.
-func ask(connection net.Conn, request string) (began, ended int64) {
+// ask gives the times between which a server has answered.
+func ask(server *process, request string) (began, ended int64) {
+	connection := must(net.Dial("unix", server.path("s.sock")))
+	defer connection.Close()
 	time.Sleep(200 * time.Millisecond)
 	began = time.Now().UnixNano()
 	fmt.Fprint(connection, request)
+	// A pipe stands for a slow disk: it keeps whoever opens it waiting for the other end.
+	if strings.Contains(request, "/slow") {
+		time.Sleep(100 * time.Millisecond)
+		must(os.OpenFile(server.path("slow.pipe"), os.O_WRONLY, 0)).Close()
+	}
 	must(connection.Read(make([]byte, 4096)))
 	return began, time.Now().UnixNano()
 }
@@ -129,6 +142,9 @@ func TestAccuracyOfStallsInRealServers(t *testing.T) {
 	const script = `require("net").createServer(c => c.on("data", d => {
 		for (const until = Date.now() + (d[0] == 83 ? 100 : 0); Date.now() < until;) JSON.stringify(process.versions);
 		c.write("done") })).listen("s.sock")`
+	const nginxSettings = `daemon off; master_process off; pid nginx.pid; events {} http { access_log off;
+		client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+		server { listen unix:s.sock; location /slow { auth_basic on; auth_basic_user_file slow.pipe; } } }`
 	for name, each := range map[string]struct {
 		argv  []string
 		quick string
@@ -138,18 +154,22 @@ func TestAccuracyOfStallsInRealServers(t *testing.T) {
 			"debugCommand": "debug sleep 0.1\r\n",
 			"lua":          "eval \"local function now() local t = redis.call('time') return t[1] * 1e6 + t[2] end local e = now() + 1e5 while now() < e do for i = 1, 1e5 do end end\" 0\r\n"}},
 		"node": {[]string{"node", "-e", script}, "quick", map[string]string{"running": "Slow"}},
+		"nginx": {[]string{"nginx", "-p", ".", "-c", "nginx.conf", "-e", "error.log"}, "GET / HTTP/1.1\r\nHost: a\r\n\r\n", map[string]string{
+			"ngx_http_core_access_phase": "GET /slow HTTP/1.1\r\nHost: a\r\nAuthorization: Basic YTpi\r\n\r\n"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := program(t, append([]string{tool(t, each.argv[0])}, each.argv[1:]...)...).withHooks("stall").with("STACKBEAT_FLUSH_ON_SIGNAL=on", "STACKBEAT_INTERVAL=200ms").start()
+			p := program(t, append([]string{tool(t, each.argv[0])}, each.argv[1:]...)...).withHooks("stall").with("STACKBEAT_FLUSH_ON_SIGNAL=on", "STACKBEAT_INTERVAL=200ms")
+			check(os.WriteFile(p.path("nginx.conf"), []byte(nginxSettings), 0o644))
+			check(syscall.Mkfifo(p.path("slow.pipe"), 0o666))
+			p.start()
 			awaitListener(t, "unix", p.path("s.sock"))
-			connection := must(net.Dial("unix", p.path("s.sock")))
-			ready, _ := ask(connection, each.quick)
+			ready, _ := ask(p, each.quick)
 			times := map[string][2]int64{}
 			for function, request := range each.slow {
-				began, ended := ask(connection, request)
+				began, ended := ask(p, request)
 				times[function] = [2]int64{began, ended}
 			}
-			_, done := ask(connection, each.quick)
+			_, done := ask(p, each.quick)
 			eventually(t, "a later profile", func() bool {
 				if _, err := os.Stat(p.path("cpu.pb.gz")); err != nil {
 					return false

@@ -56,6 +56,54 @@ static void has_phases_and_dies(void) {
     pause();
 }
 
+static void has_phases_and_lives(void) {
+    has_phases();
+    note("done");
+    while (getchar() != EOF) continue;
+}
+
+static void saves_its_past(void) {
+    CHECK(stackbeat_save_recent("early.pb.gz", 1000) == STACKBEAT_ERR_STATE);
+    CHECK(stackbeat_configure("timeline", "on") == STACKBEAT_OK);
+    CHECK(stackbeat_start() == STACKBEAT_OK);
+    has_phases();
+    CHECK(stackbeat_save_recent("all.pb.gz", UINT32_MAX) == STACKBEAT_OK);
+    CHECK(stackbeat_save_recent("saved/%p/", UINT32_MAX) == STACKBEAT_OK);
+    CHECK(stackbeat_save_recent(NULL, 1000) == STACKBEAT_ERR_INVALID);
+    CHECK(stackbeat_save_recent("none.pb.gz", 0) == STACKBEAT_ERR_INVALID);
+    CHECK(stackbeat_save_recent("all.pb.gz/below", 1000) == STACKBEAT_ERR_UNDELIVERED);
+    CHECK(strstr(stackbeat_last_error(), "all.pb.gz/below: "));
+    CHECK(stackbeat_stop() == STACKBEAT_OK);
+    CHECK(stackbeat_configure("recent", "0") == STACKBEAT_OK);
+    CHECK(stackbeat_start() == STACKBEAT_ERR_INVALID);
+    CHECK(stackbeat_configure("output", "later.pb.gz") == STACKBEAT_OK);
+    CHECK(stackbeat_start() == STACKBEAT_OK);
+    CHECK(stackbeat_save_recent("none.pb.gz", 1000) == STACKBEAT_ERR_STATE);
+    CHECK(strstr(stackbeat_last_error(), "STACKBEAT_RECENT"));
+}
+
+static void *saves_often(void *unused) {
+    for (int i = 0; i < 200; i++) {
+        const stackbeat_status status = stackbeat_save_recent("often.pb.gz", 100);
+        CHECK(status == STACKBEAT_OK || status == STACKBEAT_ERR_STATE);
+        early_work(1);
+    }
+    return unused;
+}
+
+static void saves_while_it_stops_and_forks(void) {
+    pthread_t savers[3];
+    for (int i = 0; i < 3; i++) CHECK(pthread_create(&savers[i], NULL, saves_often, NULL) == 0);
+    for (int i = 0; i < 10; i++) {
+        late_work(10);
+        const pid_t child = fork();
+        if (child == 0) _exit(stackbeat_save_recent("child.pb.gz", 100));
+        reap(child);
+        CHECK(stackbeat_stop() == STACKBEAT_OK && stackbeat_start() == STACKBEAT_OK);
+    }
+    for (int i = 0; i < 3; i++) pthread_join(savers[i], NULL);
+}
+
 static NOINLINE void wait_in(const char *call, int poller) {
     struct epoll_event event;
     const struct timespec brief = {0, 2 * MILLISECOND};
@@ -87,6 +135,16 @@ static void has_slow_turns(void) {
     slow_work(300);
     note("ended");
     turn(20);
+}
+
+static void turns_between_two_places(void) {
+    const int poller = epoll_create1(EPOLL_CLOEXEC);
+    struct epoll_event event;
+    for (int i = 0; i < 10; i++) {
+        CHECK(epoll_wait(poller, &event, 1, 0) == 0);
+        if (i == 5) slow_work(300);
+        CHECK(epoll_pwait(poller, &event, 1, 2, NULL) == 0);
+    }
 }
 
 static void never_turns_again(void) {
@@ -139,7 +197,15 @@ static void has_slow_spans(void) {
     late_work(100);
 }
 
-const scenario scenarios[] = {SCENARIO(has_phases),          SCENARIO(has_phases_in_a_child),
-                              SCENARIO(has_phases_and_dies), SCENARIO(has_slow_turns),
-                              SCENARIO(never_turns_again),   SCENARIO(is_innocent),
-                              SCENARIO(has_slow_spans),      {NULL, NULL}};
+const scenario scenarios[] = {SCENARIO(has_phases),
+                              SCENARIO(has_phases_in_a_child),
+                              SCENARIO(has_phases_and_dies),
+                              SCENARIO(has_slow_turns),
+                              SCENARIO(never_turns_again),
+                              SCENARIO(is_innocent),
+                              SCENARIO(has_slow_spans),
+                              SCENARIO(has_phases_and_lives),
+                              SCENARIO(saves_its_past),
+                              SCENARIO(saves_while_it_stops_and_forks),
+                              SCENARIO(turns_between_two_places),
+                              {NULL, NULL}};

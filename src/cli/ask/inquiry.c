@@ -1,7 +1,6 @@
 #include "cli/ask/inquiry.h"
 
 #include "cli/commands.h"
-#include "cli/read/decode.h"
 #include "cli/terminal.h"
 #include "config/sources.h"
 #include "serve/linux/pages.h"
@@ -18,20 +17,26 @@ static bool take_value(sb_arguments *arguments, const sb_option *option, sb_conf
                                      "stopping", to);
 }
 
-static bool take_flag(sb_inquiry *self, sb_arguments *arguments, sb_flag_taker *take,
-                      void *context) {
+bool sb_inquiry_take_duration(sb_inquiry *self, sb_arguments *arguments) {
     static const sb_option duration = {.type = SB_OPTION_DURATION,
                                        .offset = offsetof(sb_config, interval),
                                        .accepted = "a duration from 10ms to 1h, such as 10s",
                                        .smallest = 10 * SB_MILLISECOND,
                                        .largest = SB_LONGEST_WINDOW};
+    return take_value(arguments, &duration, &self->settings);
+}
+
+static bool take_flag(sb_inquiry *self, sb_arguments *arguments, sb_flag_taker *take,
+                      void *context) {
     static const sb_option rate = {.type = SB_OPTION_RATE,
                                    .offset = offsetof(sb_config, hz),
                                    .accepted = "a whole number from 1 to 1000",
                                    .smallest = 1,
                                    .largest = SB_HIGHEST_REQUESTED_HZ};
-    if (sb_flag_is(arguments, 'd', "duration"))
-        return take_value(arguments, &duration, &self->settings);
+    if (sb_flag_is(arguments, 'd', "duration")) {
+        self->looks_ahead = true;
+        return sb_inquiry_take_duration(self, arguments);
+    }
     if (sb_flag_is(arguments, 0, "hz")) return take_value(arguments, &rate, &self->settings);
     if (!sb_flag_is(arguments, 0, "profiles")) return take(context, arguments);
     const int64_t earlier = self->settings.profiles;
@@ -61,6 +66,10 @@ bool sb_inquiry_parse(sb_inquiry *self, char **words, const char *help, sb_flag_
         sb_say("error: no process was named; \"stackbeat status\" lists those that can be asked");
         return false;
     }
+    if (self->looks_back && (self->looks_ahead || self->settings.hz)) {
+        sb_say("error: --last is of the past, so neither --duration nor --hz can go with it");
+        return false;
+    }
     if (!self->settings.profiles) self->settings.profiles = SB_KIND_BIT(SB_CPU);
     *status = SB_EXIT_FAILED;
     return sb_service_find(self->operand, &self->service);
@@ -76,15 +85,16 @@ void sb_inquiry_ask(const sb_inquiry *self, sb_kind kind, sb_call *out) {
     char path[160];
     const int64_t milliseconds = self->settings.interval / SB_MILLISECOND;
     if (self->settings.hz) sb_format(rate, sizeof rate, "&hz=%" PRId64, self->settings.hz);
-    sb_format(path, sizeof path, SB_PPROF_PATH "%s?seconds=%" PRId64 ".%03d&details=1&inuse=end%s",
-              sb_kinds[kind].path, milliseconds / 1000, (int)(milliseconds % 1000), rate);
-    sb_call_begin(out, &self->service, path, self->settings.interval);
+    sb_format(path, sizeof path, SB_PPROF_PATH "%s?%s=%" PRId64 ".%03d&details=1&inuse=end%s",
+              sb_kinds[kind].path, self->looks_back ? "last" : "seconds", milliseconds / 1000,
+              (int)(milliseconds % 1000), rate);
+    sb_call_begin(out, &self->service, path, self->looks_back ? 0 : self->settings.interval);
 }
 
-const char *sb_inquiry_read(const sb_inquiry *self, const sb_buffer *answer, bool skips_state,
+const char *sb_inquiry_read(const sb_inquiry *self, const sb_buffer *answer, sb_reading *reading,
                             sb_stacks *to) {
-    sb_reading reading = {.skips_state = skips_state, .only_pid = self->service.only_pid};
-    const char *problem = sb_read_profile(to, answer, &reading);
+    reading->only_pid = self->service.only_pid;
+    const char *problem = sb_read_profile(to, answer, reading);
     return problem || sb_stacks_keep_states(to, (const bool[]){true}) ? problem
                                                                       : "does not fit in memory";
 }

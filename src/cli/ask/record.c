@@ -23,6 +23,7 @@ static const char help[] =
     "functions on stderr. Ctrl-C ends it early, and keeps what there is.\n"
     "\n"
     "  -d, --duration TIME   Up to 1h [10s]\n"
+    "  --last TIME           The recent past instead. The program needs STACKBEAT_TIMELINE=on\n"
     "  -o, --output PATH     FILE.html for a flame graph, FILE.folded for folded text, another "
     "file\n"
     "                        for pprof, or DIRECTORY/ [" SB_DEFAULT_PAGE "]\n"
@@ -32,13 +33,15 @@ static const char help[] =
     "\n" SB_SERVICE_HELP "\n"
     "Examples:\n"
     "  stackbeat record 4321 --duration 10s --profiles wall -o slow.html\n"
+    "  stackbeat record 4321 --last 60s -o spike.html\n"
     "  stackbeat record localhost:6060 -o cpu.pb.gz\n";
 
 typedef struct recording {
     sb_inquiry inquiry;
     bool is_quiet;
     sb_call calls[SB_KIND_COUNT];
-    int64_t began, began_unix;
+    int64_t began;
+    sb_reading reading;
 } recording;
 
 static bool take_flag(void *context, sb_arguments *arguments) {
@@ -49,6 +52,10 @@ static bool take_flag(void *context, sb_arguments *arguments) {
                sb_apply_setting(sb_option_find(sb_slice_of("OUTPUT")), "--output",
                                 sb_value_clean(sb_slice_of(value)), 1, "stopping",
                                 &self->inquiry.settings);
+    if (sb_flag_is(arguments, 0, "last")) {
+        self->inquiry.looks_back = true;
+        return sb_inquiry_take_duration(&self->inquiry, arguments);
+    }
     const bool is_known = sb_switch_is(arguments, 'q', "quiet");
     if (!is_known) sb_flag_refuse(arguments, NULL);
     self->is_quiet = self->is_quiet || is_known;
@@ -81,10 +88,9 @@ static bool goes_on(const recording *self) {
 }
 
 static void gather(recording *self) {
-    const bool has_bar = !self->is_quiet && isatty(STDERR_FILENO);
+    const bool has_bar = !self->is_quiet && !self->inquiry.looks_back && isatty(STDERR_FILENO);
     sb_catch_interruptions();
     self->began = sb_clock_now();
-    self->began_unix = sb_clock_unix();
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
         if (is_wanted(self, kind)) sb_inquiry_ask(&self->inquiry, kind, &self->calls[kind]);
     while (goes_on(self)) {
@@ -109,7 +115,7 @@ static bool write_file(const recording *self, sb_kind kind, const char *output) 
     sb_format(name, sizeof name, "%s%s", sb_base_name(output), suffix);
     if (!sb_base_name(output)[0])
         sb_output_interval_name(
-            &(sb_profile){.kind = kind, .start = self->began_unix},
+            &(sb_profile){.kind = kind, .start = self->reading.began},
             &(sb_identity){.process_id = self->inquiry.service.process_id, .service = "record"},
             false, name);
     sb_directory directory;
@@ -127,13 +133,13 @@ static bool write_file(const recording *self, sb_kind kind, const char *output) 
     return error == 0;
 }
 
-static bool read_answers(const recording *self, sb_stacks *out) {
+static bool read_answers(recording *self, sb_stacks *out) {
     bool has_all = true;
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
         const char *name = self->inquiry.service.name;
         const char *damage =
             has_answer(self, kind)
-                ? sb_inquiry_read(&self->inquiry, &self->calls[kind].body, false, out)
+                ? sb_inquiry_read(&self->inquiry, &self->calls[kind].body, &self->reading, out)
                 : NULL;
         if (damage) sb_say("error: the answer of %s %s", name, damage);
         if (self->calls[kind].problem[0])
@@ -141,12 +147,16 @@ static bool read_answers(const recording *self, sb_stacks *out) {
                    self->calls[kind].problem);
         has_all = has_all && !damage && (!is_wanted(self, kind) || has_answer(self, kind));
     }
+    const int64_t length = self->reading.ended - self->reading.began;
+    if (has_all && self->inquiry.looks_back && length < self->inquiry.settings.interval)
+        sb_say("%s has only the last %.3f s: it is no older, or STACKBEAT_RECENT keeps no more",
+               self->inquiry.service.name, (double)length / SB_SECOND);
     if (!has_all && sb_interruptions() > 1)
         sb_say("error: interrupted again, before the answer had come");
     return has_all;
 }
 
-static bool save(const recording *self, const char *output) {
+static bool save(recording *self, const char *output) {
     sb_stacks stacks = {0};
     bool is_done = read_answers(self, &stacks);
     const sb_view view = {sb_view_kind_of(output), sb_stacks_main_type(&stacks), 0,

@@ -92,8 +92,8 @@ static void take_answer(top *self) {
     self->call.body = (sb_buffer){0};
     sb_stacks_free(&self->stacks);
     for (size_t i = 0; i < WINDOWS && self->answers[i].size > 0; i++) {
-        const char *damage =
-            sb_inquiry_read(&self->inquiry, &self->answers[i], i > 0, &self->stacks);
+        const char *damage = sb_inquiry_read(&self->inquiry, &self->answers[i],
+                                             &(sb_reading){.skips_state = i > 0}, &self->stacks);
         if (damage) sb_format(self->problem, sizeof self->problem, "its answer %s", damage);
     }
     arrange(self);

@@ -59,6 +59,15 @@ static bool choose_output(sb_run *run) {
     return !output || sb_settings_export("OUTPUT", output);
 }
 
+/* The page shows a timeline. */
+static bool keep_times_for_page(sb_run *run) {
+    if (!run->view_path || sb_view_kind_of(run->view_path) != SB_VIEW_PAGE ||
+        sb_setting(SB_OPTION_PREFIX, "TIMELINE").length > 0)
+        return true;
+    run->config.timeline = true;
+    return sb_settings_export("TIMELINE", "on");
+}
+
 static bool preload(sb_run *run) {
     const sb_obstacle obstacle = sb_preload_obstacle(run->program[0]);
     run->cannot_preload = obstacle.reason != NULL;
@@ -127,7 +136,8 @@ int sb_command_run(char **arguments) {
         return SB_EXIT_USAGE;
     }
     const bool is_ready = load_config(&run.config) && preload(&run) && prepare_for_signals(&run) &&
-                          choose_output(&run) && sb_run_arrange_journals(&run);
+                          choose_output(&run) && keep_times_for_page(&run) &&
+                          sb_run_arrange_journals(&run);
     const int status = is_ready ? supervise(&run) : SB_EXIT_FAILED;
     sb_outputs_free(&run.outputs);
     sb_config_free(&run.config);

@@ -3,6 +3,7 @@
  * span's are halfway between two looks. */
 #include "base/alloc.h"
 #include "base/counters.h"
+#include "kinds/blocked.h"
 #include "kinds/book.h"
 #include "kinds/stall/trail.h"
 #include "kinds/stall/turns.h"
@@ -58,7 +59,7 @@ static void open_book(const sb_opening *opening) {
         .began = opening->began,
         .slowdown = 1,
         .next_round = sb_clock_now()};
-    sb_recorder_stamps++;
+    sb_recorder_stamps |= SB_STAMPS_FOR_STALLS;
     sb_stall_threshold = threshold;
 }
 
@@ -114,17 +115,13 @@ static uint32_t remember(const sb_context_copy *context, const sb_frame *frames,
 
 static uint32_t read_stack(sb_thread *thread, int64_t *cpu, const sb_span *span,
                            bool *awaits_work) {
-    sb_frame frames[SB_MAX_DEPTH + 1];
-    sb_waiting_stack stack = {.walk = {.frames = frames, .capacity = SB_MAX_DEPTH}, .cpu = *cpu};
-    /* One that waits for us is held up by no code of the host's. */
-    *awaits_work = thread->id == sb_thread_waiting_for_us;
-    if (*awaits_work || !book.engine->read_waiting(thread, &stack)) return SB_NONE;
-    sb_finish_frames(&stack.walk, stack.end, true,
-                     stack.walk.has_generated_code ? sb_clock_now() : 0);
-    *cpu = stack.cpu;
-    *awaits_work = stack.awaits_work;
-    stack.context.span = *span;
-    return remember(&stack.context, frames, stack.walk.depth);
+    sb_blocked_stack stack;
+    const bool is_blocked = sb_read_blocked(book.engine, thread, *cpu, &stack);
+    *awaits_work = stack.found.awaits_work;
+    if (!is_blocked) return SB_NONE;
+    *cpu = stack.found.cpu;
+    stack.found.context.span = *span;
+    return remember(&stack.found.context, stack.frames, stack.depth);
 }
 
 typedef struct finding {
@@ -152,10 +149,14 @@ static void find_out(sb_thread *thread, watch *self, int64_t cpu, finding *out) 
     self->cpu = cpu;
 }
 
+static int64_t middle_of(const sb_step *step) {
+    return step->from + (step->to - step->from) / 2;
+}
+
 /* A thread that takes turns at being the loop, as Tokio's do, is idle elsewhere in between. */
-static void excuse(sb_thread *thread, watch *self, const finding *found) {
+static void follow_idleness(sb_thread *thread, watch *self, const finding *found) {
     const sb_step *step = &found->step;
-    const int64_t middle = step->from + (step->to - step->from) / 2;
+    const int64_t middle = middle_of(step);
     const int64_t blocked = step->to - step->from - step->ran - step->queued;
     if (book.stop_ended > step->from && blocked > book.stop_length / 2)
         self->stopped_until = step->to;
@@ -168,9 +169,12 @@ static void excuse(sb_thread *thread, watch *self, const finding *found) {
         self->idle_until = step->to;
     self->is_idle = found->is_idle;
     self->has_idled = self->has_idled || (found->is_idle && found->occupation.turn_began);
+}
+
+static void follow_span(sb_thread *thread, watch *self, const finding *found) {
     if (memcmp(&found->occupation.span, &self->occupation.span, sizeof(sb_span)) == 0) return;
-    enter_if_stall(thread, self, span_start(self), middle);
-    self->span_began = middle;
+    enter_if_stall(thread, self, span_start(self), middle_of(&found->step));
+    self->span_began = middle_of(&found->step);
 }
 
 static void look_at(sb_thread *thread, watch *self) {
@@ -189,7 +193,8 @@ static void look_at(sb_thread *thread, watch *self) {
         !found.is_idle && book.stop_ended <= self->looked_at)
         found.step.queued = now - self->looked_at;
     sb_trail_add_step(&self->trail, found.step);
-    excuse(thread, self, &found);
+    follow_idleness(thread, self, &found);
+    follow_span(thread, self, &found);
     self->occupation = found.occupation;
     self->blocked = found.step.blocked_after;
     self->looked_at = now;
@@ -233,10 +238,10 @@ static int64_t look(void) {
 }
 
 static sb_thread *thread_of(const sb_raw_sample *event) {
-    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++)
-        if (thread->state == SB_THREAD_LIVE && (uint32_t)thread->id == event->thread_id)
-            return thread;
-    return NULL;
+    sb_threads_lock();
+    sb_thread *thread = sb_threads_find((sb_thread_id)event->thread_id);
+    sb_threads_unlock();
+    return thread;
 }
 
 /* An event is the end of a slow turn. */
@@ -270,7 +275,8 @@ static void settle(sb_thread *thread) {
 }
 
 static void hear(uint32_t source, const sb_child_report *report) {
-    (void)source, (void)report;
+    (void)source;
+    book.tally.stacks_taken += report->stacks_taken[SB_STALL];
 }
 
 static void adopt(const sb_child_sample *sample) {
@@ -282,8 +288,6 @@ static sb_tally preview(const sb_tallies *earlier) {
     sb_tally lent = book.tally;
     lent.period = book.gap;
     lent.has_reports = book.has_spans;
-    /* Most of the stacks that were read have turned out to be in no stall. */
-    lent.stacks_taken = sb_timeline_count(&lent.timeline);
     return lent;
 }
 
@@ -299,7 +303,7 @@ static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
         self->blocked = sb_seen_move(self->blocked, &seen, &book.seen);
     }
     sb_tally_free(&seen);
-    if (is_last) sb_recorder_stamps--;
+    if (is_last) sb_recorder_stamps &= ~SB_STAMPS_FOR_STALLS;
     if (is_last) sb_stall_threshold = 0;
     return closed;
 }

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* With the longest threshold and the highest rate, more would come. */
+/* With the longest threshold and the highest rate, more would come. The time of any further
+ * ones goes to the nearest. */
 #define MOST_SIGHTINGS 4096
 
 #define FOR_EACH(type, at, buffer)                                                                 \
@@ -97,6 +98,7 @@ static void enter_work(const entry *self, int64_t from, int64_t to, sb_thread_ac
         nearest = distance;
         otherwise = at->stack;
     }
+    if (activity == SB_RUNNING) self->out->stacks_taken += (uint64_t)count;
     if (count == 0) enter_time(self, otherwise, activity, time);
     FOR_EACH(sb_sighting, at, &self->trail->sightings) {
         if (count == 0 || at->time <= from || at->time > to) continue;
@@ -119,6 +121,7 @@ static void enter_step(const entry *self, const sb_step *step) {
     const int64_t queued = SB_MIN(step->queued, to - from - surely_blocked - ran);
     const int64_t blocked = to - from - ran - queued;
     const int64_t early = before == SB_NONE ? 0 : after == SB_NONE ? blocked : blocked / 2;
+    self->out->stacks_taken += after != SB_NONE;
     enter_time(self, before, SB_WAITING, early);
     enter_work(self, from, to, SB_RUNNABLE, queued, stack);
     enter_work(self, from, to, SB_RUNNING, ran, SB_NONE);

@@ -39,7 +39,9 @@ void sb_turn_end(uintptr_t caller, bool is_epoll) {
     }
     const int64_t began = sb_own_context.turn_began;
     const int64_t threshold = atomic_load_explicit(&sb_stall_threshold, memory_order_relaxed);
-    const int64_t length = began ? sb_clock_now() - began : 0;
+    const bool may_be_slow =
+        began && sb_clock_roughly_now() + SB_ROUGH_CLOCK_LAG - began >= threshold;
+    const int64_t length = may_be_slow ? sb_clock_now() - began : 0;
     if (SB_UNLIKELY(length >= threshold) && threshold > 0) report_slow_turn(began, length, caller);
     sb_own_context.turn_began = 0;
 }

@@ -1,5 +1,6 @@
 /* Each thread's stack at one moment. A blocked thread is read then, and a running one has the stack
  * of its last sample, since reading it afresh would take a signal that could cut a call short. */
+#include "kinds/blocked.h"
 #include "kinds/book.h"
 
 /* Requests that overlap without end keep the book open. */
@@ -44,16 +45,12 @@ static void adopt(const sb_child_sample *sample) {
 }
 
 static bool count_blocked(sb_thread *thread, sb_tally_key key) {
-    sb_frame frames[SB_MAX_DEPTH + 1];
-    sb_waiting_stack stack = {.walk = {.frames = frames, .capacity = SB_MAX_DEPTH},
-                              .cpu = book.engine->cpu_of(thread)};
-    if (!book.engine->read_waiting(thread, &stack)) return false;
-    sb_finish_frames(&stack.walk, stack.end, true,
-                     stack.walk.has_generated_code ? sb_clock_now() : 0);
-    key.labels = stack.context.labels;
+    sb_blocked_stack stack;
+    if (!sb_read_blocked(book.engine, thread, book.engine->cpu_of(thread), &stack)) return false;
+    key.labels = stack.found.context.labels;
     key.activity = SB_WAITING;
-    return stack.walk.depth > 0 &&
-           sb_tally_add(&book.tally, key, frames, stack.walk.depth, one) != SB_NONE;
+    return stack.depth > 0 &&
+           sb_tally_add(&book.tally, key, stack.frames, stack.depth, one) != SB_NONE;
 }
 
 static void count(sb_thread *thread) {

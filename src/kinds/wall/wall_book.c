@@ -6,8 +6,8 @@
 #include "base/alloc.h"
 #include "base/counters.h"
 #include "base/random.h"
-#include "base/tasks.h"
 #include "code/modules.h"
+#include "kinds/blocked.h"
 #include "kinds/book.h"
 #include "os/clock.h"
 
@@ -106,19 +106,6 @@ static void flush_stack(const sb_thread *thread, state *self) {
     self->seen_from = self->seen_until;
 }
 
-static bool read_stack(sb_thread *thread, sb_waiting_stack *stack, sb_tally_key *key) {
-    /* The stack of a thread that waits for us is not news. */
-    if (thread->id == sb_thread_waiting_for_us || !book.engine->read_waiting(thread, stack))
-        return false;
-    key->labels = stack->context.labels;
-    key->span = stack->context.span;
-    book.engine->name_of(thread, key->thread_name);
-    sb_count(STACKBEAT_SAMPLES_TAKEN);
-    sb_finish_frames(&stack->walk, stack->end, true,
-                     stack->walk.has_generated_code ? sb_clock_now() : 0);
-    return true;
-}
-
 static void look_at_moved(sb_thread *thread, state *self, int64_t cpu, int64_t elapsed) {
     const int64_t queue_time = book.engine->queue_time_of(thread);
     const int64_t queued = SB_MAX(queue_time - self->queue_time, 0);
@@ -126,11 +113,9 @@ static void look_at_moved(sb_thread *thread, state *self, int64_t cpu, int64_t e
     self->queue_time = SB_MAX(queue_time, self->queue_time);
     self->cpu = cpu;
 
-    sb_frame frames[SB_MAX_DEPTH + 1];
-    sb_waiting_stack stack = {.walk = {.frames = frames, .capacity = SB_MAX_DEPTH}, .cpu = cpu};
-    sb_tally_key key = {0};
+    sb_blocked_stack stack;
     const bool was_blocked = self->is_blocked;
-    self->is_blocked = read_stack(thread, &stack, &key);
+    self->is_blocked = sb_read_blocked(book.engine, thread, cpu, &stack);
     /* Queueing between two blocked looks was for a wake-up, not in the middle of computing. */
     *(was_blocked && self->is_blocked ? &self->queueing : &self->unplaced_queueing) += queued;
     if (!was_blocked && !self->is_blocked) return;
@@ -143,10 +128,12 @@ static void look_at_moved(sb_thread *thread, state *self, int64_t cpu, int64_t e
     if (!self->is_blocked) return;
     flush_stack(thread, self);
     book.tally.stacks_taken++;
-    self->cpu = stack.cpu;
-    self->key = key;
+    sb_count(STACKBEAT_SAMPLES_TAKEN);
+    self->cpu = stack.found.cpu;
+    self->key = sb_tally_key_for("", &stack.found.context);
+    book.engine->name_of(thread, self->key.thread_name);
     self->frames.size = 0;
-    sb_buffer_append(&self->frames, frames, stack.walk.depth * sizeof *frames);
+    sb_buffer_append(&self->frames, stack.frames, stack.depth * sizeof(sb_frame));
     self->waiting = waiting - before;
     self->seen_from = SB_MAX(self->looked_at - self->waiting, self->seen_from);
     self->seen_until = self->looked_at;

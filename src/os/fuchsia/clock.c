@@ -8,6 +8,10 @@ int64_t sb_clock_now(void) {
 }
 
 /* A process may be launched without a UTC clock. Its profiles then date from boot. */
+int64_t sb_clock_roughly_now(void) {
+    return sb_clock_now();
+}
+
 int64_t sb_clock_unix(void) {
     const int64_t utc = sb_read_clock(CLOCK_REALTIME);
     return utc < 0 ? sb_clock_now() : utc;

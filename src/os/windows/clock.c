@@ -21,6 +21,10 @@ int64_t sb_clock_now(void) {
            count.QuadPart % rate.QuadPart * SB_SECOND / rate.QuadPart;
 }
 
+int64_t sb_clock_roughly_now(void) {
+    return sb_clock_now();
+}
+
 int64_t sb_clock_unix(void) {
     FILETIME now;
     GetSystemTimePreciseAsFileTime(&now);

@@ -63,6 +63,7 @@ sb_response sb_page_index(const sb_server_setup *setup, const char *host) {
     }
     PRINT(&out,
           "</table>\n<p><code>?seconds=N</code> gives a window, and <code>?hz=N</code> its rate. "
+          "With a timeline, <code>?last=N</code> gives the recent past. "
           "There is also the "
           "<a href=\"../stackbeat/status\">status</a>, and <a href=\"../../metrics\">metrics</a> "
           "for Prometheus.\n"

@@ -49,12 +49,16 @@ static sb_response read_wish(sb_slice query, const sb_config *config, sb_wish *o
     if (!take_number(query, "seconds", SB_OPTION_DURATION, 10 * SB_MILLISECOND, SB_LONGEST_WINDOW,
                      &out->duration))
         return sb_refusal(400, "seconds must be a number from 0.01 to 3600");
+    out->looks_back = parameter(query, "last").length > 0;
+    if (!take_number(query, "last", SB_OPTION_DURATION, 10 * SB_MILLISECOND, SB_LONGEST_WINDOW,
+                     &out->duration))
+        return sb_refusal(400, "last must be a number of seconds from 0.01 to 3600");
     if (!take_number(query, "hz", SB_OPTION_RATE, 1, SB_HIGHEST_REQUESTED_HZ, &hz))
         return sb_refusal(400, "hz must be a whole number from 1 to 1000");
     out->hz = (unsigned)hz;
     out->is_instant = out->duration == 0 || out->kind == SB_THREADS;
     out->keeps_state = out->is_instant || is_exactly(parameter(query, "inuse"), "end");
-    out->has_details = is_set(query, "details");
+    out->has_details = out->looks_back || is_set(query, "details");
     out->is_text = is_set(query, "debug");
     if (out->kind == SB_THREADS) out->duration = CENSUS_TIME;
     if (out->kind == SB_THREADS) out->hz = SB_MAX(out->hz, CENSUS_HZ);
@@ -75,6 +79,19 @@ static sb_response answer_with_nothing(const sb_wish *wish, const sb_config *con
     sb_answer_encode(&empty, wish, NULL, reason, &response.body);
     sb_profile_free(&empty);
     return response.body.size > 0 ? response : sb_refusal(503, "out of memory");
+}
+
+static sb_response admit_look_back(sb_slice query, const sb_config *config, sb_kind kind) {
+    if (parameter(query, "seconds").length > 0 || parameter(query, "hz").length > 0)
+        return sb_refusal(400, "last is of the past, so neither seconds nor hz can go with it");
+    if (!sb_config_recent(config))
+        return sb_refusal(409, "there is no recent past: " SB_NO_RECENT_PAST);
+    if (!(config->profiles & SB_KIND_BIT(kind)))
+        return sb_refusal(
+            409,
+            "only the types in STACKBEAT_PROFILES have a recent past, and %s is not among them",
+            sb_kinds[kind].name);
+    return (sb_response){0};
 }
 
 static bool find_kind(sb_slice name, sb_wish *out) {
@@ -100,6 +117,7 @@ static sb_response route_profile(sb_slice name, sb_slice query, const sb_config 
         return answer_with_nothing(
             out, config,
             "there is no profile of those who hold locks; block has those who wait for them");
+    if (out->looks_back) return admit_look_back(query, config, out->kind);
     if ((sb_kinds[out->kind].needs & SB_NEEDS_SAMPLING) ||
         (config->profiles & SB_KIND_BIT(out->kind)))
         return (sb_response){0};
