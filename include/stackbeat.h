@@ -53,7 +53,8 @@ STACKBEAT_API stackbeat_status stackbeat_flush(void);
 /* Writes the last `milliseconds` of each profile, with their times, or as much as STACKBEAT_RECENT
  * has kept. `path` is a file or a DIRECTORY/, as for STACKBEAT_OUTPUT. Takes nothing from the other
  * destinations, and waits for at most 5 s more than STACKBEAT_EXIT_TIMEOUT. STACKBEAT_ERR_STATE
- * without STACKBEAT_TIMELINE=on, and at once while another call is being served. */
+ * without STACKBEAT_TIMELINE=on, and at once while another call is being served or such calls have
+ * used up STACKBEAT_BUDGET. */
 STACKBEAT_API stackbeat_status stackbeat_save_recent(const char *path, uint32_t milliseconds);
 
 /* Flushes, stops sampling and ends the profiler's threads. Exit does the same by itself. The

@@ -125,6 +125,19 @@ static agenda plan_round(sb_collector *collector) {
     return plan;
 }
 
+/* It shares the budget of requests. */
+static void attend_to_saving(sb_collector *collector, const agenda *plan) {
+    if (sb_saving_is_due() && !plan->ends_interval && !sb_exporter_is_busy()) {
+        const int64_t cpu = sb_own_cpu();
+        sb_saving_gather(&collector->books, collector->opening.config);
+        sb_exporter_save();
+        collector->meter.chores += sb_own_cpu() - cpu;
+        sb_questions_cost += sb_own_cpu() - cpu;
+    }
+    sb_saving_wait_until(sb_governor_charge(&collector->meter.governor,
+                                            atomic_exchange(&sb_questions_cost, 0), plan->now));
+}
+
 /* Returns when the next must begin at the latest. */
 static int64_t take_in(sb_collector *collector, const agenda *plan) {
     const int64_t cpu = sb_own_cpu();
@@ -135,10 +148,7 @@ static int64_t take_in(sb_collector *collector, const agenda *plan) {
         &collector->family, &(sb_mail_round){&collector->books, plan->is_last, secure, collector},
         &collector->meter);
     if (plan->cuts) sb_requests_cut(&collector->requests);
-    if (sb_saving_is_due() && !plan->ends_interval && !sb_exporter_is_busy()) {
-        sb_saving_gather(&collector->books, collector->opening.config);
-        sb_exporter_save();
-    }
+    if (sb_config_recent(collector->opening.config)) attend_to_saving(collector, plan);
     sb_modules_refresh();
     sb_file_tables_supply(collector->opening.config);
     collector->next_update = next_update;

@@ -151,8 +151,10 @@ static void answer(sb_question *question) {
 }
 
 static void save(void) {
+    const int64_t cpu = sb_own_cpu();
     sb_saving_write(&exporter.symbolizer, exporter.omitted,
                     detect_identity() ? &exporter.identity : NULL, exporter.config);
+    sb_questions_cost += sb_own_cpu() - cpu;
     become_idle();
 }
 

@@ -13,6 +13,7 @@
 typedef enum stage { IDLE, ORDERED, GATHERED } stage;
 
 static _Atomic stage present;
+static _Atomic int64_t has_room_from; /* in the budget */
 static struct order {
     char path[SB_PATH_MAX];
     int64_t duration;
@@ -25,7 +26,8 @@ static sb_progress finished;
 static atomic_uint last_failed;
 
 void sb_saving_reset(void) {
-    if (present != IDLE) present = IDLE;
+    present = IDLE;
+    has_room_from = 0;
 }
 
 static stackbeat_status refuse(stackbeat_status status, const char *reason) {
@@ -39,6 +41,14 @@ stackbeat_status sb_saving_order(const sb_config *config, const char *path, int6
     if (!path[0] || duration == 0)
         return refuse(STACKBEAT_ERR_INVALID, "that needs a path, and a length above 0");
     if (present != IDLE) return refuse(STACKBEAT_ERR_STATE, "an earlier call is still at it");
+    if (sb_clock_now() < has_room_from)
+        return refuse(
+            STACKBEAT_ERR_STATE,
+            "earlier calls have used up STACKBEAT_BUDGET; there is room again within 5 s");
+    if (sb_slice_is_among(sb_slice_of(strrchr(path, '.')), ".html .htm .folded"))
+        return refuse(
+            STACKBEAT_ERR_INVALID,
+            "it is saved as a profile, from which \"stackbeat report\" makes pages and text");
     char expanded[SB_PATH_MAX];
     sb_output_expand(path, sb_process_id(), expanded);
     if (strlen(path) >= SB_PATH_MAX - SB_FILE_NAME_SIZE ||
@@ -55,6 +65,10 @@ stackbeat_status sb_saving_await(unsigned number, int64_t deadline) {
         return last_failed == number ? STACKBEAT_ERR_UNDELIVERED : STACKBEAT_OK;
     sb_log(SB_LOG_ERROR, "the recent past was not saved in time, and may be later");
     return STACKBEAT_ERR_UNDELIVERED;
+}
+
+void sb_saving_wait_until(int64_t time) {
+    has_room_from = time;
 }
 
 bool sb_saving_is_due(void) {
@@ -79,8 +93,9 @@ static int write_file(const sb_profile *profile, const sb_identity *identity,
     sb_format(parent, sizeof parent, "%.*s", (int)(base - order.path), order.path);
     sb_output_suffix(profile->kind, config->profiles, 0, suffix);
     sb_format(name, sizeof name, "%s%s", base, suffix);
-    if (!base[0])
-        sb_output_interval_name(profile, identity, config->format == SB_FORMAT_OTLP, name);
+    /* The starts of two pasts can be the same. */
+    const sb_profile end = {.kind = profile->kind, .start = profile->start + profile->duration};
+    if (!base[0]) sb_output_interval_name(&end, identity, config->format == SB_FORMAT_OTLP, name);
     sb_buffer bytes = {0};
     sb_directory directory;
     sb_directory_open(&directory, parent, false);

@@ -17,6 +17,7 @@ stackbeat_status sb_saving_await(unsigned number, int64_t deadline);
 
 /* For the collector. It gathers after an update, while the exporter is idle. */
 bool sb_saving_is_due(void);
+void sb_saving_wait_until(int64_t time); /* refuses orders before then */
 void sb_saving_gather(const sb_books *books, const sb_config *config);
 
 /* For the exporter. `identity` is NULL if memory ran out. */

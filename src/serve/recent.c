@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-/* Intervals are joined into stretches of at least this part of what is kept. */
-#define PARTS 6
-#define MOST_STRETCHES (PARTS + 2)
+/* Intervals are joined into stretches of at least this part of the time or the memory. */
+#define PARTS 7
+#define MOST_STRETCHES (2 * PARTS + 2)
 
 typedef struct stretch {
     sb_tallies tallies;
@@ -36,25 +36,26 @@ void sb_recent_end(void) {
     while (past.count > 0) forget_oldest();
 }
 
-static size_t memory(void) {
+static size_t memory_of(const stretch *from, const stretch *end) {
     size_t size = 0;
-    for (const stretch *at = past.stretches; at < past.stretches + past.count; at++)
-        for (const sb_tally *tally = at->tallies.of; tally < at->tallies.of + SB_KIND_COUNT;
-             tally++)
-            size += sb_tally_memory(tally) + tally->timeline.marks.size;
+    for (; from < end; from++)
+        for (const sb_tally *at = from->tallies.of; at < from->tallies.of + SB_KIND_COUNT; at++)
+            size += sb_tally_memory(at) + at->timeline.marks.size;
     return size;
 }
 
 static stretch *stretch_for(int64_t from) {
     stretch *last = past.count > 0 ? &past.stretches[past.count - 1] : NULL;
-    if (last && last->to - last->from < past.length / PARTS) return last;
+    if (last && last->to - last->from < past.length / PARTS &&
+        memory_of(last, last + 1) < SB_RECENT_LIMIT / PARTS)
+        return last;
     if (past.count == MOST_STRETCHES) forget_oldest();
     past.stretches[past.count] = (stretch){.from = from};
     return &past.stretches[past.count++];
 }
 
 static void keep_to_limit(void) {
-    while (memory() > SB_RECENT_LIMIT) {
+    while (memory_of(past.stretches, past.stretches + past.count) > SB_RECENT_LIMIT) {
         forget_oldest();
         if (!past.has_warned)
             sb_log(SB_LOG_WARN, "the recent past does not fit in 8 MB, so less of it is kept than "
@@ -74,6 +75,9 @@ void sb_recent_add_interval(const sb_tallies *tallies) {
     into->to = now;
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
         sb_tally *tally = &into->tallies.of[kind];
+        /* Growing step by step would leave as much again in holes. */
+        if (tallies->of[kind].start >= horizon && tallies->of[kind].timeline.marks.size > 0)
+            sb_buffer_reserve(&tally->timeline.marks, tallies->of[kind].timeline.marks.size);
         if (kind != SB_THREADS && tallies->of[kind].period)
             sb_tally_add_all(tally, &tallies->of[kind],
                              (sb_addition){1, .marks_from = horizon, .cuts_values = true});

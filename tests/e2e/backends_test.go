@@ -157,6 +157,14 @@ func TestBackendFunctionsLabelsAndSpans(t *testing.T) {
 	})
 }
 
+func TestBackendTakesATimeline(t *testing.T) {
+	eachBackend(t, func(t *testing.T, b backend) {
+		p := host(t, "api", "labels_and_spans").with("STACKBEAT_INTERVAL=500ms", "STACKBEAT_TIMELINE=on")
+		_, stored := b.push(p)
+		p.sees(stored, "checkout_work", "search_work")
+	})
+}
+
 func TestBackendKeepsForkedWorkersApart(t *testing.T) {
 	eachBackend(t, func(t *testing.T, b backend) {
 		p := host(t, "process", "forks_workers").with("STACKBEAT_INTERVAL=300ms")

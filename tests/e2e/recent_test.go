@@ -77,14 +77,22 @@ func TestAWindowHasItsTimes(t *testing.T) {
 
 func TestAProgramSavesItsOwnPast(t *testing.T) {
 	t.Parallel()
-	p := host(t, "stalls", "saves_its_past").withHooks("cpu,wall,heap").with("STACKBEAT_OUTPUT=", "STACKBEAT_INTERVAL=200ms", "STACKBEAT_RECENT=1h").run()
+	p := host(t, "stalls", "saves_its_past").withHooks("cpu,wall,heap").with("STACKBEAT_OUTPUT=", "STACKBEAT_INTERVAL=200ms", "STACKBEAT_RECENT=1h", "STACKBEAT_BUDGET=off").run()
 	p.isCutAtItsMiddle(p.glob("all.pb.gz*")...)
 	p.isCutAtItsMiddle(p.path("saved/" + pidOf(p)))
+	if files := p.glob("thrice/*.cpu.pb.gz"); len(files) != 3 {
+		t.Error(files)
+	}
+}
+
+func TestSavingKeepsToTheBudget(t *testing.T) {
+	t.Parallel()
+	host(t, "stalls", "saves_without_end").with("STACKBEAT_TIMELINE=on", "STACKBEAT_BUDGET=1%").run().logsOnce("used up STACKBEAT_BUDGET")
 }
 
 func TestSavingOutlastsStopsAndForks(t *testing.T) {
 	t.Parallel()
-	p := host(t, "stalls", "saves_while_it_stops_and_forks").with("STACKBEAT_TIMELINE=on", "STACKBEAT_LOG=off", "STACKBEAT_EXIT_TIMEOUT=1m").run()
+	p := host(t, "stalls", "saves_while_it_stops_and_forks").with("STACKBEAT_TIMELINE=on", "STACKBEAT_LOG=off", "STACKBEAT_BUDGET=off", "STACKBEAT_EXIT_TIMEOUT=1m").run()
 	for _, name := range []string{"often.pb.gz", "child.pb.gz"} {
 		if past := readPprof(t, p.path(name)); past.DurationNanos > int64(100*time.Millisecond) {
 			t.Errorf("%s: %v", name, past)

@@ -69,6 +69,8 @@ static void saves_its_past(void) {
     has_phases();
     CHECK(stackbeat_save_recent("all.pb.gz", UINT32_MAX) == STACKBEAT_OK);
     CHECK(stackbeat_save_recent("saved/%p/", UINT32_MAX) == STACKBEAT_OK);
+    for (int i = 0; i < 3; i++) CHECK(stackbeat_save_recent("thrice/", UINT32_MAX) == STACKBEAT_OK);
+    CHECK(stackbeat_save_recent("page.html", 1000) == STACKBEAT_ERR_INVALID);
     CHECK(stackbeat_save_recent(NULL, 1000) == STACKBEAT_ERR_INVALID);
     CHECK(stackbeat_save_recent("none.pb.gz", 0) == STACKBEAT_ERR_INVALID);
     CHECK(stackbeat_save_recent("all.pb.gz/below", 1000) == STACKBEAT_ERR_UNDELIVERED);
@@ -89,6 +91,12 @@ static void *saves_often(void *unused) {
         early_work(1);
     }
     return unused;
+}
+
+static void saves_without_end(void) {
+    early_work(100);
+    while (stackbeat_save_recent("often.pb.gz", 60000) == STACKBEAT_OK) continue;
+    CHECK(strstr(stackbeat_last_error(), "STACKBEAT_BUDGET"));
 }
 
 static void saves_while_it_stops_and_forks(void) {
@@ -206,6 +214,7 @@ const scenario scenarios[] = {SCENARIO(has_phases),
                               SCENARIO(has_slow_spans),
                               SCENARIO(has_phases_and_lives),
                               SCENARIO(saves_its_past),
+                              SCENARIO(saves_without_end),
                               SCENARIO(saves_while_it_stops_and_forks),
                               SCENARIO(turns_between_two_places),
                               {NULL, NULL}};

@@ -122,3 +122,10 @@ Test(recent, is_as_long_as_was_set_with_long_intervals) {
 Test(recent, gets_shorter_to_keep_to_its_memory) {
     cr_expect_eq(kept_after(10 * S, 60 * S, 100000), 20 * S);
 }
+
+Test(recent, loses_only_a_part_at_its_limit) {
+    sb_recent_begin(&(sb_config){.timeline = true, .recent = 3600 * S});
+    cr_expect_eq(kept_after(S, 40 * S, 4000), 40 * S);
+    sb_recent_end();
+    cr_expect_geq(kept_after(S, 70 * S, 4000), 56 * S);
+}

@@ -10,6 +10,7 @@
 #include "os/process.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -90,6 +91,7 @@ static bool goes_on(const recording *self) {
 static void gather(recording *self) {
     const bool has_bar = !self->is_quiet && !self->inquiry.looks_back && isatty(STDERR_FILENO);
     sb_catch_interruptions();
+    signal(SIGPIPE, SIG_IGN); /* a reader of the summary that leaves must not cost the profile */
     self->began = sb_clock_now();
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
         if (is_wanted(self, kind)) sb_inquiry_ask(&self->inquiry, kind, &self->calls[kind]);
@@ -115,7 +117,9 @@ static bool write_file(const recording *self, sb_kind kind, const char *output) 
     sb_format(name, sizeof name, "%s%s", sb_base_name(output), suffix);
     if (!sb_base_name(output)[0])
         sb_output_interval_name(
-            &(sb_profile){.kind = kind, .start = self->reading.began},
+            &(sb_profile){.kind = kind,
+                          .start =
+                              self->inquiry.looks_back ? self->reading.ended : self->reading.began},
             &(sb_identity){.process_id = self->inquiry.service.process_id, .service = "record"},
             false, name);
     sb_directory directory;

@@ -59,13 +59,15 @@ static bool choose_output(sb_run *run) {
     return !output || sb_settings_export("OUTPUT", output);
 }
 
-/* The page shows a timeline. */
+/* The page shows a timeline. Its recent past is of use only to those who can ask for it. */
 static bool keep_times_for_page(sb_run *run) {
     if (!run->view_path || sb_view_kind_of(run->view_path) != SB_VIEW_PAGE ||
         sb_setting(SB_OPTION_PREFIX, "TIMELINE").length > 0)
         return true;
     run->config.timeline = true;
-    return sb_settings_export("TIMELINE", "on");
+    const bool keeps_past = run->config.listen || sb_setting(SB_OPTION_PREFIX, "RECENT").length > 0;
+    return sb_settings_export("TIMELINE", "on") &&
+           (keeps_past || sb_settings_export("RECENT", "0"));
 }
 
 static bool preload(sb_run *run) {
