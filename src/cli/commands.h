@@ -2,7 +2,7 @@
  * returns the exit status. */
 #pragma once
 
-enum { SB_EXIT_OK = 0, SB_EXIT_FAILED = 1, SB_EXIT_USAGE = 2 };
+enum { SB_EXIT_OK = 0, SB_EXIT_FAILED = 1, SB_EXIT_USAGE = 2, SB_EXIT_REGRESSED = 3 };
 
 int sb_command_run(char **arguments);
 int sb_command_report(char **arguments);

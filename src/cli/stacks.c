@@ -16,12 +16,26 @@ bool sb_type_is_state(const char *name) {
 }
 
 uint32_t sb_stacks_find_type(const sb_stacks *stacks, const char *name) {
-    for (uint32_t id = 0; id < stacks->types.count; id++)
+    uint32_t similar = SB_NONE;
+    for (uint32_t id = 0; id < stacks->types.count; id++) {
+        if (sb_stacks_type_at(stacks, id)->is_base) continue;
         if (strcmp(sb_stacks_type_name(stacks, id), name) == 0) return id;
-    for (uint32_t id = 0; id < stacks->types.count; id++)
         if (sb_slice_is(sb_slice_trim(sb_slice_of(name)), sb_stacks_type_name(stacks, id)))
-            return id;
-    return SB_NONE;
+            similar = SB_MIN(similar, id);
+    }
+    return similar;
+}
+
+uint32_t sb_stacks_base_of(const sb_stacks *stacks, uint32_t type) {
+    sb_stacks_type base = *sb_stacks_type_at(stacks, type);
+    base.is_base = true;
+    return sb_intern_find(&stacks->types, &base, sizeof base);
+}
+
+double sb_stacks_grain_of(const sb_stacks *stacks, uint32_t type) {
+    if (type >= SB_ITEM_COUNT(&stacks->grains, sb_stacks_grain)) return 0;
+    const sb_stacks_grain *grain = &SB_ITEMS(&stacks->grains, sb_stacks_grain)[type];
+    return grain->gross > 0 ? grain->variance / grain->gross : 0;
 }
 
 sb_stacks_sum sb_stacks_sum_of(const sb_stacks *stacks, uint32_t type) {
@@ -56,41 +70,24 @@ uint32_t sb_stacks_main_type(const sb_stacks *stacks) {
         if (id != SB_NONE && sb_stacks_sum_of(stacks, id).gross > 0) return id;
         if (empty == SB_NONE) empty = id;
     }
-    return empty != SB_NONE || stacks->types.count == 0 ? empty : stacks->types.count - 1;
+    for (uint32_t id = stacks->types.count; empty == SB_NONE && id-- > 0;)
+        if (!sb_stacks_type_at(stacks, id)->is_base) empty = id;
+    return empty;
 }
 
-static const char *find_label(const sb_stacks *stacks, uint32_t set, const char *key,
-                              const char *value) {
-    size_t size = 0;
-    const sb_stacks_label *labels = sb_intern_key(&stacks->label_sets, set, &size);
-    for (size_t i = 0; i < size / sizeof *labels; i++) {
-        const char *found = sb_stacks_string(stacks, labels[i].value);
-        if (strcmp(sb_stacks_string(stacks, labels[i].key), key) == 0 &&
-            (!value || strcmp(found, value) == 0))
-            return found;
-    }
-    return NULL;
+const sb_stacks_label *sb_stacks_labels(const sb_stacks *stacks, uint32_t set, size_t *count) {
+    const sb_stacks_label *labels = sb_intern_key(&stacks->label_sets, set, count);
+    *count /= sizeof *labels;
+    return labels;
 }
 
 const char *sb_stacks_label_value(const sb_stacks *stacks, uint32_t set, const char *key) {
-    const char *found = find_label(stacks, set, key, NULL);
-    return found ? found : "";
-}
-
-uint32_t sb_stacks_keep_labelled(sb_stacks *stacks, const char *key, const char *value) {
-    sb_intern kept = {0};
-    bool had_memory = true;
-    for (uint32_t id = 0; had_memory && id < stacks->samples.count; id++) {
-        const sb_stacks_sample *sample = sb_stacks_sample_at(stacks, id);
-        const int64_t weight = *sb_intern_value(&stacks->samples, id);
-        if (!find_label(stacks, sample->labels, key, value)) continue;
-        const uint32_t copy = sb_intern_add(&kept, sample, sizeof *sample);
-        had_memory = copy != SB_NONE;
-        if (had_memory) *sb_intern_value(&kept, copy) = weight;
-    }
-    sb_intern_free(&stacks->samples);
-    stacks->samples = kept;
-    return had_memory ? kept.count : SB_NONE;
+    size_t count = 0;
+    const sb_stacks_label *labels = sb_stacks_labels(stacks, set, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(sb_stacks_string(stacks, labels[i].key), key) == 0)
+            return sb_stacks_string(stacks, labels[i].value);
+    return "";
 }
 
 void sb_stacks_free(sb_stacks *stacks) {
@@ -101,4 +98,8 @@ void sb_stacks_free(sb_stacks *stacks) {
     sb_intern_free(&stacks->states);
     sb_intern_free(&stacks->samples);
     sb_buffer_free(&stacks->marks);
+    sb_buffer_free(&stacks->grains);
+    sb_intern_free(&stacks->frames);
+    sb_origin_free(&stacks->origin);
+    sb_origin_free(&stacks->base);
 }

@@ -2,7 +2,7 @@
  * error number. */
 #pragma once
 
-#include "base/common.h"
+#include "base/intern.h"
 
 /* Comes first in main. */
 void sb_command_prepare(void);
@@ -13,6 +13,8 @@ bool sb_environment_set(const char *name, const char *value);
 
 /* Whether standard input is a file or a pipe with something in it. May wait for the pipe. */
 bool sb_input_has_data(void);
+
+bool sb_stderr_is_terminal(void);
 
 /* Makes a private temporary directory. Its path ends in a slash. */
 int sb_scratch_create(char out[SB_PATH_MAX]);
@@ -25,6 +27,13 @@ bool sb_scratch_remove_if_empty(const char *path);
 int sb_directory_try_writing(const char *path);
 /* Whether a running process has claimed the name, as sb_directory_claim does. */
 bool sb_directory_name_is_used(const char *path, const char *name);
+
+/* ---- Patterns ---- */
+
+/* Marks each text in which an extended regular expression finds a match. Returns NULL, or what is
+ * wrong with it. */
+const char *sb_pattern_search(const char *pattern, bool ignores_case, const sb_intern *texts,
+                              bool *is_match);
 
 /* ---- Preloading ---- */
 

@@ -1,6 +1,7 @@
 #include "cli/terminal.h"
 
 #include "base/text.h"
+#include "os/clock.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -20,12 +21,33 @@ void sb_print_row(const char *name, const char *text) {
     putchar('\n');
 }
 
+static int passing_width;
+
+void sb_take_back_line(void) {
+    if (passing_width > 0) fprintf(stderr, "\r%*s\r", passing_width, "");
+    passing_width = 0;
+}
+
+void sb_say_for_now(const char *format, ...) {
+    static int64_t next;
+    if (sb_clock_now() < next) return;
+    next = sb_clock_now() + SB_SECOND / 10;
+    sb_take_back_line();
+    va_list arguments;
+    va_start(arguments, format);
+    passing_width = fprintf(stderr, "stackbeat: ");
+    passing_width += vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fflush(stderr);
+}
+
 void sb_say(const char *format, ...) {
     char line[2 * SB_PATH_MAX];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
+    sb_take_back_line();
     fputs("stackbeat: ", stderr);
     sb_print_plain(stderr, line);
     fputc('\n', stderr);

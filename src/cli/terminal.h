@@ -17,5 +17,10 @@ void sb_print_row(const char *name, const char *text);
 /* One line on stderr, after "stackbeat: ". */
 SB_PRINTF(1) void sb_say(const char *format, ...);
 
+/* For a terminal only: a line that the next one replaces. It is drawn ten times a second at most.
+ */
+SB_PRINTF(1) void sb_say_for_now(const char *format, ...);
+void sb_take_back_line(void);
+
 /* Says so, and returns false. */
 bool sb_say_out_of_memory(void);

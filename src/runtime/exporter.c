@@ -140,8 +140,8 @@ static void answer(sb_question *question) {
     char remark[128] = "";
     tell_of_the_missing(question, remark, sizeof remark);
     if (detect_identity())
-        sb_answer_encode(&profile, &question->wish, &exporter.identity.user,
-                         remark[0] ? remark : NULL, &question->answer);
+        sb_answer_encode(&profile, &question->wish, &exporter.identity, remark[0] ? remark : NULL,
+                         &question->answer);
     sb_profile_free(&profile);
     if (!sb_config_exports(exporter.config)) sb_symbolizer_end_interval(&exporter.symbolizer);
     sb_questions_cost += sb_own_cpu() - cpu;

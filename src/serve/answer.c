@@ -83,12 +83,15 @@ static bool print(const sb_profile *profile, const sb_wish *wish, const char *re
     return done;
 }
 
-void sb_answer_encode(const sb_profile *profile, const sb_wish *wish, const sb_pairs *labels,
+void sb_answer_encode(const sb_profile *profile, const sb_wish *wish, const sb_identity *identity,
                       const char *remark, sb_buffer *out) {
-    const sb_pprof_style style = {labels,
+    const sb_pprof_style style = {identity ? &identity->user : NULL,
                                   .for_backend = !wish->has_details,
                                   .is_instant = wish->is_instant,
                                   .process_id = sb_process_id(),
+                                  .host = identity && wish->has_details
+                                              ? sb_pairs_get(&identity->resource, "host.name")
+                                              : NULL,
                                   .remark = remark,
                                   .default_column = wish->default_column,
                                   .gives_all_addresses = !wish->has_details};

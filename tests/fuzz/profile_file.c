@@ -1,4 +1,5 @@
 #include "cli/read/decode.h"
+#include "cli/shape/names.h"
 #include "cli/view/view.h"
 #include "fuzz.h"
 
@@ -9,12 +10,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     sb_buffer_append(&bytes, data, size);
     sb_buffer_shrink(&bytes);
     sb_stacks stacks = {0};
-    if (!sb_read_profile(&stacks, &bytes, &(sb_reading){0}) && stacks.types.count > 0 &&
+    sb_reading reading = {.naming.keeps_lines = true, .keeps_marks = true};
+    if (!sb_read_profile(&stacks, &bytes, &reading) && stacks.types.count > 0 &&
         sb_stacks_keep_states(&stacks, &(bool){true})) {
-        const uint32_t type = sb_stacks_main_type(&stacks);
-        sb_view_top(nowhere, &stacks, type, 0);
-        sb_view_folded(nowhere, &stacks, type);
-        sb_view_page(nowhere, &stacks, type, "");
+        const sb_view view = {.type = sb_stacks_main_type(&stacks)};
+        sb_viewer *const viewers[] = {sb_view_top, sb_view_folded, sb_view_page, sb_view_contents,
+                                      sb_view_pprof};
+        for (size_t i = 0; i < SB_COUNT_OF(viewers); i++) viewers[i](nowhere, &stacks, &view);
+        sb_stacks_rename(&stacks, sb_name_in_any_build, true);
     }
     sb_stacks_free(&stacks);
     sb_buffer_free(&bytes);

@@ -3,7 +3,6 @@
 #include "cli/settings.h"
 #include "cli/terminal.h"
 #include "cli/view/save.h"
-#include "cli/view/view.h"
 #include "config/sources.h"
 #include "export/output_name.h"
 #include "os/clock.h"
@@ -162,12 +161,14 @@ static bool read_answers(recording *self, sb_stacks *out) {
 
 static bool save(recording *self, const char *output) {
     sb_stacks stacks = {0};
+    const sb_merge needs = sb_view_needs(sb_view_kind_of(output));
+    self->reading = (sb_reading){.naming = needs.naming, .keeps_marks = needs.keeps_marks};
     bool is_done = read_answers(self, &stacks);
-    const sb_view view = {sb_view_kind_of(output), sb_stacks_main_type(&stacks), 0,
-                          self->inquiry.service.name};
+    const sb_view view = {sb_view_kind_of(output), sb_stacks_main_type(&stacks), ROWS,
+                          .title = self->inquiry.service.name};
     if (view.type != SB_NONE && !self->is_quiet) {
         fputs("stackbeat: ", stderr);
-        sb_view_top(stderr, &stacks, view.type, ROWS);
+        sb_view_top(stderr, &stacks, &view);
     }
     for (sb_kind kind = 0; !view.kind && view.type != SB_NONE && kind < SB_KIND_COUNT; kind++)
         if (has_answer(self, kind)) is_done = write_file(self, kind, output) && is_done;

@@ -71,10 +71,8 @@ static void arrange(top *self) {
     free(table->rows);
     *table = (sb_table){
         sb_stacks_find_type(&self->stacks, sb_kinds[mode->kind].columns[mode->column].name),
-        self->depth                       ? SB_BY_CALLER
-        : table->grouping == SB_BY_THREAD ? SB_BY_THREAD
-                                          : SB_BY_FUNCTION,
-        self->depth ? self->callees[self->depth - 1] : NULL,
+        self->depth ? NULL : table->label,
+        .callee = self->depth ? self->callees[self->depth - 1] : NULL,
         .sorts_by_total = table->sorts_by_total};
     if (table->type != SB_NONE) sb_table_fill(table, &self->stacks);
     self->chosen = 0;
@@ -119,8 +117,9 @@ static void draw_head(const top *self) {
     else
         printf("%s in the last %g s", total,
                (double)windows * (double)self->inquiry.settings.interval / SB_SECOND);
-    printf("%s%s", self->table.sorts_by_total ? "; by total" : "",
-           self->is_paused ? "; paused" : "");
+    printf("%s%s%s", self->table.sorts_by_total ? "; by total" : "",
+           self->is_paused ? "; paused" : "",
+           self->table.has_looked_through ? "; " SB_LOOKED_THROUGH : "");
     sb_screen_end_line(false);
     sb_screen_begin_line(false);
     sb_table_print_head(stdout, &self->table);
@@ -177,9 +176,7 @@ static void move_among_rows(top *self, int key) {
     if ((key == SB_KEY_DOWN || key == 'j') && self->chosen + 1 < table->count)
         choose(self, table->rows[self->chosen + 1].name);
     if ((key == SB_KEY_LEFT || key == '\033' || key == '\177') && self->depth > 0) go_back(self);
-    if (!opens || table->count == 0 || table->grouping == SB_BY_THREAD ||
-        self->depth == DEEPEST_CALLER)
-        return;
+    if (!opens || table->count == 0 || table->label || self->depth == DEEPEST_CALLER) return;
     self->callees[self->depth] = strdup(table->rows[self->chosen].name);
     self->depth += self->callees[self->depth] != NULL;
     choose(self, "");
@@ -195,7 +192,7 @@ static void obey(top *self, int key) {
     if (key >= '1' && key < '1' + (int)SB_COUNT_OF(modes)) switch_to(self, (size_t)(key - '1'));
     if (key == 't') {
         while (self->depth > 0) go_back(self);
-        self->table.grouping = self->table.grouping == SB_BY_THREAD ? SB_BY_FUNCTION : SB_BY_THREAD;
+        self->table.label = self->table.label ? NULL : SB_THREAD_NAME_LABEL;
     }
     if (self->is_paused) sb_call_free(&self->call);
     arrange(self);
@@ -238,8 +235,11 @@ static bool print_once(top *self) {
     take_answer(self);
     if (self->problem[0] || self->table.type == SB_NONE)
         return !self->problem[0] && puts("no samples") > 0;
-    return sb_view_top(stdout, &self->stacks, self->table.type, PLAIN_ROWS) && putchar('\n') &&
-           sb_view_threads(stdout, &self->stacks, self->table.type, PLAIN_ROWS);
+    sb_view view = {SB_VIEW_TOP, self->table.type, .limit = PLAIN_ROWS};
+    if (!sb_view_top(stdout, &self->stacks, &view)) return false;
+    putchar('\n');
+    view.label = SB_THREAD_NAME_LABEL;
+    return sb_view_top(stdout, &self->stacks, &view);
 }
 
 int sb_command_top(char **arguments) {

@@ -21,6 +21,10 @@ bool sb_input_has_data(void) {
            ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting != 0;
 }
 
+bool sb_stderr_is_terminal(void) {
+    return isatty(STDERR_FILENO);
+}
+
 bool sb_scratch_holds(const char *path) {
     return fnmatch("*/stackbeat-?????\?/" SB_SCRATCH_FILE, path, 0) == 0;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/read/units.h"
+#include "cli/shape/plumbing.h"
 #include "profile/profile.h"
 
 #include <inttypes.h>
@@ -93,25 +94,55 @@ bool sb_builder_begin_profile(sb_builder *builder, int64_t pid, int64_t began, i
     if (pid != 0) reading->pid = pid;
     if (reading->only_pid && reading->pid != reading->only_pid && !may_have_children(builder))
         return false;
+    if (reading->pid)
+        sb_intern_add(&sb_builder_origin(builder)->processes, &reading->pid, sizeof reading->pid);
     if (began <= 0 || duration < 0 || duration > SB_LATEST_MARK - began)
         return !reading->skips_samples;
     reading->began = reading->began ? SB_MIN(reading->began, began) : began;
     reading->ended = SB_MAX(reading->ended, began + duration);
+    const int64_t from = reading->to ? SB_MAX(began, reading->from) : began;
+    const int64_t to = reading->to ? SB_MIN(began + duration, reading->to) : began + duration;
+    if (from <= to) sb_origin_add_time(sb_builder_origin(builder), from, to);
     return !reading->skips_samples;
 }
 
 sb_column sb_builder_column(sb_builder *builder, const char *name, const char *unit,
-                            const char *period_name) {
-    sb_column column = {SB_NONE, 1, sb_type_is_state(name)};
+                            const sb_sampling *sampling) {
+    sb_column column = {SB_NONE, 1, .is_state = sb_type_is_state(name)};
     if (column.is_state && builder->reading->skips_state) return column;
+    const bool counts_samples = strcmp(name, "samples") == 0;
     /* CPU, wall and stall profiles all have "samples", which must not be added up. */
-    if (strcmp(name, "samples") == 0 && strcmp(period_name, "wall") == 0) name = "wall_samples";
-    if (strcmp(name, "samples") == 0 && strcmp(period_name, "stall") == 0) name = "stall_samples";
-    sb_stacks_type type;
-    type.name = sb_builder_text(builder, name);
-    type.unit = sb_builder_text(builder, sb_unit_base(unit, &column.scale));
+    if (counts_samples && strcmp(sampling->name, "wall") == 0) name = "wall_samples";
+    if (counts_samples && strcmp(sampling->name, "stall") == 0) name = "stall_samples";
+    unit = sb_unit_base(unit, &column.scale);
+    int64_t scale = 1;
+    if (strcmp(sb_unit_base(sampling->unit, &scale), unit) == 0)
+        column.period = (double)sampling->period * (double)scale;
+    if (counts_samples) column.period = 1;
+    sb_stacks_type type = {sb_builder_text(builder, name), .is_base = builder->reading->is_base};
+    type.unit = sb_builder_text(builder, unit);
     column.type = intern(builder, &builder->stacks->types, &type, sizeof type);
+    if (column.type != SB_NONE)
+        column.earlier = *sb_intern_value(&builder->stacks->types, column.type);
     return column;
+}
+
+/* A lowered rate leaves the period as it was, and shows only in the number of stacks. */
+void sb_builder_end_column(sb_builder *builder, sb_column column, const sb_sampling *sampling) {
+    sb_buffer *grains = &builder->stacks->grains;
+    if (column.type == SB_NONE || builder->problem) return;
+    const size_t size = (column.type + (size_t)1) * sizeof(sb_stacks_grain);
+    if (size > grains->size &&
+        !sb_builder_require(builder, sb_buffer_extend(grains, size - grains->size), SB_TOO_LARGE))
+        return;
+    const double gross =
+        (double)(*sb_intern_value(&builder->stacks->types, column.type) - column.earlier);
+    const bool is_whole = !builder->reading->to && !builder->reading->only_pid;
+    const double mean =
+        sampling->stacks_taken && is_whole ? gross / (double)sampling->stacks_taken : 0;
+    sb_stacks_grain *grain = &SB_ITEMS(grains, sb_stacks_grain)[column.type];
+    grain->gross += gross;
+    grain->variance += gross * SB_MAX(column.period, mean);
 }
 
 void sb_builder_begin_sample(sb_builder *builder) {
@@ -128,27 +159,58 @@ static bool is_empty(const sb_builder *builder, uint32_t id) {
     return id == SB_NONE || !sb_stacks_string(builder->stacks, id)[0];
 }
 
-static void add_frame(sb_builder *builder, uint32_t name) {
-    if (is_empty(builder, name)) name = sb_builder_text(builder, "[unknown]");
-    append(builder, &builder->frames, &name, sizeof name);
+typedef struct sb_known_location {
+    size_t first, count; /* in `known_frames`; while it is being added, `first` is in `frames` */
+} known_location;
+
+void sb_builder_use_locations(sb_builder *builder, size_t count) {
+    builder->locations = sb_builder_alloc(builder, count + 1, sizeof *builder->locations);
+    builder->known_frames.size = 0;
 }
 
-static void add_frame_at(sb_builder *builder, const char *name, const char *file, int64_t line) {
-    char text[8 * SB_KIB];
-    if (builder->reading->naming.shows_lines && line > 0) {
-        if (!charge(builder, strlen(file) / 8)) return;
-        sb_format(text, sizeof text, "%.7000s %s:%" PRId64, name, sb_base_name(file), line);
-        name = text;
+bool sb_builder_begin_location(sb_builder *builder, size_t position) {
+    if (builder->problem) return false;
+    known_location *known = &builder->locations[position];
+    if (known->count == 0) {
+        known->first = SB_ITEM_COUNT(&builder->frames, uint32_t);
+        return true;
     }
-    add_frame(builder, sb_builder_text(builder, name));
+    append(builder, &builder->frames, SB_ITEMS(&builder->known_frames, uint32_t) + known->first,
+           known->count * sizeof(uint32_t));
+    return false;
 }
 
-void sb_builder_frame(sb_builder *builder, int64_t name, int64_t file, int64_t line) {
-    if (builder->reading->naming.shows_lines)
-        add_frame_at(builder, sb_builder_string(builder, name), sb_builder_string(builder, file),
-                     line);
-    else
-        add_frame(builder, sb_builder_name(builder, name));
+void sb_builder_end_location(sb_builder *builder, size_t position) {
+    if (builder->problem) return;
+    known_location *known = &builder->locations[position];
+    const uint32_t *frames = SB_ITEMS(&builder->frames, uint32_t) + known->first;
+    *known = (known_location){SB_ITEM_COUNT(&builder->known_frames, uint32_t),
+                              SB_ITEM_COUNT(&builder->frames, uint32_t) - known->first};
+    append(builder, &builder->known_frames, frames, known->count * sizeof *frames);
+}
+
+void sb_builder_frame(sb_builder *builder, uint32_t name, uint32_t file, int64_t line,
+                      bool is_inlined) {
+    sb_stacks *stacks = builder->stacks;
+    if (is_empty(builder, name)) name = sb_builder_text(builder, "[unknown]");
+    if (!charge(builder, sizeof(sb_stacks_frame))) return;
+    sb_stacks_frame frame = {name, builder->module, file, .flags = is_inlined ? SB_INLINED : 0};
+    if (builder->reading->naming.keeps_lines && line > 0 && line < INT32_MAX)
+        frame.line = (uint32_t)line;
+    uint32_t id = sb_intern_find(&stacks->frames, &frame, sizeof frame);
+    const char *path = sb_stacks_string(stacks, file);
+    if (id == SB_NONE &&
+        charge(builder, strlen(path) + strlen(sb_stacks_string(stacks, name)) / 8) &&
+        sb_is_plumbing(sb_stacks_string(stacks, name), sb_stacks_string(stacks, frame.module),
+                       path))
+        frame.flags |= SB_PLUMBING;
+    if (id == SB_NONE) id = intern(builder, &stacks->frames, &frame, sizeof frame);
+    append(builder, &builder->frames, &id, sizeof id);
+}
+
+static void add_bare_frame(sb_builder *builder, const char *name) {
+    const uint32_t id = sb_builder_text(builder, name);
+    sb_builder_frame(builder, id, sb_builder_text(builder, ""), 0, false);
 }
 
 void sb_builder_want(sb_builder *builder, const sb_code_place *place, const char *name) {
@@ -158,15 +220,18 @@ void sb_builder_want(sb_builder *builder, const sb_code_place *place, const char
 
 bool sb_builder_place(sb_builder *builder, const sb_code_place *place, bool has_own_frames) {
     const sb_namer *namer = builder->reading->naming.namer;
-    if ((has_own_frames && !namer) || builder->problem ||
-        !charge(builder, (strlen(place->path) + strlen(place->build_id)) / 8))
-        return false;
+    if (!charge(builder, (strlen(place->path) + strlen(place->build_id)) / 8)) return false;
+    builder->module = sb_builder_text(builder, sb_base_name(place->path));
     sb_location found;
     if (namer && sb_namer_find(namer, place, &found)) {
         for (const sb_line *line = found.lines; line < found.lines + found.line_count; line++) {
             const sb_function *function = sb_profile_function(&namer->dictionary, line->function);
-            add_frame_at(builder, sb_profile_string(&namer->dictionary, function->name),
-                         sb_profile_string(&namer->dictionary, function->file), line->line);
+            const uint32_t name =
+                sb_builder_text(builder, sb_profile_string(&namer->dictionary, function->name));
+            const uint32_t file =
+                sb_builder_text(builder, sb_profile_string(&namer->dictionary, function->file));
+            sb_builder_frame(builder, name, file, line->line,
+                             line + 1 < found.lines + found.line_count);
         }
         return true;
     }
@@ -174,7 +239,7 @@ bool sb_builder_place(sb_builder *builder, const sb_code_place *place, bool has_
     char name[320];
     sb_format(name, sizeof name, "%.256s%s0x%" PRIx64, sb_base_name(place->path),
               place->path[0] ? "+" : "", place->address - place->start + place->file_offset);
-    add_frame(builder, sb_builder_text(builder, name));
+    add_bare_frame(builder, name);
     return true;
 }
 
@@ -201,7 +266,10 @@ static bool add_value(sb_builder *builder, sb_column column, int64_t value) {
         (only_pid && process_of_sample(builder) != only_pid))
         return false;
     if (!builder->has_value) {
-        if (builder->frames.size == 0) add_frame(builder, SB_NONE);
+        if (builder->frames.size == 0) {
+            builder->module = sb_builder_text(builder, "");
+            add_bare_frame(builder, "");
+        }
         builder->sample.stack =
             intern(builder, &stacks->stacks, builder->frames.data, builder->frames.size);
         builder->sample.labels =
@@ -261,4 +329,5 @@ void sb_builder_free(sb_builder *builder) {
     sb_buffer_free(&builder->frames);
     sb_buffer_free(&builder->labels);
     sb_buffer_free(&builder->text);
+    sb_buffer_free(&builder->known_frames);
 }

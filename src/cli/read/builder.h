@@ -1,4 +1,4 @@
-/* builder.h: what the readers of both formats use to add one file's samples to the stacks.
+/* builder.h: what the readers of every format use to add one file's samples to the stacks.
  * Once there is a problem, every call does nothing, so a reader checks only at its end. */
 #pragma once
 
@@ -17,6 +17,10 @@ typedef struct sb_builder {
     char *const *strings; /* the file's own table */
     size_t string_count;
     uint32_t *string_ids; /* for each, its id in the stacks plus one, or 0 */
+
+    struct sb_known_location *locations; /* the file's own, by position */
+    sb_buffer known_frames;              /* of those */
+    uint32_t module;                     /* of the one that is being added */
 
     sb_buffer frames, labels, text;
     sb_stacks_sample sample; /* once it has a value */
@@ -50,6 +54,10 @@ uint32_t sb_builder_text(sb_builder *builder, const char *text);
 /* Notes whose profile follows, if `pid` is not 0, and its times. False if it is to be left out. */
 bool sb_builder_begin_profile(sb_builder *builder, int64_t pid, int64_t began, int64_t duration);
 
+static inline sb_origin *sb_builder_origin(const sb_builder *builder) {
+    return builder->reading->is_base ? &builder->stacks->base : &builder->stacks->origin;
+}
+
 /* Notes that a sample has this time. */
 static inline void sb_builder_note_time(sb_builder *builder, uint64_t time) {
     sb_reading *reading = builder->reading;
@@ -57,13 +65,23 @@ static inline void sb_builder_note_time(sb_builder *builder, uint64_t time) {
         reading->lead = SB_MAX(reading->lead, reading->began - (int64_t)time);
 }
 
+typedef struct sb_sampling {
+    const char *name, *unit; /* of its period; may be "" */
+    int64_t period;
+    uint64_t stacks_taken; /* 0 if the file does not say */
+} sb_sampling;
+
 typedef struct sb_column {
     uint32_t type; /* SB_NONE for one that is left out */
     int64_t scale;
     bool is_state;
+    int64_t earlier; /* the type's gross, before this profile */
+    double period;   /* in the type's unit; 0 if it has another */
 } sb_column;
 sb_column sb_builder_column(sb_builder *builder, const char *name, const char *unit,
-                            const char *period_name);
+                            const sb_sampling *sampling);
+/* After the profile's samples. */
+void sb_builder_end_column(sb_builder *builder, sb_column column, const sb_sampling *sampling);
 
 /* Before the samples, if there is a namer: each place that has no line, with its function's name.
  */
@@ -71,11 +89,18 @@ void sb_builder_want(sb_builder *builder, const sb_code_place *place, const char
 
 /* A sample is its frames from the leaf outward, its labels, and then its values. */
 void sb_builder_begin_sample(sb_builder *builder);
-/* The name and the file are entries of the file's table. */
-void sb_builder_frame(sb_builder *builder, int64_t name, int64_t file, int64_t line);
+/* Before the samples: how many locations the file has. */
+void sb_builder_use_locations(sb_builder *builder, size_t count);
+/* Adds a location's frames if it has been seen before, and returns false. Otherwise the caller
+ * gives its place and its frames, and ends it. */
+bool sb_builder_begin_location(sb_builder *builder, size_t position);
 /* Adds what debug files say of the place, and else only if it has no frames of its own. Returns
  * whether it has added any. */
 bool sb_builder_place(sb_builder *builder, const sb_code_place *place, bool has_own_frames);
+/* The name and the file are ids in the stacks. */
+void sb_builder_frame(sb_builder *builder, uint32_t name, uint32_t file, int64_t line,
+                      bool is_inlined);
+void sb_builder_end_location(sb_builder *builder, size_t position);
 void sb_builder_label(sb_builder *builder, uint32_t key, uint32_t value);
 void sb_builder_value(sb_builder *builder, sb_column column, int64_t value);
 /* In place of that, for each part of the value, if the column wants times. */
@@ -90,3 +115,4 @@ void sb_builder_free(sb_builder *builder);
 /* Each returns false, having added nothing, if the bytes are not in its format. */
 bool sb_read_pprof(sb_builder *builder, const sb_buffer *bytes);
 bool sb_read_otlp(sb_builder *builder, const sb_buffer *bytes);
+bool sb_read_folded(sb_builder *builder, const sb_buffer *bytes);

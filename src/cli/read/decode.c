@@ -56,7 +56,10 @@ static const char *name_foreign_format(const sb_buffer *bytes) {
         return "is a heap profile in the legacy format of gperftools" CONVERT;
     if (BEGINS_WITH(bytes, "--- ")) return "is a profile in a legacy format of gperftools" CONVERT;
     if (BEGINS_WITH(bytes, "heap_v2/")) return "is a heap profile of jemalloc, which jeprof reads";
-    return "is not a pprof or OTLP profile, or is only part of one";
+    if (BEGINS_WITH(bytes, "\xFF\xFE") || BEGINS_WITH(bytes, "\xFE\xFF"))
+        return "is text in UTF-16, as PowerShell's > writes it; folded text must be UTF-8, as from "
+               "-o";
+    return "is not a pprof or OTLP profile or folded text, or is only part of one";
 }
 
 const char *sb_read_profile(sb_stacks *stacks, const sb_buffer *bytes, sb_reading *reading) {
@@ -71,7 +74,8 @@ const char *sb_read_profile(sb_stacks *stacks, const sb_buffer *bytes, sb_readin
     builder.allowance =
         LEAST_ALLOWANCE + SB_MIN(stored * STORED_FACTOR, (uint64_t)bytes->size * EXPANDED_FACTOR);
     reading->is_foreign = !builder.problem && !sb_read_pprof(&builder, bytes) &&
-                          !sb_read_otlp(&builder, bytes) && !builder.problem;
+                          !sb_read_otlp(&builder, bytes) && !builder.problem &&
+                          !sb_read_folded(&builder, bytes) && !builder.problem;
     if (reading->is_foreign) builder.problem = name_foreign_format(bytes);
     sb_buffer_free(&expanded);
     sb_builder_free(&builder);

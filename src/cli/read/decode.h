@@ -1,4 +1,4 @@
-/* decode.h: reads one untrusted profile: pprof or OTLP, gzipped or not. */
+/* decode.h: reads one untrusted profile: pprof, OTLP or folded text, gzipped or not. */
 #pragma once
 
 #include "cli/read/namer.h"
@@ -8,7 +8,7 @@
 
 typedef struct sb_naming {
     sb_namer *namer; /* for code that has no lines, or NULL */
-    bool shows_lines;
+    bool keeps_lines;
 } sb_naming;
 
 typedef struct sb_reading {
@@ -18,7 +18,9 @@ typedef struct sb_reading {
     sb_naming naming;
     int64_t from, to; /* Unix times; what is known to lie outside is left out, unless `to` is 0 */
     bool keeps_marks;
-    bool skips_samples; /* for its times alone */
+    bool is_base;
+    const char *folded_type; /* what folded text holds, if not a count of samples */
+    bool skips_samples;      /* for its times alone */
 
     /* What it finds. Each is 0 if the file does not say. */
     int64_t pid;          /* may be given, from the file's name */
@@ -26,11 +28,13 @@ typedef struct sb_reading {
     int64_t lead;         /* with `skips_samples`: how long before that a stall has begun */
     bool has_state;
     bool has_timed, has_untimed; /* samples, if there was a need to look */
-    bool is_foreign;             /* it is in no format that we read, and nothing was added */
+    bool is_folded;
+    bool is_foreign; /* it is in no format that we read, and nothing was added */
 } sb_reading;
 
 /* Appends what a gzip stream holds. NULL, or what completes "FILE ...". */
 const char *sb_gunzip(const sb_buffer *bytes, sb_buffer *out);
 
-/* Returns NULL, or what completes "FILE ...". The stacks may then have part of the file. */
+/* Returns NULL, or what completes "FILE ...", until the next call. The stacks may then have part of
+ * the file. */
 const char *sb_read_profile(sb_stacks *stacks, const sb_buffer *bytes, sb_reading *reading);

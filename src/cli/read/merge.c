@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/read/journals.h"
 #include "cli/read/lives.h"
+#include "cli/shape/coarsen.h"
 #include "cli/terminal.h"
 #include "os/file.h"
 #include "os/process.h"
@@ -74,32 +75,41 @@ static void find_times(sb_files *files, sb_input *input) {
     sb_buffer_free(&bytes);
 }
 
+static void show_progress(const sb_merge *merge, const char *doing, size_t done, size_t count) {
+    enum { FEWEST_FILES = 20 };
+    if (merge->shows_progress && count >= FEWEST_FILES)
+        sb_say_for_now("%s %zu of %zu files", doing, done + 1, count);
+}
+
 static bool is_within(const sb_input *input, const sb_reading *range) {
     return !range->to || !input->began ||
            (input->began - input->lead < range->to &&
             (input->ended > range->from || input->began >= range->from));
 }
 
-static bool find_range(sb_files *files, const sb_merge *merge, sb_reading *out, int64_t *began) {
+static bool find_range(sb_files *files, const sb_merge *merge, sb_reading *out, int64_t *earliest) {
     sb_input *inputs = SB_ITEMS(&files->inputs, sb_input);
+    int64_t began = 0;
     int64_t ended = 0;
     for (sb_input *at = inputs; at < inputs + sb_files_count(files); at++) {
+        show_progress(merge, "finding the times of", (size_t)(at - inputs), sb_files_count(files));
         find_times(files, at);
-        if (at->began) *began = *began ? SB_MIN(*began, at->began) : at->began;
+        if (at->began) began = began ? SB_MIN(began, at->began) : at->began;
         ended = SB_MAX(ended, at->ended);
     }
-    if (!ended || (!merge->from.base && !merge->to.base)) return true;
-    out->from = sb_time_resolve(merge->from, *began, ended, 0);
-    out->to = SB_MAX(sb_time_resolve(merge->to, *began, ended, INT64_MAX), 1);
+    *earliest = began;
+    if (!ended) return true;
+    out->from = sb_time_resolve(merge->from, began, ended, 0);
+    out->to = SB_MAX(sb_time_resolve(merge->to, began, ended, INT64_MAX), 1);
     for (size_t i = 0; out->from < out->to && i < sb_files_count(files); i++)
         if (inputs[i].began && is_within(&inputs[i], out)) return true;
     char first[SB_TIME_SIZE];
     char last[SB_TIME_SIZE];
-    sb_time_show(*began, first);
+    sb_time_show(began, first);
     sb_time_show(ended, last);
     sb_say("error: %s; the profiles are from %s to %s, which is %.3f s",
            out->from < out->to ? "no profile has any of that time" : "--to is not after --from",
-           first, last, (double)(ended - *began) / SB_SECOND);
+           first, last, (double)(ended - began) / SB_SECOND);
     return false;
 }
 
@@ -143,6 +153,13 @@ static void describe_choice(const sb_lives *lives, sb_merge *merge) {
                   lives->kept, lives->kept + lives->left_out, example);
 }
 
+/* In steps large enough that the sorting does not add up. */
+static void bound_marks(sb_stacks *stacks, size_t most, size_t *coarse_size) {
+    if (stacks->marks.size < 4 * SB_MAX(most * sizeof(sb_stacks_mark), *coarse_size)) return;
+    sb_stacks_coarsen(stacks, most);
+    *coarse_size = stacks->marks.size;
+}
+
 bool sb_files_merge(sb_files *files, sb_merge *merge, sb_stacks *out) {
     if (files->memory.failed) return sb_say_out_of_memory();
     if (!sb_files_read_journals(files)) return false;
@@ -152,10 +169,15 @@ bool sb_files_merge(sb_files *files, sb_merge *merge, sb_stacks *out) {
     if (files->skipped > 0)
         sb_say("skipped %zu file%s not named *.pb.gz, *.pprof, *.prof or *.pb", files->skipped,
                files->skipped == 1 ? "" : "s");
-    sb_reading all = {
-        .only_pid = merge->only_pid, .naming = merge->naming, .keeps_marks = merge->keeps_marks};
+    sb_reading all = {.only_pid = merge->only_pid,
+                      .naming = merge->naming,
+                      .keeps_marks = merge->keeps_marks,
+                      .is_base = merge->is_base,
+                      .folded_type = merge->folded_type};
     const bool cuts = merge->from.base || merge->to.base;
-    if ((cuts || merge->keeps_marks) && !find_range(files, merge, &all, &out->began)) return false;
+    int64_t earliest = 0;
+    if (cuts && !find_range(files, merge, &all, &earliest)) return false;
+    size_t coarse_size = 0;
     uncut left = {0};
     sb_lives lives = {0};
     sb_intern places = {0};
@@ -164,13 +186,17 @@ bool sb_files_merge(sb_files *files, sb_merge *merge, sb_stacks *out) {
         if (is_superseded(&inputs[i], inputs + count) || is_repeated(&places, inputs[i].path) ||
             !is_within(&inputs[i], &all))
             continue;
+        show_progress(merge, "reading", count - 1 - i, count);
         sb_reading reading = all;
         is_read =
             (sb_lives_begin_file(&lives, inputs[i].path, &reading) || sb_say_out_of_memory()) &&
             merge_file(&inputs[i], &reading, out);
         if (is_read) sb_lives_end_file(&lives, &reading);
         if (cuts) note_uncut(&inputs[i], &reading, &left);
+        if (merge->most_marks) bound_marks(out, merge->most_marks, &coarse_size);
     }
+    sb_take_back_line();
+    if (!merge->is_base) out->began = cuts ? earliest : out->origin.began;
     is_read = is_read && (sb_lives_choose(&lives, out) || sb_say_out_of_memory());
     if (is_read && left.files > 0)
         sb_say("%zu file%s no times for samples, and so count%s whole, though partly outside the "
@@ -194,9 +220,10 @@ void sb_merge_say_caveat(const sb_merge *merge, const sb_stacks *stacks, uint32_
 bool sb_file_is_profile(const char *path) {
     sb_buffer bytes = {0};
     sb_stacks stacks = {0};
+    sb_reading reading = {.skips_samples = true};
     const bool is_profile = sb_path_kind_of(path) == SB_PATH_FILE &&
                             sb_path_read_all(path, SB_LARGEST_PROFILE, &bytes) == 0 &&
-                            !sb_read_profile(&stacks, &bytes, &(sb_reading){0});
+                            !sb_read_profile(&stacks, &bytes, &reading) && !reading.is_folded;
     sb_stacks_free(&stacks);
     sb_buffer_free(&bytes);
     return is_profile;

@@ -59,18 +59,20 @@ static void name_afterwards(const reader *self) {
     sb_namer_resolve(self->builder->reading->naming.namer);
 }
 
-static void add_frames(const reader *self, const Sb__Otlp__Location *location) {
+static void add_frames(const reader *self, int32_t position) {
     sb_builder *builder = self->builder;
-    if (location->n_lines == 0 || builder->reading->naming.namer) {
-        const sb_code_place place = place_of(self, location);
-        if (sb_builder_place(builder, &place, location->n_lines > 0)) return;
-    }
-    for (size_t i = 0; !builder->problem && i < location->n_lines; i++) {
+    const Sb__Otlp__Location *location = ENTRY(self, locations, position);
+    if (!location || !sb_builder_begin_location(builder, (size_t)position)) return;
+    const sb_code_place place = place_of(self, location);
+    const bool is_named = sb_builder_place(builder, &place, location->n_lines > 0);
+    for (size_t i = 0; !is_named && !builder->problem && i < location->n_lines; i++) {
         const Sb__Otlp__Function *function = ENTRY(self, functions, location->lines[i]->function);
-        if (function)
-            sb_builder_frame(builder, function->name_string, function->file_string,
-                             location->lines[i]->line);
+        if (!function) return;
+        const uint32_t name = sb_builder_name(builder, function->name_string);
+        sb_builder_frame(builder, name, sb_builder_name(builder, function->file_string),
+                         location->lines[i]->line, i + 1 < location->n_lines);
     }
+    sb_builder_end_location(builder, (size_t)position);
 }
 
 static void add_text_label(const reader *self, const char *key, const char *value) {
@@ -98,10 +100,7 @@ static void add_id(const reader *self, const char *key, ProtobufCBinaryData id) 
 static void describe_sample(const reader *self, const Sb__Otlp__Sample *sample) {
     sb_builder_begin_sample(self->builder);
     const Sb__Otlp__Stack *stack = ENTRY(self, stacks, sample->stack);
-    for (size_t i = 0; stack && i < stack->n_locations; i++) {
-        const Sb__Otlp__Location *location = ENTRY(self, locations, stack->locations[i]);
-        if (location) add_frames(self, location);
-    }
+    for (size_t i = 0; stack && i < stack->n_locations; i++) add_frames(self, stack->locations[i]);
     const Sb__Otlp__Link *link = sample->link ? ENTRY(self, links, sample->link) : NULL;
     if (link) add_id(self, "span_id", link->span_id);
     if (link) add_id(self, "trace_id", link->trace_id);
@@ -116,10 +115,10 @@ static void describe_sample(const reader *self, const Sb__Otlp__Sample *sample) 
 }
 
 static sb_column column_of(const reader *self, const Sb__Otlp__Quantity *quantity,
-                           const char *period) {
+                           const sb_sampling *sampling) {
     sb_builder *builder = self->builder;
     return sb_builder_column(builder, sb_builder_string(builder, quantity->name_string),
-                             sb_builder_string(builder, quantity->unit_string), period);
+                             sb_builder_string(builder, quantity->unit_string), sampling);
 }
 
 static int64_t find_pid(const Sb__Otlp__Resource *resource) {
@@ -130,6 +129,18 @@ static int64_t find_pid(const Sb__Otlp__Resource *resource) {
             return value->number;
     }
     return 0;
+}
+
+static void describe_origin(const reader *self) {
+    sb_origin *origin = sb_builder_origin(self->builder);
+    for (size_t i = 0; self->resource && i < self->resource->n_attributes; i++) {
+        const char *key = self->resource->attributes[i]->key;
+        const Sb__Otlp__Value *value = self->resource->attributes[i]->value;
+        if (!value || value->kind_case != SB__OTLP__VALUE__KIND_TEXT) continue;
+        if (strcmp(key, "host.name") == 0) sb_origin_add_text(&origin->hosts, value->text);
+        if (strcmp(key, "process.executable.name") == 0)
+            sb_origin_add_text(&origin->programs, value->text);
+    }
 }
 
 /* Without values, each timestamp counts one. */
@@ -161,13 +172,16 @@ static void add_profile(const reader *self, const Sb__Otlp__Profile *profile) {
     if (!sb_builder_require(builder, profile->sample_type != NULL, "has no sample type")) return;
     const char *name = sb_builder_string(builder, profile->sample_type->name_string);
     const bool has_period = profile->period_type && profile->period > 0;
-    const char *period =
-        has_period ? sb_builder_string(builder, profile->period_type->name_string) : "";
-    const sb_column column = column_of(self, profile->sample_type, period);
+    const sb_sampling sampling = {
+        has_period ? sb_builder_string(builder, profile->period_type->name_string) : "",
+        has_period ? sb_builder_string(builder, profile->period_type->unit_string) : "",
+        profile->period, 0};
+    describe_origin(self);
+    const sb_column column = column_of(self, profile->sample_type, &sampling);
     /* A count of samples also gives their time. */
     sb_column time = {.type = SB_NONE};
     if (has_period && strcmp(name, "samples") == 0) {
-        time = column_of(self, profile->period_type, period);
+        time = column_of(self, profile->period_type, &sampling);
         if (sb_builder_require(builder, profile->period <= INT64_MAX / time.scale, SB_OVERFLOWS))
             time.scale *= profile->period;
     }
@@ -180,6 +194,8 @@ static void add_profile(const reader *self, const Sb__Otlp__Profile *profile) {
                    strcmp(name, "wall") == 0 || strcmp(name, "stall") == 0);
         add_values(builder, sample, time, false);
     }
+    sb_builder_end_column(builder, column, &sampling);
+    sb_builder_end_column(builder, time, &sampling);
 }
 
 bool sb_read_otlp(sb_builder *builder, const sb_buffer *bytes) {
@@ -189,6 +205,7 @@ bool sb_read_otlp(sb_builder *builder, const sb_buffer *bytes) {
     reader self = {builder, request->dictionary, NULL, 0};
     bool is_otlp = false;
     sb_builder_use_strings(builder, self.dictionary->strings, self.dictionary->n_strings);
+    sb_builder_use_locations(builder, self.dictionary->n_locations);
     if (builder->string_count > 0 && builder->reading->naming.namer) name_afterwards(&self);
     for (size_t i = 0; builder->string_count > 0 && i < request->n_resource_groups; i++) {
         const Sb__Otlp__ResourceGroup *group = request->resource_groups[i];

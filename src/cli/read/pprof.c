@@ -54,17 +54,20 @@ static void name_afterwards(reader *self) {
     sb_namer_resolve(self->builder->reading->naming.namer);
 }
 
-static void add_frames(reader *self, const Sb__Pprof__Location *location) {
-    if (location->n_lines == 0 || self->builder->reading->naming.namer) {
-        const sb_code_place place = place_of(self, location);
-        if (sb_builder_place(self->builder, &place, location->n_lines > 0)) return;
-    }
-    for (size_t i = 0; !self->builder->problem && i < location->n_lines; i++) {
+static void add_frames(reader *self, uint32_t position) {
+    sb_builder *builder = self->builder;
+    if (!sb_builder_begin_location(builder, position)) return;
+    const Sb__Pprof__Location *location = self->profile->locations[position];
+    const sb_code_place place = place_of(self, location);
+    const bool is_named = sb_builder_place(builder, &place, location->n_lines > 0);
+    for (size_t i = 0; !is_named && !builder->problem && i < location->n_lines; i++) {
         const Sb__Pprof__Function *function = function_of(self, location->lines[i]);
-        if (function)
-            sb_builder_frame(self->builder, function->name_string, function->file_string,
-                             location->lines[i]->line);
+        if (!function) return;
+        const uint32_t name = sb_builder_name(builder, function->name_string);
+        sb_builder_frame(builder, name, sb_builder_name(builder, function->file_string),
+                         location->lines[i]->line, i + 1 < location->n_lines);
     }
+    sb_builder_end_location(builder, position);
 }
 
 static void add_value(reader *self, const Sb__Pprof__Sample *sample, size_t index,
@@ -85,10 +88,14 @@ static void add_value(reader *self, const Sb__Pprof__Sample *sample, size_t inde
 static void add_sample(reader *self, const Sb__Pprof__Sample *sample, const sb_column *columns) {
     sb_builder *builder = self->builder;
     sb_builder_begin_sample(builder);
-    uint32_t at = 0;
-    for (size_t i = 0; i < sample->n_location_ids; i++)
-        if (find(self, &self->locations, sample->location_ids[i], &at))
-            add_frames(self, self->profile->locations[at]);
+    for (size_t i = 0; i < sample->n_location_ids; i++) {
+        /* Most writers count from 1. */
+        const uint64_t id = sample->location_ids[i];
+        uint32_t at = (uint32_t)(id - 1);
+        if ((at < self->profile->n_locations && self->profile->locations[at]->id == id) ||
+            find(self, &self->locations, id, &at))
+            add_frames(self, at);
+    }
     for (size_t i = 0; i < sample->n_labels; i++)
         sb_builder_label(builder, sb_builder_name(builder, sample->labels[i]->key_string),
                          sb_builder_name(builder, sample->labels[i]->value_string));
@@ -98,14 +105,35 @@ static void add_sample(reader *self, const Sb__Pprof__Sample *sample, const sb_c
         add_value(self, sample, i, columns[i]);
 }
 
-static int64_t find_pid(const reader *self) {
-    for (size_t i = 0; i < self->profile->n_comment_strings; i++) {
-        const uint64_t index = (uint64_t)self->profile->comment_strings[i];
-        const char *comment = index < self->profile->n_strings ? self->profile->strings[index] : "";
-        if (strncmp(comment, SB_PROCESS_COMMENT, strlen(SB_PROCESS_COMMENT)) == 0)
-            return strtoll(comment + strlen(SB_PROCESS_COMMENT), NULL, 10);
-    }
-    return 0;
+static const char *comment_at(const reader *self, size_t position) {
+    const uint64_t index = (uint64_t)self->profile->comment_strings[position];
+    return index < self->profile->n_strings ? self->profile->strings[index] : "";
+}
+
+/* What follows the prefix in one of our own comments, or "". */
+static const char *find_comment(const reader *self, const char *prefix) {
+    for (size_t i = 0; i < self->profile->n_comment_strings; i++)
+        if (strncmp(comment_at(self, i), prefix, strlen(prefix)) == 0)
+            return comment_at(self, i) + strlen(prefix);
+    return "";
+}
+
+static sb_sampling describe(reader *self) {
+    sb_builder *builder = self->builder;
+    const Sb__Pprof__Profile *profile = self->profile;
+    sb_origin *origin = sb_builder_origin(builder);
+    if (profile->n_mappings > 0)
+        sb_origin_add_text(&origin->programs, sb_base_name(sb_builder_string(
+                                                  builder, profile->mappings[0]->path_string)));
+    sb_origin_add_text(&origin->hosts, find_comment(self, SB_HOST_COMMENT));
+    for (size_t i = 0; i < profile->n_comment_strings; i++)
+        if (strncmp(comment_at(self, i), SB_COMMENT, strlen(SB_COMMENT)) != 0)
+            sb_origin_add_text(&origin->remarks, comment_at(self, i));
+    const char *count = strstr(find_comment(self, SB_COMMENT), ": ");
+    const Sb__Pprof__Quantity *period = profile->period_type;
+    return (sb_sampling){sb_builder_string(builder, period ? period->name_string : 0),
+                         sb_builder_string(builder, period ? period->unit_string : 0),
+                         SB_MAX(profile->period, 0), count ? strtoull(count + 1, NULL, 10) : 0};
 }
 
 static void add_profile(reader *self) {
@@ -114,8 +142,9 @@ static void add_profile(reader *self) {
     sb_builder_use_strings(builder, profile->strings, profile->n_strings);
     sb_column *columns = sb_builder_alloc(builder, profile->n_sample_types, sizeof *columns);
     const bool is_wanted =
-        columns && sb_builder_begin_profile(builder, find_pid(self), profile->start_unix_ns,
-                                            profile->duration_ns);
+        columns &&
+        sb_builder_begin_profile(builder, strtoll(find_comment(self, SB_PROCESS_COMMENT), NULL, 10),
+                                 profile->start_unix_ns, profile->duration_ns);
     for (size_t i = 0; !is_wanted && i < profile->n_samples; i++)
         if (profile->samples[i]->n_timeline > 0)
             sb_builder_note_time(builder, (uint64_t)profile->start_unix_ns +
@@ -128,15 +157,17 @@ static void add_profile(reader *self) {
     for (size_t i = 0; i < profile->n_functions; i++)
         remember(self, &self->functions, profile->functions[i]->id, i);
     if (builder->reading->naming.namer) name_afterwards(self);
-    const char *period =
-        sb_builder_string(builder, profile->period_type ? profile->period_type->name_string : 0);
+    const sb_sampling sampling = describe(self);
+    sb_builder_use_locations(builder, profile->n_locations);
     for (size_t i = 0; i < profile->n_sample_types; i++) {
         const Sb__Pprof__Quantity *type = profile->sample_types[i];
         columns[i] = sb_builder_column(builder, sb_builder_string(builder, type->name_string),
-                                       sb_builder_string(builder, type->unit_string), period);
+                                       sb_builder_string(builder, type->unit_string), &sampling);
     }
     for (size_t i = 0; !builder->problem && i < profile->n_samples; i++)
         add_sample(self, profile->samples[i], columns);
+    for (size_t i = 0; i < profile->n_sample_types; i++)
+        sb_builder_end_column(builder, columns[i], &sampling);
 }
 
 bool sb_read_pprof(sb_builder *builder, const sb_buffer *bytes) {

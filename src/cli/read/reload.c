@@ -110,7 +110,7 @@ static void add_sample(loader *self, const Sb__Pprof__Sample *from, const uint32
 static int64_t load(loader *self) {
     const Sb__Pprof__Profile *from = self->from;
     sb_profile *to = self->to;
-    if (!from->period_type || from->n_comment_strings != 2 || from->period <= 0 ||
+    if (!from->period_type || from->n_comment_strings < 2 || from->period <= 0 ||
         (uint64_t)from->start_unix_ns > 3 * LARGEST_VALUE ||
         (uint64_t)from->duration_ns > LARGEST_VALUE ||
         strcmp(text_at(self, from->period_type->name_string), sb_kinds[to->kind].period.name) != 0)

@@ -4,7 +4,6 @@
 #include "cli/run/journals.h"
 #include "cli/terminal.h"
 #include "cli/view/save.h"
-#include "cli/view/view.h"
 #include "config/values.h"
 #include "export/output_name.h"
 
@@ -30,7 +29,7 @@ static bool show_held_memory(const sb_run *run, const sb_stacks *stacks, uint32_
         held == SB_NONE || held == shown)
         return false;
     fputs("stackbeat: memory held at the end: ", stderr);
-    return sb_view_top(stderr, stacks, held, ROWS);
+    return sb_view_top(stderr, stacks, &(sb_view){.type = held, .limit = ROWS});
 }
 
 /* Whatever has become of a process, the kernel has counted its time. */
@@ -46,23 +45,33 @@ static void say_shortfall(const sb_run *run, const sb_stacks *stacks) {
            (double)seen / SB_SECOND, (double)run->child.cpu / SB_SECOND);
 }
 
+static void tell_ending(const sb_run *run, char *out, size_t capacity) {
+    if (run->child.signal)
+        sb_format(out, capacity, "ended by a signal: %s", sb_child_signal_text(&run->child));
+    else
+        sb_format(out, capacity, "exited with status %d", run->child.status);
+}
+
 /* Returns false if a view was wanted and could not be written. */
 static bool show(const sb_run *run, sb_files *files) {
     sb_stacks stacks = {0};
-    sb_merge merge = {0};
+    const sb_view_kind kind = run->view_path ? sb_view_kind_of(run->view_path) : SB_VIEW_TOP;
+    sb_merge merge = sb_view_needs(kind);
     const bool is_read = sb_files_merge(files, &merge, &stacks) && stacks.types.count > 0;
     bool is_saved = !run->view_path;
     const uint32_t type = sb_stacks_main_type(&stacks);
     if (is_read && !run->is_quiet) {
         fputs("stackbeat: ", stderr);
-        sb_view_top(stderr, &stacks, type, ROWS);
+        sb_view_top(stderr, &stacks, &(sb_view){.type = type, .limit = ROWS});
         const bool shows_held = show_held_memory(run, &stacks, type);
         sb_merge_say_caveat(&merge, &stacks, run->view_path || shows_held ? SB_NONE : type);
     }
     if (is_read && !run->config.programs) say_shortfall(run, &stacks);
     if (is_read && run->view_path) {
-        const sb_view view = {sb_view_kind_of(run->view_path), type, 0,
-                              sb_base_name(run->program[0])};
+        char ending[128];
+        tell_ending(run, ending, sizeof ending);
+        const sb_view view = {kind, type, .title = sb_base_name(run->program[0]), .ending = ending,
+                              .caveat = merge.caveat};
         char path[SB_PATH_MAX];
         sb_output_expand(run->view_path, run->child.id, path);
         is_saved = sb_view_save(&view, &stacks, path);
@@ -86,11 +95,10 @@ static void say_ending(const sb_run *run) {
     const char *fate = run->recovered_kinds ? "; its last samples were recovered from its journal"
                        : run->child.could_flush || had_journal ? ""
                                                                : "; its last interval is lost";
-    if (run->child.signal)
-        sb_say("%s ended by a signal: %s%s", run->program[0], sb_child_signal_text(&run->child),
-               fate);
-    else if (run->recovered_kinds && run->child.status != 0)
-        sb_say("%s exited with status %d%s", run->program[0], run->child.status, fate);
+    char ending[128];
+    tell_ending(run, ending, sizeof ending);
+    if (run->child.signal || (run->recovered_kinds && run->child.status != 0))
+        sb_say("%s %s%s", run->program[0], ending, fate);
 }
 
 void sb_run_summarise(sb_run *run) {

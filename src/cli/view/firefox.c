@@ -66,10 +66,10 @@ static uint32_t add_stack(writer *self, const sb_piece *piece) {
     while (category > 0 && strcmp(states[category], label_of(self, piece, "state")) != 0)
         category--;
     size_t depth = 0;
-    const uint32_t *names = sb_stacks_frames(self->stacks, piece->mark->sample.stack, &depth);
+    const uint32_t *frames = sb_stacks_frames(self->stacks, piece->mark->sample.stack, &depth);
     uint32_t node = SB_NONE;
     while (depth-- > 0) {
-        const char *name = sb_stacks_string(self->stacks, names[depth]);
+        const char *name = sb_stacks_frame_name(self->stacks, frames[depth]);
         const pair frame = {add(self, &self->strings, name, strlen(name)),
                             depth == 0 ? category : 0};
         const pair step = {add(self, &self->frames, &frame, sizeof frame), node};
@@ -249,8 +249,9 @@ static void print_thread(writer *self, const sb_piece *first, const sb_piece *en
     sb_buffer_free(&self->markers);
 }
 
-bool sb_view_firefox(FILE *out, const sb_stacks *stacks, uint32_t type, const char *title) {
-    const char *unit = sb_stacks_string(stacks, sb_stacks_type_at(stacks, type)->unit);
+bool sb_view_firefox(FILE *out, const sb_stacks *stacks, const sb_view *view) {
+    const uint32_t type = view->type;
+    const char *unit = sb_stacks_type_unit(stacks, type);
     const bool is_time = strcmp(unit, "nanoseconds") == 0;
     writer self = {
         out,
@@ -268,7 +269,7 @@ bool sb_view_firefox(FILE *out, const sb_stacks *stacks, uint32_t type, const ch
     if (!pieces) return sb_say_out_of_memory();
     for (size_t i = 0; i < count; i++) self.began = SB_MIN(self.began, pieces[i].mark->from);
     char product[256];
-    sb_utf8_clean(sb_slice_of(title), product, sizeof product);
+    sb_utf8_clean(sb_slice_of(view->title), product, sizeof product);
     fputs("{\"meta\":{\"preprocessedProfileVersion\":" VERSION
           ",\"version\":30,\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,"
           "\"usesOnlyOneStackType\":true,\"keepProfileThreadOrder\":true,\"markerSchema\":[],"

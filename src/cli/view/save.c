@@ -1,8 +1,8 @@
 #include "cli/view/save.h"
 
 #include "base/text.h"
+#include "cli/shape/coarsen.h"
 #include "cli/terminal.h"
-#include "cli/view/view.h"
 #include "os/file.h"
 #include "os/process.h"
 
@@ -26,24 +26,27 @@ bool sb_view_suits_name(const char *path) {
     return false;
 }
 
-static void warn_of_negatives(const sb_stacks *stacks) {
-    size_t count = 0;
-    for (uint32_t id = 0; id < stacks->samples.count; id++)
-        count += *sb_intern_value(&stacks->samples, id) < 0;
-    if (count > 0)
-        sb_say("warning: the page leaves out %zu negative values, which --top and --folded show",
-               count);
+/* Each takes about 30 bytes of the page. */
+#define MOST_MARKS_ON_PAGE 300000
+
+sb_merge sb_view_needs(sb_view_kind kind) {
+    const bool is_page = kind == SB_VIEW_PAGE;
+    return (sb_merge){.naming.keeps_lines =
+                          is_page || kind == SB_VIEW_SOURCE || kind == SB_VIEW_PPROF,
+                      .keeps_marks = is_page || kind == SB_VIEW_STALLS || kind == SB_VIEW_FIREFOX,
+                      .most_marks = is_page ? MOST_MARKS_ON_PAGE : 0};
 }
 
-static bool print(const sb_view *view, const sb_stacks *stacks, FILE *out) {
-    if (view->kind == SB_VIEW_TOP) return sb_view_top(out, stacks, view->type, (size_t)view->limit);
-    if (view->kind == SB_VIEW_FOLDED) return sb_view_folded(out, stacks, view->type);
-    if (view->kind == SB_VIEW_STALLS)
-        return sb_view_stalls(out, stacks, view->type, (size_t)view->limit);
-    if (view->kind == SB_VIEW_FIREFOX) return sb_view_firefox(out, stacks, view->type, view->title);
-    warn_of_negatives(stacks);
-    sb_view_page(out, stacks, view->type, view->title);
-    return true;
+static bool print(const sb_view *view, sb_stacks *stacks, FILE *out) {
+    static sb_viewer *const viewers[SB_VIEW_KIND_COUNT] = {
+        [SB_VIEW_TOP] = sb_view_top,         [SB_VIEW_FOLDED] = sb_view_folded,
+        [SB_VIEW_PAGE] = sb_view_page,       [SB_VIEW_STALLS] = sb_view_stalls,
+        [SB_VIEW_FIREFOX] = sb_view_firefox, [SB_VIEW_CALLERS] = sb_view_callers,
+        [SB_VIEW_SOURCE] = sb_view_source,   [SB_VIEW_CONTENTS] = sb_view_contents,
+        [SB_VIEW_PPROF] = sb_view_pprof};
+    if (view->kind == SB_VIEW_PAGE) sb_stacks_coarsen(stacks, MOST_MARKS_ON_PAGE);
+    const bool compares = view->kind == SB_VIEW_TOP && view->base_title;
+    return (compares ? sb_view_comparison : viewers[view->kind])(out, stacks, view);
 }
 
 static FILE *create(const char *path) {
@@ -55,7 +58,7 @@ static FILE *create(const char *path) {
     return fopen(path, "wb");
 }
 
-bool sb_view_save(const sb_view *view, const sb_stacks *stacks, const char *path) {
+bool sb_view_save(const sb_view *view, sb_stacks *stacks, const char *path) {
     FILE *out = path ? create(path) : stdout;
     const bool is_printed = out && print(view, stacks, out);
     bool is_written = out && fflush(out) == 0 && !ferror(out);

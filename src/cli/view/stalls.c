@@ -1,9 +1,8 @@
 /* A stall is a row of one thread's marks that touch. */
 #include "cli/read/times.h"
 #include "cli/terminal.h"
-#include "cli/view/rows.h"
+#include "cli/view/margins.h"
 #include "cli/view/tracks.h"
-#include "cli/view/view.h"
 #include "profile/profile.h"
 
 #include <inttypes.h>
@@ -47,13 +46,12 @@ static void print_time(FILE *out, const char *before, int64_t time) {
     fprintf(out, "%s%s", before, text);
 }
 
-static void print_state(FILE *out, const sb_stacks *stacks, const sb_stretch *which,
-                        const char *state, const char *title) {
+static int64_t time_in(const sb_stacks *stacks, const sb_stretch *which, const char *state) {
     int64_t time = 0;
     for (const sb_piece *at = which->first; at < which->end; at++)
         if (strcmp(sb_stacks_label_value(stacks, at->mark->sample.labels, "state"), state) == 0)
             time += at->mark->value;
-    print_time(out, title, time);
+    return time;
 }
 
 static void print_label(FILE *out, const sb_stacks *stacks, uint32_t set, const char *key,
@@ -75,33 +73,68 @@ static void print_stall(FILE *out, const sb_stacks *stacks, const sb_stretch *wh
     print_label(out, stacks, heaviest->labels, SB_THREAD_NAME_LABEL, " ");
     print_label(out, stacks, heaviest->labels, "span_id", "\n  span ");
     print_label(out, stacks, heaviest->labels, "trace_id", " of trace ");
-    print_state(out, stacks, which, "running", "\n  running ");
-    print_state(out, stacks, which, "runnable", ", queued for a CPU ");
-    print_state(out, stacks, which, "waiting", ", waiting ");
+    print_time(out, "\n  running ", time_in(stacks, which, "running"));
+    print_time(out, ", queued for a CPU ", time_in(stacks, which, "runnable"));
+    print_time(out, ", waiting ", time_in(stacks, which, "waiting"));
     size_t depth = 0;
     const uint32_t *frames = sb_stacks_frames(stacks, heaviest->stack, &depth);
     for (size_t i = 0; i < SB_MIN(depth, MOST_FRAMES); i++) {
         fputs("\n    ", out);
-        sb_print_plain(out, sb_stacks_string(stacks, frames[i]));
+        sb_print_plain(out, sb_stacks_frame_name(stacks, frames[i]));
     }
     if (depth > MOST_FRAMES) fprintf(out, "\n    and %zu more", depth - MOST_FRAMES);
     fputc('\n', out);
 }
 
-bool sb_view_stalls(FILE *out, const sb_stacks *stacks, uint32_t type, size_t limit) {
-    size_t most = 0;
-    sb_piece *pieces = sb_pieces_of(stacks, type, type, &most);
-    sb_stretch *stalls = calloc(most + 1, sizeof *stalls);
-    int64_t *sums = calloc((size_t)stacks->stacks.count + 1, sizeof *sums);
-    const bool has_memory = pieces && stalls && sums;
-    const size_t count = has_memory ? gather(pieces, pieces + most, type, stalls) : 0;
-    const size_t shown = limit > 0 ? SB_MIN(limit, count) : count;
-    const int64_t total = sb_stacks_sum_of(stacks, type).net;
+static void print_json(FILE *out, const sb_stacks *stacks, const sb_stretch *which, int64_t *sums) {
+    static const char *const keys[] = {SB_THREAD_ID_LABEL, SB_THREAD_NAME_LABEL, "span_id",
+                                       "trace_id"};
+    static const char *const states[] = {"running", "runnable", "waiting"};
+    const sb_stacks_sample *heaviest = heaviest_of(which, sums);
+    fprintf(out, "\n{\"start_unix_ns\":%" PRId64 ",\"total\":%" PRId64 ",\"pid\":%" PRIu32,
+            which->from, which->value, which->first->mark->process_id);
+    for (size_t i = 0; i < SB_COUNT_OF(keys); i++) {
+        fprintf(out, ",\"%s\":", keys[i]);
+        sb_print_json(out, sb_stacks_label_value(stacks, heaviest->labels, keys[i]));
+    }
+    for (size_t i = 0; i < SB_COUNT_OF(states); i++)
+        fprintf(out, ",\"%s\":%" PRId64, states[i], time_in(stacks, which, states[i]));
+    size_t depth = 0;
+    const uint32_t *frames = sb_stacks_frames(stacks, heaviest->stack, &depth);
+    for (size_t i = 0; i < depth; i++) {
+        fputs(i > 0 ? "," : ",\"stack\":[", out);
+        sb_print_json(out, sb_stacks_frame_name(stacks, frames[i]));
+    }
+    fputs("]}", out);
+}
+
+static void print_heading(FILE *out, int64_t total, size_t shown, size_t count) {
     if (total == 0) fputs("stall: no stalls\n", out);
     if (total != 0) print_time(out, "stall: ", total);
     if (total != 0 && count == 0) fputs(" in all, in profiles that have no times\n", out);
     if (count > 0) fprintf(out, " in all; the longest %zu of %zu\n", shown, count);
-    for (size_t i = 0; i < shown; i++) print_stall(out, stacks, &stalls[i], sums);
+}
+
+bool sb_view_stalls(FILE *out, const sb_stacks *stacks, const sb_view *view) {
+    size_t most = 0;
+    sb_piece *pieces = sb_pieces_of(stacks, view->type, view->type, &most);
+    sb_stretch *stalls = calloc(most + 1, sizeof *stalls);
+    int64_t *sums = calloc((size_t)stacks->stacks.count + 1, sizeof *sums);
+    const bool has_memory = pieces && stalls && sums;
+    const size_t count = has_memory ? gather(pieces, pieces + most, view->type, stalls) : 0;
+    const size_t shown = sb_view_rows_shown(view, count);
+    if (view->is_json) {
+        sb_print_opening(out, stacks, view);
+        fputs("\"rows\":[", out);
+    } else {
+        print_heading(out, sb_stacks_sum_of(stacks, view->type).net, shown, count);
+    }
+    for (size_t i = 0; i < shown; i++) {
+        if (view->is_json && i > 0) fputc(',', out);
+        (view->is_json ? print_json : print_stall)(out, stacks, &stalls[i], sums);
+    }
+    if (view->is_json) fputc(']', out);
+    sb_print_closing(out, stacks, view, false);
     free(pieces);
     free(stalls);
     free(sums);

@@ -24,8 +24,7 @@ sb_piece *sb_pieces_of(const sb_stacks *stacks, uint32_t type, uint32_t other_ty
     *count = 0;
     for (size_t i = 0; pieces && i < most; i++) {
         const sb_stacks_mark *mark = &SB_ITEMS(&stacks->marks, sb_stacks_mark)[i];
-        if ((mark->sample.type == type || mark->sample.type == other_type) &&
-            sb_stacks_has_mark(stacks, mark))
+        if (mark->sample.type == type || mark->sample.type == other_type)
             pieces[(*count)++] = (sb_piece){
                 mark, sb_stacks_label_value(stacks, mark->sample.labels, SB_THREAD_ID_LABEL)};
     }

@@ -8,7 +8,7 @@ typedef struct sb_piece {
     const char *thread; /* its id, or "" */
 } sb_piece;
 
-/* Those of either type that no filter has removed, by thread and then by time. For the caller to
+/* Those of either type, by thread and then by time. For the caller to
  * free; NULL if memory ran out. */
 sb_piece *sb_pieces_of(const sb_stacks *stacks, uint32_t type, uint32_t other_type, size_t *count);
 /* The first that is of another thread than `first`, or `end`. */

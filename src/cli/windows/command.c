@@ -30,6 +30,10 @@ bool sb_input_has_data(void) {
     return (type == FILE_TYPE_DISK || type == FILE_TYPE_PIPE) && ungetc(getc(stdin), stdin) != EOF;
 }
 
+bool sb_stderr_is_terminal(void) {
+    return _isatty(_fileno(stderr));
+}
+
 static int refuse(const char *name) {
     sb_say(
         "error: there is no \"stackbeat %s\" on Windows; link stackbeat.dll, set STACKBEAT_OUTPUT, "

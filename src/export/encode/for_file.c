@@ -8,6 +8,8 @@ bool sb_encode_for_file(const sb_profile *profile, const sb_identity *identity, 
     if (format == SB_FORMAT_OTLP)
         return sb_otlp_encode(
             profile, (sb_otlp_style){&identity->resource, .gzip = true, .is_for_file = true}, out);
-    return sb_pprof_encode(
-        profile, (sb_pprof_style){&identity->user, .process_id = identity->process_id}, out);
+    return sb_pprof_encode(profile,
+                           (sb_pprof_style){&identity->user, .process_id = identity->process_id,
+                                            .host = sb_pairs_get(&identity->resource, "host.name")},
+                           out);
 }

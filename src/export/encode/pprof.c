@@ -184,7 +184,7 @@ static void add_header(encoder *self) {
     out->sample_types =
         sb_message_list(self->arena, &sb__pprof__quantity__descriptor, SB_MAX_VALUES);
     out->period_type = sb_message_new(self->arena, &sb__pprof__quantity__descriptor);
-    out->comment_strings = sb_arena_alloc(self->arena, 3, sizeof(int64_t));
+    out->comment_strings = sb_arena_alloc(self->arena, 4, sizeof(int64_t));
     if (self->arena->failed) return;
     for (size_t i = 0; i < SB_MAX_VALUES; i++)
         if (has_column(self, i))
@@ -197,12 +197,15 @@ static void add_header(encoder *self) {
         out->default_type_string = sb_string_index(&self->strings, self->style.default_column);
     if (self->style.remark) add_comment(self, self->style.remark);
     if (!self->style.process_id && self->style.for_backend) return;
-    char comment[96];
-    sb_format(comment, sizeof comment, "stackbeat %s: %" PRIu64 " stacks captured", SB_VERSION,
+    char comment[320];
+    sb_format(comment, sizeof comment, SB_COMMENT "%s: %" PRIu64 " stacks captured", SB_VERSION,
               self->profile->stacks_taken);
     add_comment(self, comment);
     sb_format(comment, sizeof comment, SB_PROCESS_COMMENT "%" PRId64, self->style.process_id);
     add_comment(self, comment);
+    if (self->style.host &&
+        sb_format(comment, sizeof comment, SB_HOST_COMMENT "%s", self->style.host))
+        add_comment(self, comment);
 }
 
 bool sb_pprof_encode(const sb_profile *profile, sb_pprof_style style, sb_buffer *out) {

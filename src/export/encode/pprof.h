@@ -10,13 +10,17 @@ typedef struct sb_pprof_style {
     unsigned omitted_columns;       /* a bit for each */
     bool is_instant;                /* has no duration */
     int64_t process_id;             /* for a file's comment */
+    const char *host;               /* likewise, or NULL */
     const char *remark;             /* a further comment, or NULL */
     const char *default_column;     /* or NULL */
     bool gives_all_addresses; /* also to markers and generated code, which Alloy tells apart by them
                                */
 } sb_pprof_style;
 
-#define SB_PROCESS_COMMENT "stackbeat process "
+/* How our comments begin. The first has the version, a colon, and the number of stacks. */
+#define SB_COMMENT "stackbeat "
+#define SB_PROCESS_COMMENT SB_COMMENT "process "
+#define SB_HOST_COMMENT SB_COMMENT "host "
 
 /* Appends to `out`; false if memory ran out. */
 bool sb_pprof_encode(const sb_profile *profile, sb_pprof_style style, sb_buffer *out);

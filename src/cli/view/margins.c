@@ -1,0 +1,45 @@
+#include "cli/view/margins.h"
+
+#include "cli/terminal.h"
+
+#include <inttypes.h>
+
+void sb_print_opening(FILE *out, const sb_stacks *stacks, const sb_view *view) {
+    const sb_stacks_sum sum = sb_stacks_sum_of(stacks, view->type);
+    const char *unit = sb_stacks_type_unit(stacks, view->type);
+    if (view->is_json) {
+        fputs("{\"version\":" SB_JSON_VERSION ",\"type\":", out);
+        sb_print_json(out, sb_stacks_type_name(stacks, view->type));
+        fputs(",\"unit\":", out);
+        sb_print_json(out, unit);
+        fprintf(out, ",\"total\":%" PRId64 ",\"duration_ns\":%" PRId64 ",", sum.net,
+                sb_origin_length(&stacks->origin));
+        return;
+    }
+    char total[SB_VALUE_SIZE];
+    sb_format_value(sum.net, unit, total);
+    sb_print_plain(out, sb_stacks_type_name(stacks, view->type));
+    if (sum.gross == 0 && !view->base_title)
+        fputs(": no samples", out);
+    else
+        fprintf(out, ": %s in all", total);
+}
+
+void sb_print_closing(FILE *out, const sb_stacks *stacks, const sb_view *view,
+                      bool has_looked_through) {
+    if (view->is_json) {
+        fprintf(out, ",\n\"looks_through\":%s}\n", has_looked_through ? "true" : "false");
+        return;
+    }
+    if (has_looked_through) fputs("(" SB_LOOKED_THROUGH "; report --all-frames shows them)\n", out);
+    const sb_stacks_sum sum = sb_stacks_sum_of(stacks, view->type);
+    for (uint32_t id = 0; sum.gross == 0 && id < stacks->origin.remarks.count; id++) {
+        sb_print_plain(out, sb_intern_key(&stacks->origin.remarks, id, NULL));
+        fputc('\n', out);
+    }
+    if (!view->filters || view->unfiltered <= 0 || view->unfiltered == sum.net) return;
+    char whole[SB_VALUE_SIZE];
+    sb_format_value(view->unfiltered, sb_stacks_type_unit(stacks, view->type), whole);
+    fprintf(out, "(the filters have kept %.1f%% of %s)\n",
+            100 * (double)sum.net / (double)view->unfiltered, whole);
+}
