@@ -6,6 +6,7 @@ link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(call_graph OBJECT call_graph.c)
 add_executable(load hosts/load.c $<TARGET_OBJECTS:call_graph>)
+add_executable(regressing hosts/regressing.c)
 add_library(module MODULE hosts/module.c)
 add_library(probe MODULE probe.c)
 add_library(floor MODULE peers/floor.c)
@@ -16,7 +17,7 @@ add_executable(bench_labels labels.c)
 target_link_libraries(bench_labels PRIVATE stackbeat_shared)
 add_library(switch MODULE switch.c)
 target_link_libraries(switch PRIVATE stackbeat_shared)
-set(programs switch load module probe floor bench_hooks bench_labels)
+set(programs switch load regressing module probe floor bench_hooks bench_labels)
 
 find_library(UNWIND_LIBRARY unwind)
 if(UNWIND_LIBRARY)
@@ -32,4 +33,5 @@ add_library(debug_unit OBJECT hosts/debug_unit.cc)
 # Only "--target benchmarks" builds them.
 set_target_properties(${programs} call_graph load_with_frame_pointers debug_unit
   PROPERTIES EXCLUDE_FROM_ALL ON)
-add_custom_target(benchmarks DEPENDS ${programs} load_with_frame_pointers debug_unit stackbeat_shared)
+add_custom_target(benchmarks DEPENDS ${programs} load_with_frame_pointers debug_unit stackbeat_shared
+  stackbeat_command)

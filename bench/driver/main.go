@@ -26,6 +26,8 @@ var measures = []struct {
 	{"dwarf", largeDebugInformation},
 	{"scaling", scaling},
 	{"redis", redis},
+	{"report", reportSpeed},
+	{"gate", regressionGate},
 }
 
 var buildDir, peersDir, workDir string

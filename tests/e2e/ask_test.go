@@ -135,7 +135,7 @@ func TestRealTerminal(t *testing.T) {
 		})
 	}
 	press(`(?s)\[1 cpu\].*function\n.*keep_busy.*q quit`, commandPath()+" top -d 200ms "+s.pid(), "Enter")
-	press(`thread\n.*<b>\?\[2Jcook`, "t")
+	press(`thread_name\n.*<b>\?\[2Jcook`, "t")
 	press(`(?s)\[2 wall\].*napper`, "Tab")
 	// The total has a few KB of the C library's too, which are sampled by chance.
 	press(`\[3 heap\].*\n2.0[01] MB in use\n.*function\n +2.00 MB .* keep\n`, "t", "3")

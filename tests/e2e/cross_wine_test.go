@@ -243,6 +243,8 @@ func (w wine) reports(t *testing.T) {
 	if page := readSource(dir + "/né.html"); !strings.Contains(page, "work") || !strings.Contains(page, "</html>") {
 		t.Errorf("the page is:\n%.500s", page)
 	}
+	report("--focus", "absent|^work$", windowsPath(file)).runQuietly().prints("work")
+	report("--focus", "w.*k", windowsPath(file)).exits(1).logsOnce("plain text")
 	report("--debug-dirs", ".", windowsPath(file)).exits(2).logsOnce("only the command on Linux")
 	w.program(t, w.path("stackbeat.exe"), "run", "host.exe").exits(1).logsOnce("no \"stackbeat run\" on Windows")
 }

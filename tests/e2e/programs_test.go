@@ -173,6 +173,9 @@ func TestRealRust(t *testing.T) {
 			if got := leaked.under("rust_host::leak_buffers").total(); got != 1000<<20 {
 				t.Errorf("%d bytes leaked:%v", got, leaked)
 			}
+			if first := rowsOf(t, p.path("cpu.pb.gz.heap"))[0]; first.Name != "rust_host::leak_buffers" {
+				t.Errorf("the table leads with %+v", first)
+			}
 			s := p.samples()
 			allWhole(t, s.labelled("thread_name", "rust-worker").where(func(one sample) bool {
 				return slices.ContainsFunc(one.stack, func(name string) bool {

@@ -87,6 +87,9 @@ func TestAccuracyOfSlowSpans(t *testing.T) {
 				t.Errorf("%s%v", found.text, s)
 			}
 			allHave(t, p.samples(), "span_id", "0707070707070707")
+			if rows := rowsOf(t, "--stalls", p.path("cpu.pb.gz")); max(rows[0].Total-found.length, found.length-rows[0].Total) > int64(10*time.Millisecond) {
+				t.Errorf("%+v is not %s", rows, found.text)
+			}
 		})
 	}
 }

@@ -1,10 +1,13 @@
 /* The list of what the profiles hold: their types, and the labels of each. */
+#include "base/text.h"
 #include "cli/read/times.h"
 #include "cli/terminal.h"
 #include "cli/view/margins.h"
+#include "profile/kind.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define VALUES_NAMED 5
 
@@ -85,14 +88,26 @@ static bool print_type(FILE *out, const sb_stacks *stacks, sb_view view) {
     return is_done;
 }
 
+/* Ours in the order of their kinds, and then any others. */
+static size_t rank_of(const char *name) {
+    if (sb_ends_with(name, "samples")) return SB_KIND_COUNT;
+    for (size_t kind = 0; kind < SB_KIND_COUNT; kind++)
+        for (size_t i = 0; i < sb_kinds[kind].column_count; i++)
+            if (strcmp(sb_kinds[kind].columns[i].name, name) == 0) return kind;
+    return SB_KIND_COUNT;
+}
+
 bool sb_view_contents(FILE *out, const sb_stacks *stacks, const sb_view *view) {
     print_origin(out, &stacks->origin, view->is_json);
     sb_view each = *view;
-    const uint32_t first = view->has_one_type ? view->type : 0;
-    for (each.type = first; each.type < (view->has_one_type ? first + 1 : stacks->types.count);
-         each.type++) {
-        if (view->is_json && each.type > first) fputs(",\n", out);
-        if (!print_type(out, stacks, each)) return false;
+    for (size_t printed = 0, rank = 0; rank <= SB_KIND_COUNT; rank++) {
+        for (each.type = 0; each.type < stacks->types.count; each.type++) {
+            if (rank_of(sb_stacks_type_name(stacks, each.type)) != rank ||
+                (view->has_one_type && each.type != view->type))
+                continue;
+            if (printed++ > 0 && view->is_json) fputs(",\n", out);
+            if (!print_type(out, stacks, each)) return false;
+        }
     }
     if (view->is_json) fputs("]}\n", out);
     return true;
