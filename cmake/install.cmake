@@ -2,6 +2,12 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS ${shared_libraries} stackbeat_static EXPORT stackbeat)
+if(TARGET stackbeat_static_allocator)
+  install(TARGETS stackbeat_static_allocator EXPORT stackbeat)
+endif()
+if(TARGET stackbeat_embedded)
+  install(TARGETS stackbeat_embedded)
+endif()
 install(FILES include/stackbeat.h include/stackbeat.hpp TYPE INCLUDE)
 if(TARGET stackbeat_command)
   install(TARGETS stackbeat_command)
@@ -58,6 +64,12 @@ if(NOT MSVC)
   stackbeat_install_pc(stackbeat "${PROJECT_DESCRIPTION}" "${flags}" "${static_flags}")
   stackbeat_install_pc(stackbeat-static "${PROJECT_DESCRIPTION}, as an archive"
     "\${libdir}/libstackbeat.a ${static_flags}" "")
+  if(TARGET stackbeat_static_allocator)
+    get_target_property(wraps stackbeat_static_allocator INTERFACE_LINK_OPTIONS)
+    string(REPLACE "LINKER:" "-Wl," wraps "${wraps}")
+    stackbeat_install_pc(stackbeat-static-allocator "${PROJECT_DESCRIPTION}, for a static allocator"
+      "\${libdir}/libstackbeat.a ${wraps} ${static_flags}" "")
+  endif()
   if(TARGET stackbeat_hooks)
     stackbeat_link_flags(flags stackbeat-hooks)
     stackbeat_install_pc(stackbeat-hooks "${PROJECT_DESCRIPTION}, with heap and lock hooks"

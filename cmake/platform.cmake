@@ -63,7 +63,7 @@ set(posix_sources os/posix/clock.c os/posix/directory.c os/posix/file.c host/pos
 set(elf_sources os/elf/*.c host/elf/*.c symbol/elf/*.c object/elf/*.c)
 set(suspend_only_sources sample/listed/*.c engine/suspend/only_engine.c os/absent/container.c
   os/absent/helpers.c os/absent/limits.c os/absent/parcel.c os/absent/code_copy.c
-  os/absent/jit_files.c os/absent/kept_file.c os/absent/family.c host/absent/wrappers.c
+  os/absent/jit_files.c os/absent/kept_file.c os/absent/family.c os/absent/residence.c host/absent/wrappers.c
   host/absent/hooks.c)
 # Never unloaded: a signal or a thread's exit may reach our code at any later time.
 set(elf_link_options LINKER:-z,nodelete,-z,now)

@@ -128,10 +128,16 @@ STACKBEAT_API void stackbeat_span_get(uint8_t trace_id[16], uint8_t span_id[8]);
 
 /* ---- Custom allocators ----
  * An allocator that does not take each block from malloc can report to the heap profile itself.
- * Neither call allocates or locks, and both work with any build of the library. */
+ * No call allocates or locks, and all work with any build of the library. */
 
 /* After handing out a block. */
 STACKBEAT_API void stackbeat_heap_allocated(const void *block, size_t size);
+
+/* In place of that, around the allocation, for an allocator that may pass it on to malloc: nothing
+ * that the thread allocates in between is counted as well. Each begin needs its end, with the same
+ * token, and with a NULL block after a failure. */
+STACKBEAT_API size_t stackbeat_heap_begin(void);
+STACKBEAT_API void stackbeat_heap_end(size_t token, const void *block, size_t size);
 
 /* Before the block can be handed out again. */
 STACKBEAT_API void stackbeat_heap_freed(const void *block);

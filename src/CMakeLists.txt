@@ -81,12 +81,15 @@ stackbeat_add_library(stackbeat_static static stackbeat STATIC ${no_hooks})
 
 if(system_has_hooks)
   stackbeat_add_objects(stackbeat_hook_objects
-    host/hooks/present.c host/hooks/next.c host/hooks/malloc.c host/hooks/new.c host/hooks/locks.c
-    host/hooks/polls.c)
+    host/hooks/present.c host/hooks/next.c host/hooks/locks.c host/hooks/semaphores.c host/hooks/futex.c
+    host/hooks/lock_sites.c host/hooks/polls.c host/hooks/mappings.c)
+  stackbeat_add_objects(stackbeat_heap_hook_objects host/hooks/malloc.c host/hooks/new.c
+    host/hooks/allocators.c host/hooks/patching.c)
   # Otherwise the compiler reasons about the hooks as if they were the functions that they replace.
   target_compile_options(stackbeat_hook_objects PRIVATE -fno-builtin)
+  target_compile_options(stackbeat_heap_hook_objects PRIVATE -fno-builtin)
   stackbeat_add_library(stackbeat_hooks hooks stackbeat-hooks SHARED
-    $<TARGET_OBJECTS:stackbeat_hook_objects>)
+    $<TARGET_OBJECTS:stackbeat_hook_objects> $<TARGET_OBJECTS:stackbeat_heap_hook_objects>)
 endif()
 
 stackbeat_adjust_targets()

@@ -28,7 +28,8 @@ function(stackbeat_adjust_targets)
   # so would displace it in a static program, so there the linker does the wrapping.
   stackbeat_add_objects(stackbeat_exports host/linux/binding/exports.c
     host/linux/binding/frames.c host/linux/binding/jvm.c)
-  stackbeat_add_objects(stackbeat_link_wrappers host/linux/binding/link_wrappers.c)
+  stackbeat_add_objects(stackbeat_link_wrappers host/linux/binding/link_wrappers.c
+    host/linux/binding/static_malloc.c host/linux/binding/static_new.c host/linux/binding/static_jemalloc.c)
   foreach(target IN LISTS shared_libraries)
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:stackbeat_exports>)
   endforeach()
@@ -42,6 +43,26 @@ function(stackbeat_adjust_targets)
   # unwind tables unless asked.
   target_link_options(stackbeat_static INTERFACE
     LINKER:-u,stackbeat_start,--eh-frame-hdr,${wraps})
+
+  # With -u the allocator is taken out of its archive wherever that stands in the link.
+  file(READ host/hooks/operators.h table)
+  string(REGEX MATCHALL "_Z[nd][A-Za-z0-9_]+" wraps "${table}")
+  list(APPEND wraps malloc calloc realloc free memalign aligned_alloc posix_memalign valloc
+    mallocx rallocx dallocx sdallocx)
+  list(TRANSFORM wraps PREPEND "--wrap=")
+  list(JOIN wraps "," wraps)
+  add_library(stackbeat_static_allocator INTERFACE)
+  add_library(stackbeat::static_allocator ALIAS stackbeat_static_allocator)
+  set_target_properties(stackbeat_static_allocator PROPERTIES EXPORT_NAME static_allocator)
+  target_link_libraries(stackbeat_static_allocator INTERFACE stackbeat_static)
+  target_link_options(stackbeat_static_allocator INTERFACE LINKER:-u,malloc,-u,__wrap_malloc,${wraps})
+
+  if(system_has_hooks)
+    # For the Rust crate: the shared library's parts as an archive, less the hooks of malloc, which would
+    # collide with a static allocator. It must be linked whole, into a dynamic program.
+    stackbeat_add_library(stackbeat_embedded embedded stackbeat-embedded STATIC
+      $<TARGET_OBJECTS:stackbeat_hook_objects> $<TARGET_OBJECTS:stackbeat_exports>)
+  endif()
 
   # Not for the hooks: our own malloc and free must be the host's, whoever defines them.
   target_link_options(stackbeat_shared PRIVATE LINKER:-Bsymbolic-functions)

@@ -94,7 +94,7 @@ static sb_frame translate(const reader *self, sb_frame frame) {
     const uintptr_t address = sb_frame_address(frame);
     sb_frame ours = 0;
     if (tag == SB_MARKER_TAG)
-        ours = address <= SB_MARKER_GUESSED ? sb_frame_marker((sb_marker)address) : 0;
+        ours = address < SB_MARKER_COUNT ? sb_frame_marker((sb_marker)address) : 0;
     else if (tag == 0 && sb_modules_find_permanent(address))
         ours = frame;
     else if (tag == 0 || tag == SB_JIT_TAG)
@@ -118,7 +118,7 @@ static bool read_sample(reader *self, sb_slice body) {
     const sb_mark *marks = (const void *)body.start; /* entries are aligned */
     body.start += entry.mark_count * sizeof *marks;
     body.length -= entry.mark_count * sizeof *marks;
-    if (entry.kind >= SB_KIND_COUNT || entry.activity > SB_WAITING || entry.depth == 0 ||
+    if (entry.kind >= SB_KIND_COUNT || entry.activity > SB_LAST_AGE || entry.depth == 0 ||
         entry.depth > SB_COUNT_OF(frames) || !take(&body, frames, entry.depth * sizeof *frames) ||
         !take(&body, &child, offsetof(sb_child_context, text)) ||
         child.text_size > sizeof child.text || !take(&body, child.text, child.text_size))

@@ -150,8 +150,10 @@ static void add_sample(void *context, const sb_raw_sample *raw) {
         sample.key = sb_tally_key_for(raw->event.thread_name, &raw->context);
         sample.values = (sb_values){{raw->event.count, raw->event.amount}};
     }
-    /* The event of a timed kind is no sample, and only its book could make one of it. */
-    if (raw->depth == 0 || (!raw->thread && sb_kinds[sample.kind].is_timed)) return;
+    /* These kinds' events are no samples, and only their books could make any of them. */
+    if (raw->depth == 0 ||
+        (!raw->thread && (sb_kinds[sample.kind].is_timed || sb_kind_is_state(sample.kind))))
+        return;
     const sb_moment moment = sb_moment_of_sample(raw, raw->thread ? raw->weight.sampled : 0);
     const sb_mark mark = sb_mark_of(moment.from, moment.to, raw->thread != NULL, &sample.values);
     sample.key.thread = moment.thread;

@@ -12,7 +12,9 @@ const uint32_t *sb_stacks_frames(const sb_stacks *stacks, uint32_t id, size_t *d
 }
 
 bool sb_type_is_state(const char *name) {
-    return strncmp(name, "inuse_", strlen("inuse_")) == 0;
+    return sb_slice_is_among(sb_slice_split(&(sb_slice){name, strlen(name)}, '_'),
+                             "inuse mapped resident peak leaked") &&
+           strchr(name, '_');
 }
 
 uint32_t sb_stacks_find_type(const sb_stacks *stacks, const char *name) {
@@ -62,8 +64,9 @@ bool sb_stacks_keep_states(sb_stacks *stacks, const bool *is_kept) {
 }
 
 uint32_t sb_stacks_main_type(const sb_stacks *stacks) {
-    static const char *const preferred[] = {"cpu",         "wall",  "inuse_space",
-                                            "alloc_space", "delay", "stall"};
+    static const char *const preferred[] = {
+        "cpu",   "wall",         "inuse_space",  "peak_space",   "alloc_space",   "delay",
+        "stall", "holder_delay", "mapped_space", "leaked_space", "resident_space"};
     uint32_t empty = SB_NONE;
     for (size_t i = 0; i < SB_COUNT_OF(preferred); i++) {
         const uint32_t id = sb_stacks_find_type(stacks, preferred[i]);

@@ -18,7 +18,14 @@ typedef enum sb_marker {
     SB_MARKER_OVERFLOW,  /* stacks that did not fit in the profile's memory */
     SB_MARKER_PROFILER,  /* the profiler's own threads */
     SB_MARKER_OWN_CODE,  /* its hooks and calls, on a thread of the host's */
-    SB_MARKER_GUESSED    /* a step that could not be checked, and may have skipped a caller */
+    SB_MARKER_GUESSED,   /* a step that could not be checked, and may have skipped a caller */
+    /* Parts of resident memory. */
+    SB_MARKER_ALLOCATOR,
+    SB_MARKER_STACKS,
+    SB_MARKER_FILES,
+    SB_MARKER_STATIC_DATA,
+    SB_MARKER_UNEXPLAINED,
+    SB_MARKER_COUNT
 } sb_marker;
 
 static inline sb_frame sb_frame_make(uintptr_t return_address, unsigned tag) {

@@ -70,7 +70,7 @@ const sb_option sb_options[] = {
     {"PROGRAMS", "Names of the programs to profile", SB_OPTION_TEXT, 0, AT(programs),
      .accepted = "names separated by commas"},
     {"PROFILES", "What to profile", SB_OPTION_CHOICES, 0, AT(profiles), "cpu",
-     .accepted = "cpu, wall, heap, lock, stall"},
+     .accepted = "cpu, wall, heap, lock, stall, holder, mmap, resident, peak, leak"},
     {"HEAP_RATE", "Mean bytes between heap samples", SB_OPTION_SIZE, 0, AT(heap_rate), "512KB",
      "a size from 1 to 1GB, such as 512KB", 1, 1 << 30, NULL},
     {"LOCK_RATE", "A wait this long is always sampled", SB_OPTION_DURATION, 0, AT(lock_rate), "1ms",

@@ -9,7 +9,7 @@
 #include "host/hooks/hooks.h"
 #include "host/programs.h"
 #include "host/system.h"
-#include "kinds/books.h"
+#include "kinds/blindness.h"
 #include "os/library.h"
 #include "os/process.h"
 #include "runtime/lifecycle.h"
@@ -59,8 +59,10 @@ static void fit_address_space(void) {
 static void check_hooks(const sb_config *config) {
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) {
         const char *hook = config->profiles & SB_KIND_BIT(kind) ? sb_kinds[kind].hook : NULL;
-        sb_books_lack_hooks(kind, hook ? sb_hooks_problem(hook) : NULL);
+        sb_blindness_note(kind, NULL, NULL);
+        if (hook) sb_blindness_note(kind, hook, sb_hooks_problem(hook));
     }
+    sb_hooks_prepare(config);
 }
 
 static const char *refusal(const sb_config *config, unsigned needs) {

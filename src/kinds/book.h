@@ -1,11 +1,11 @@
 /* book.h: the behaviour of one kind of profile. Each folder here defines one book, and keeps that
- * book's state to itself. All but `open`, `enter`, `preview`, `close` and the two for children may
- * be NULL. */
+ * book's state to itself. All but `open`, `preview`, `close` and a way to take children's samples
+ * may be NULL. */
 #pragma once
 
 #include "base/tasks.h"
 #include "engine/engine.h"
-#include "kinds/tally.h"
+#include "kinds/state_book.h"
 #include "os/clock.h"
 
 /* The CPU clocks at one moment. */
@@ -51,10 +51,14 @@ typedef struct sb_book {
     /* Before the samples that come with the report. The child's earlier states hold no longer. */
     void (*hear)(uint32_t source, const sb_child_report *report);
     void (*adopt)(const sb_child_sample *sample);
+    /* In place of those two, for a kind that has states. */
+    sb_state_book *states;
     /* Sampling is now this many times slower than was asked for, and has this period. */
     void (*slow_down)(unsigned factor, int64_t period);
     /* Does now what it would leave until the close, so that a preview is true to this moment. */
     void (*catch_up)(void);
+    /* Before any book is closed. */
+    void (*prepare_to_close)(bool is_last);
     /* Lends the tally, as up to date as it can be without closing. Its samples keep their ids until
      * it is closed. It may lack those that repeat an earlier kind's. */
     sb_tally (*preview)(const sb_tallies *earlier);

@@ -1,7 +1,5 @@
 #include "kinds/books.h"
-
-#include "base/after_fork.h"
-#include "base/log.h"
+#include "kinds/blindness.h"
 
 #define BOOK(constant, folder) [constant] = &sb_##folder##_book,
 static const sb_book *const book_of[SB_KIND_COUNT] = {SB_KINDS(BOOK)};
@@ -16,30 +14,14 @@ void sb_books_arm(const sb_config *config) {
             book_of[kind]->arm(config && (config->profiles & SB_KIND_BIT(kind)) ? config : NULL);
 }
 
-static _Atomic(const char *) remedies[SB_KIND_COUNT];
-
-void sb_books_lack_hooks(sb_kind kind, const char *remedy) {
-    remedies[kind] = remedy;
-}
-
-static void warn_if_blind(const sb_tally *tally) {
-    const sb_kind_info *kind = &sb_kinds[tally->kind];
-    const char *remedy = atomic_exchange(&remedies[tally->kind], NULL);
-    if (remedy && !tally->has_reports)
-        sb_log(SB_LOG_WARN, "the %s profile cannot see %s: %s", kind->name, kind->hook, remedy);
-}
-
-SB_AFTER_FORK {
-    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++) remedies[kind] = NULL;
-}
-
 void sb_books_open(sb_books *books, const sb_opening *opening) {
     *books = (sb_books){.engine = opening->engine,
                         .period = opening->rate.period,
                         .began = opening->began,
                         .began_unix = opening->began_unix};
     for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
-        if (opening->config->timeline || (sb_kinds[kind].needs & SB_NEEDS_TIMES))
+        if ((opening->config->timeline && !sb_kind_is_state(kind)) ||
+            (sb_kinds[kind].needs & SB_NEEDS_TIMES))
             books->with_times |= (unsigned)SB_KIND_BIT(kind);
     sb_books_turn_to(books, opening, 0);
 }
@@ -77,7 +59,8 @@ static void enter(void *context, const sb_raw_sample *sample) {
     books->events += !sample->thread;
     books->samples += sample->thread != NULL;
     FOR_EACH_OPEN (kind, books) {
-        if (sample->thread ? sb_kinds[kind].needs & SB_NEEDS_SAMPLING : kind == sample->event.kind)
+        if (book_of[kind]->enter && (sample->thread ? sb_kinds[kind].needs & SB_NEEDS_SAMPLING
+                                                    : kind == sample->event.kind))
             book_of[kind]->enter(sample);
     }
 }
@@ -110,12 +93,21 @@ int64_t sb_books_update(sb_books *books) {
 
 void sb_books_hear(sb_books *books, uint32_t source, const sb_child_report *report) {
     books->records++;
-    FOR_EACH_OPEN (kind, books) book_of[kind]->hear(source, report);
+    FOR_EACH_OPEN (kind, books) {
+        sb_state_book *states = book_of[kind]->states;
+        if (!states) book_of[kind]->hear(source, report);
+        if (!states) continue;
+        states->tally.stacks_taken += report->stacks_taken[kind];
+        sb_child_states_forget(&states->of_children, source);
+    }
 }
 
 void sb_books_adopt(sb_books *books, const sb_child_sample *sample) {
     FOR_EACH_OPEN (kind, books) {
-        if (kind == sample->kind) book_of[kind]->adopt(sample);
+        sb_state_book *states = book_of[kind]->states;
+        if (kind == sample->kind && states)
+            sb_child_states_adopt(&states->of_children, &states->tally, sample);
+        if (kind == sample->kind && !states) book_of[kind]->adopt(sample);
     }
 }
 
@@ -140,11 +132,14 @@ sb_tallies sb_books_preview(const sb_books *books) {
 sb_tallies sb_books_close_interval(sb_books *books, bool is_last) {
     sb_tallies closed = {0};
     FOR_EACH_OPEN (kind, books) {
+        if (book_of[kind]->prepare_to_close) book_of[kind]->prepare_to_close(is_last);
+    }
+    FOR_EACH_OPEN (kind, books) {
         closed.of[kind] = book_of[kind]->close(&closed, is_last);
         closed.of[kind].kind = kind;
         closed.of[kind].has_times = books->with_times >> kind & 1;
         sb_timeline_sort(&closed.of[kind].timeline);
-        warn_if_blind(&closed.of[kind]);
+        sb_blindness_tell(&closed.of[kind]);
     }
     const int64_t now = sb_clock_now();
     add_times(books, now, &closed);

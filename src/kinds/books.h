@@ -6,10 +6,6 @@
 /* On any thread; NULL disarms. Only while nothing of ours is allocating on the host's threads. */
 void sb_books_arm(const sb_config *config);
 
-/* The hooks do not see this kind's calls. Says so after the first interval, unless by then the
- * program has reported events for itself. */
-void sb_books_lack_hooks(sb_kind kind, const char *remedy);
-
 /* The rest is for the collector. */
 
 typedef struct sb_books {

@@ -24,7 +24,11 @@ uint32_t sb_key_labels(const sb_tally *tally, const sb_tally_key *key, sb_omissi
     static const char *const states[] = {
         [SB_RUNNING] = "running", [SB_RUNNABLE] = "runnable", [SB_WAITING] = "waiting"};
     size_t count = 0;
-    if (key->activity && !omitted.state)
+    char age[16];
+    if (key->activity >= SB_FIRST_AGE) {
+        sb_format(age, sizeof age, "%us", 1U << (key->activity - SB_FIRST_AGE) >> 1);
+        texts[count++] = (sb_label_text){sb_slice_of(SB_AGE_LABEL), sb_slice_of(age)};
+    } else if (key->activity && !omitted.state)
         texts[count++] = (sb_label_text){sb_slice_of("state"), sb_slice_of(states[key->activity])};
     count += child ? read_childs(child, texts + count) : sb_labels_read(key->labels, texts + count);
     if (child && child->name[0] && !omitted.child_name)

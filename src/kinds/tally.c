@@ -105,6 +105,15 @@ uint32_t sb_tally_carry(sb_tally *tally, const sb_tally *from, sb_tally_key key,
     return sb_tally_add(tally, key, frames, depth, values);
 }
 
+/* A span or a thread may be long over by then, and would keep every sample apart. */
+uint32_t sb_tally_carry_on(sb_tally *tally, const sb_tally *from, uint32_t sample) {
+    if (sample == SB_NONE) return SB_NONE;
+    sb_tally_key key = *sb_tally_key_of(from, sample);
+    key.span = (sb_span){0};
+    key.thread = 0;
+    return sb_tally_carry(tally, from, key, (sb_values){0});
+}
+
 const sb_frame *sb_tally_frames(const sb_tally *tally, uint32_t stack, size_t *depth) {
     const sb_frame *frames = sb_intern_key(&tally->stacks, stack, depth);
     *depth /= sizeof *frames;

@@ -9,12 +9,14 @@
  * stacks fold into a marker frame. */
 #define SB_TALLY_LIMIT (16 * SB_MIB)
 
-/* The wall profile's `state` label. */
+/* The wall profile's `state` label, or the leak profile's `age`. */
 typedef enum sb_thread_activity {
     SB_NO_ACTIVITY,
     SB_RUNNING,
     SB_RUNNABLE,
-    SB_WAITING
+    SB_WAITING,
+    SB_FIRST_AGE, /* under a second. Each further one begins at 1, 2, 4... seconds */
+    SB_LAST_AGE = SB_FIRST_AGE + 28
 } sb_thread_activity;
 
 typedef struct sb_tally_key {
@@ -82,6 +84,9 @@ uint32_t sb_tally_add_event(sb_tally *tally, const sb_raw_sample *sample, sb_mom
 uint32_t sb_tally_adopt(sb_tally *tally, const sb_child_sample *sample, sb_values values);
 /* The same for a stack and a key from another tally. */
 uint32_t sb_tally_carry(sb_tally *tally, const sb_tally *from, sb_tally_key key, sb_values values);
+/* Gives a sample of the last interval its place in the next, with no values yet. SB_NONE stays so.
+ */
+uint32_t sb_tally_carry_on(sb_tally *tally, const sb_tally *from, uint32_t sample);
 /* Gives these marks to a sample, unless that is SB_NONE. */
 void sb_tally_mark(sb_tally *tally, uint32_t sample, const sb_mark *marks, size_t count);
 /* For a tally that outlasts the interval, once in each. */

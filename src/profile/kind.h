@@ -3,7 +3,7 @@
 
 #include "base/common.h"
 
-/* X(constant, folder in kinds/), in the order of STACKBEAT_PROFILES' choices. The last is no
+/* X(constant, its book in kinds/), in the order of STACKBEAT_PROFILES' choices. The last is no
  * choice, and is only ever asked for. */
 #define SB_KINDS(X)                                                                                \
     X(SB_CPU, cpu)                                                                                 \
@@ -11,6 +11,11 @@
     X(SB_HEAP, heap)                                                                               \
     X(SB_LOCK, lock)                                                                               \
     X(SB_STALL, stall)                                                                             \
+    X(SB_HOLDER, holder)                                                                           \
+    X(SB_MMAP, mmap)                                                                               \
+    X(SB_RESIDENT, resident)                                                                       \
+    X(SB_PEAK, peak)                                                                               \
+    X(SB_LEAK, leak)                                                                               \
     X(SB_THREADS, threads)
 
 #define SB_KIND_CONSTANT(constant, folder) constant,
@@ -64,6 +69,7 @@ typedef struct sb_kind_info {
 
     unsigned needs;
     unsigned builds_on; /* a bit for each earlier kind whose tally it reads */
+    unsigned brings;    /* a bit for each kind that is profiled whenever this one is */
     const char *hook;   /* one of the functions whose calls it records */
 } sb_kind_info;
 
@@ -71,3 +77,10 @@ extern const sb_kind_info sb_kinds[SB_KIND_COUNT];
 
 /* Whether any kind in the set has one of these needs. */
 bool sb_kinds_need(int64_t kinds, unsigned needs);
+/* The set, with the kinds that those in it bring. */
+int64_t sb_kinds_completed(int64_t kinds);
+
+/* Whether it says only how things stand at the end, and has no events to put on a timeline. */
+static inline bool sb_kind_is_state(sb_kind kind) {
+    return sb_kinds[kind].state_columns == (1U << sb_kinds[kind].column_count) - 1;
+}

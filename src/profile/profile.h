@@ -62,11 +62,21 @@ typedef struct sb_sample {
 
 /* The label that carries a thread's name. */
 #define SB_THREAD_NAME_LABEL "thread_name"
+/* Of a leak's blocks: at least this many seconds, and under twice as many. */
+#define SB_AGE_LABEL "age"
 /* Only with a timeline, and never in a push. */
 #define SB_THREAD_ID_LABEL "thread_id"
 /* On the samples of a child that has not exported them itself. */
 #define SB_CHILD_PID_LABEL "child_pid"
 #define SB_CHILD_NAME_LABEL "child_name"
+
+/* The parts of resident memory that no stack has mapped. */
+#define SB_ALLOCATOR_FRAME "[malloc]"
+#define SB_STACKS_FRAME "[thread stacks]"
+#define SB_FILES_FRAME "[files]"
+#define SB_STATIC_DATA_FRAME "[static data]"
+#define SB_PROFILER_FRAME "[stackbeat]"
+#define SB_UNEXPLAINED_FRAME "[unexplained]"
 
 typedef struct sb_profile {
     sb_intern strings, mappings, functions, locations, stacks, label_sets, spans;

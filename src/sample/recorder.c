@@ -9,6 +9,7 @@
 #include "sample/ring.h"
 #include "unwind/trace.h"
 
+#include <errno.h>
 #include <string.h>
 
 #define LARGEST_STACK_COPY (64 * SB_KIB)
@@ -112,7 +113,7 @@ SB_SIGNAL_SAFE SB_HOT static bool is_first_news(void) {
 }
 
 /* `caller` is 0, or the return address of the first frame to keep. */
-SB_SIGNAL_SAFE SB_HOT static sb_walk_end walk_from(sb_walk *walk, sb_frame *frames,
+SB_SIGNAL_SAFE SB_HOT static sb_walk_end walk_from(sb_walk *walk, sb_frame *frames, size_t capacity,
                                                    uintptr_t caller) {
     sb_cursor *cursor = &walk->cursor;
     cursor->stack = sb_stack_around(cursor->registers.value[SB_REG_SP]);
@@ -127,7 +128,7 @@ SB_SIGNAL_SAFE SB_HOT static sb_walk_end walk_from(sb_walk *walk, sb_frame *fram
         sb_walk_run(walk);
     }
     walk->depth = 0;
-    walk->capacity = SB_MAX_DEPTH;
+    walk->capacity = capacity;
     return sb_walk_run(walk);
 }
 
@@ -137,7 +138,7 @@ SB_SIGNAL_SAFE SB_HOT static bool record_sample(const sb_raw_sample *sample, sb_
     sb_ring *to = atomic_load(&ring);
     bool recorded = false;
     if (to && workspace) {
-        const sb_walk_end end = walk_from(walk, workspace->frames, caller);
+        const sb_walk_end end = walk_from(walk, workspace->frames, SB_MAX_DEPTH, caller);
         recorded = push(to, sample, walk, end);
         /* Unknown code must be identified before it is unloaded. */
         if (is_first_news() || end == SB_WALK_UNKNOWN_CODE || sb_ring_is_half_full(to))
@@ -174,6 +175,26 @@ SB_NOINLINE bool sb_record_here(const sb_event_sample *event, uintptr_t caller) 
     sb_walk walk = {.cursor.registers.known = SB_PRESERVED_REGISTERS};
     SB_STORE_REGISTERS(walk.cursor.registers.value);
     return record_sample(&sample, &walk, caller);
+}
+
+bool sb_record_bare(const sb_event_sample *event) {
+    const int saved_errno = errno;
+    struct workspace *workspace = take_workspace();
+    sb_ring *to = workspace ? atomic_load(&ring) : NULL;
+    const bool recorded =
+        to && push(to, &(sb_raw_sample){.event = *event}, &(sb_walk){0}, SB_WALK_ROOT);
+    if (to && (is_first_news() || sb_ring_is_half_full(to))) sb_event_notify(wake_event);
+    if (workspace) atomic_store_explicit(&workspace->busy, false, memory_order_release);
+    if (to && !recorded) sb_count(STACKBEAT_RESOURCE_FAILURES);
+    errno = saved_errno;
+    return recorded;
+}
+
+SB_NOINLINE size_t sb_frames_here(sb_frame *frames, size_t capacity, uintptr_t caller) {
+    sb_walk walk = {.cursor.registers.known = SB_PRESERVED_REGISTERS};
+    SB_STORE_REGISTERS(walk.cursor.registers.value);
+    walk_from(&walk, frames, capacity, caller);
+    return walk.depth;
 }
 
 void sb_record_walked(const sb_raw_sample *sample, const sb_walk *walk, sb_walk_end end) {

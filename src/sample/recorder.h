@@ -17,7 +17,8 @@ typedef struct sb_weight {
     int64_t backlog; /* the part of `sampled` from periods that ended without a signal */
 } sb_weight;
 
-/* An allocation or a wait for a lock, scaled to stand for those that were not sampled. */
+/* An allocation or a wait for a lock, scaled to stand for those that were not sampled. Other kinds
+ * say what they mean by each field. */
 typedef struct sb_event_sample {
     sb_kind kind;
     uint32_t slot; /* in kinds/heap/heap.h */
@@ -56,6 +57,10 @@ SB_SIGNAL_SAFE void sb_record(sb_thread *thread, sb_weight weight, sb_walk *walk
 /* On the thread that caused the event, whatever locks it holds. The stack begins at the frame that
  * returns to `caller`. False if the sample was not recorded. */
 bool sb_record_here(const sb_event_sample *event, uintptr_t caller);
+/* The same for an event that needs no stack, and counts as no sample. Keeps errno. */
+bool sb_record_bare(const sb_event_sample *event);
+/* The innermost frames from that one on, as far as their code is known. May change errno. */
+size_t sb_frames_here(sb_frame *frames, size_t capacity, uintptr_t caller);
 /* For a thread that was unwound from outside. A walk without frames is time with no stack. */
 void sb_record_walked(const sb_raw_sample *sample, const sb_walk *walk, sb_walk_end end);
 SB_SIGNAL_SAFE void sb_recorder_wake(void);

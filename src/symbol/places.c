@@ -33,10 +33,17 @@ uint32_t sb_place_mapping(sb_profile *dictionary, const sb_module *module, uintp
 }
 
 uint32_t sb_place_without_module(sb_profile *dictionary, sb_frame frame) {
-    static const char *const markers[] = {
-        [SB_MARKER_TRUNCATED] = "[truncated]",    [SB_MARKER_UNSAMPLED] = "[unsampled]",
-        [SB_MARKER_OVERFLOW] = SB_OVERFLOW_FRAME, [SB_MARKER_PROFILER] = "[stackbeat]",
-        [SB_MARKER_OWN_CODE] = "[in stackbeat]",  [SB_MARKER_GUESSED] = "[guessed]"};
+    static const char *const markers[] = {[SB_MARKER_TRUNCATED] = "[truncated]",
+                                          [SB_MARKER_UNSAMPLED] = "[unsampled]",
+                                          [SB_MARKER_OVERFLOW] = SB_OVERFLOW_FRAME,
+                                          [SB_MARKER_PROFILER] = SB_PROFILER_FRAME,
+                                          [SB_MARKER_OWN_CODE] = "[in stackbeat]",
+                                          [SB_MARKER_GUESSED] = "[guessed]",
+                                          [SB_MARKER_ALLOCATOR] = SB_ALLOCATOR_FRAME,
+                                          [SB_MARKER_STACKS] = SB_STACKS_FRAME,
+                                          [SB_MARKER_FILES] = SB_FILES_FRAME,
+                                          [SB_MARKER_STATIC_DATA] = SB_STATIC_DATA_FRAME,
+                                          [SB_MARKER_UNEXPLAINED] = SB_UNEXPLAINED_FRAME};
     if (sb_frame_tag(frame) == SB_MARKER_TAG)
         return sb_profile_add_marker(dictionary, markers[sb_frame_address(frame)]);
     sb_location location = {.line_count = 1};

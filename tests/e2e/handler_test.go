@@ -100,7 +100,7 @@ func TestHandlerCallsOnlyWhatIsSafe(t *testing.T) {
 func TestHookSamplingCallsOnlyWhatIsSafe(t *testing.T) {
 	t.Parallel()
 	callsOnly(t, append([]string{"log", "expm1", "feholdexcept", "fesetenv", "prctl"}, allowedInHandler...),
-		"stackbeat_heap_allocated", "stackbeat_heap_freed", "sb_contention_sample")
+		"stackbeat_heap_allocated", "stackbeat_heap_freed", "stackbeat_heap_end", "sb_wait_finish", "sb_release_finish", "sb_mappings_tell", "sb_frames_here")
 }
 
 func TestLabelCallsTakeNoLockAndMakeNoSystemCall(t *testing.T) {

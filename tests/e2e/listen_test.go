@@ -139,7 +139,7 @@ func TestRealPprofReadsEveryPath(t *testing.T) {
 	s.begin().does("busy", "nap", "keep 3", "contend")
 	for path, want := range map[string]string{
 		"profile?seconds=1": `(?s)Type: cpu.*keep_busy`, "wall?seconds=1": `(?s)Type: wall.*asked\+0x`, "heap": `(?s)Type: inuse_space.* keep`,
-		"allocs": `(?s)Type: alloc_space.* keep`, "block": `(?s)Type: delay.*wait_for_lock`, "mutex": `(?s)block has those.*Type: delay`,
+		"allocs": `(?s)Type: alloc_space.* keep`, "block": `(?s)Type: delay.*wait_for_lock`, "mutex": `(?s)no holder profile.*Type: delay`,
 		"goroutine": `(?s)Type: goroutine.*of 3 total`, "heap?seconds=1": `Duration: 1`, "stall?seconds=1": `Type: stall`,
 	} {
 		got := shell(t, s.dir, "env", "PPROF_TMPDIR="+s.dir, "go", "tool", "pprof", "-top", "http://anyone:sesame@"+s.address+"/debug/pprof/"+path)

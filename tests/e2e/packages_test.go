@@ -137,7 +137,9 @@ func TestPackageExportsOnlyWhatIsMeant(t *testing.T) {
 	const hooked = `malloc calloc realloc free posix_memalign aligned_alloc memalign valloc pvalloc
 		pthread_mutex_lock pthread_mutex_timedlock pthread_mutex_clocklock pthread_rwlock_rdlock pthread_rwlock_wrlock
 		pthread_rwlock_timedrdlock pthread_rwlock_timedwrlock pthread_rwlock_clockrdlock pthread_rwlock_clockwrlock
-		epoll_wait epoll_pwait epoll_pwait2 poll ppoll select pselect __poll_chk __ppoll_chk`
+		epoll_wait epoll_pwait epoll_pwait2 poll ppoll select pselect __poll_chk __ppoll_chk
+		pthread_mutex_unlock pthread_rwlock_unlock mtx_lock mtx_timedlock mtx_unlock sem_wait sem_timedwait sem_trywait sem_post
+		syscall mmap mmap64 munmap mremap dlopen __gmon_start__`
 	var api []string
 	for _, found := range regexp.MustCompile(`(?m)^STACKBEAT_API .*?(stackbeat_\w+)\(`).FindAllStringSubmatch(readSource(checkout+"/include/stackbeat.h"), -1) {
 		api = append(api, found[1])

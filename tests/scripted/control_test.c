@@ -177,7 +177,7 @@ static void live_through(int intervals) {
         thread->blocked_in = READING;
         stackbeat_heap_freed(&block);
         stackbeat_heap_allocated(&block, 1000);
-        sb_contention_sample(MS, 0);
+        sb_wait_finish(&(sb_wait){1, sb_clock_now() - MS, SB_NONE}, SB_GOT_LOCK, 0);
         server.answers = i % 10 == 0 ? UNAVAILABLE : i % 10 == 5 ? REFUSES : ACCEPTS;
         work_for(5);
         end_thread(thread);

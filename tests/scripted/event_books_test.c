@@ -98,17 +98,21 @@ Test(event_books, the_heap_agrees_with_a_model_after_every_interval) {
     }
 }
 
+static void wait_for_lock(int64_t delay) {
+    sb_wait_finish(&(sb_wait){1, sb_clock_now() - delay, SB_NONE}, SB_GOT_LOCK, 0);
+}
+
 Test(event_books, a_long_wait_is_itself_and_short_ones_stand_for_each_other) {
     open_books("lock");
-    sb_contention_threshold = MS;
-    sb_contention_sample(MS, 0);
-    sb_contention_sample(7 * MS + 1, 0);
+    sb_contention_arm(SB_LOCK, MS);
+    wait_for_lock(MS);
+    wait_for_lock(7 * MS + 1);
     close_interval();
     EXPECT_EQ(SUM(SB_LOCK, .column = 0), 2);
     EXPECT_EQ(SUM(SB_LOCK, .column = 1), 8 * MS + 1);
     /* The first mark is then after 1 ms of waiting, and each further one after 1.25 ms. */
     delays = LONGEST;
-    for (int i = 0; i < 100; i++) sb_contention_sample(MS / 10, 0);
+    for (int i = 0; i < 100; i++) wait_for_lock(MS / 10);
     close_interval();
     EXPECT_EQ(SUM(SB_LOCK, .column = 0), 80);
     EXPECT_EQ(SUM(SB_LOCK, .column = 1), 8 * MS);

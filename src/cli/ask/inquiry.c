@@ -70,7 +70,8 @@ bool sb_inquiry_parse(sb_inquiry *self, char **words, const char *help, sb_flag_
         sb_say("error: --last is of the past, so neither --duration nor --hz can go with it");
         return false;
     }
-    if (!self->settings.profiles) self->settings.profiles = SB_KIND_BIT(SB_CPU);
+    self->settings.profiles =
+        self->settings.profiles ? sb_kinds_completed(self->settings.profiles) : SB_KIND_BIT(SB_CPU);
     *status = SB_EXIT_FAILED;
     return sb_service_find(self->operand, &self->service);
 }

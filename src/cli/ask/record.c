@@ -27,7 +27,7 @@ static const char help[] =
     "  -o, --output PATH     FILE.html for a flame graph, FILE.folded for folded text, another "
     "file\n"
     "                        for pprof, or DIRECTORY/ [" SB_DEFAULT_PAGE "]\n"
-    "  --profiles WORD,...   cpu, wall, stall; or heap and lock, if on from the start [cpu]\n"
+    "  --profiles WORD,...   cpu, wall, stall; or any other that was on from the start [cpu]\n"
     "  --hz NUMBER           Samples per second and thread, up to 1000\n"
     "  -q, --quiet           No progress bar and no summary\n"
     "\n" SB_SERVICE_HELP "\n"

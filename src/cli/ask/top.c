@@ -246,8 +246,14 @@ int sb_command_top(char **arguments) {
     static top self = {.inquiry.settings.interval = SB_SECOND};
     int status = SB_EXIT_OK;
     if (sb_inquiry_parse(&self.inquiry, arguments, help, refuse_flag, NULL, &status)) {
-        while (!(self.inquiry.settings.profiles & SB_KIND_BIT(modes[self.mode].kind))) self.mode++;
-        if (sb_screen_open() ? show_live(&self) : print_once(&self)) status = SB_EXIT_OK;
+        while (self.mode < SB_COUNT_OF(modes) &&
+               !(self.inquiry.settings.profiles & SB_KIND_BIT(modes[self.mode].kind)))
+            self.mode++;
+        if (self.mode == SB_COUNT_OF(modes))
+            sb_say("error: top shows cpu, wall, heap, lock and stall; \"stackbeat record\" takes "
+                   "the others");
+        else if (sb_screen_open() ? show_live(&self) : print_once(&self))
+            status = SB_EXIT_OK;
         if (status != SB_EXIT_OK && self.problem[0])
             sb_say("error: cannot ask %s: %s", self.inquiry.service.name, self.problem);
     }

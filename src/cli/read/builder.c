@@ -114,6 +114,9 @@ sb_column sb_builder_column(sb_builder *builder, const char *name, const char *u
     /* CPU, wall and stall profiles all have "samples", which must not be added up. */
     if (counts_samples && strcmp(sampling->name, "wall") == 0) name = "wall_samples";
     if (counts_samples && strcmp(sampling->name, "stall") == 0) name = "stall_samples";
+    /* Nor must the waits for a lock and the blame for them. */
+    if (strcmp(sampling->name, sb_kinds[SB_HOLDER].otlp_period) == 0)
+        name = strcmp(name, "delay") == 0 ? "holder_delay" : "holder_contentions";
     unit = sb_unit_base(unit, &column.scale);
     int64_t scale = 1;
     if (strcmp(sb_unit_base(sampling->unit, &scale), unit) == 0)

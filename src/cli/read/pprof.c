@@ -126,13 +126,16 @@ static sb_sampling describe(reader *self) {
         sb_origin_add_text(&origin->programs, sb_base_name(sb_builder_string(
                                                   builder, profile->mappings[0]->path_string)));
     sb_origin_add_text(&origin->hosts, find_comment(self, SB_HOST_COMMENT));
-    for (size_t i = 0; i < profile->n_comment_strings; i++)
+    const Sb__Pprof__Quantity *period = profile->period_type;
+    const char *name = sb_builder_string(builder, period ? period->name_string : 0);
+    for (size_t i = 0; i < profile->n_comment_strings; i++) {
         if (strncmp(comment_at(self, i), SB_COMMENT, strlen(SB_COMMENT)) != 0)
             sb_origin_add_text(&origin->remarks, comment_at(self, i));
+        if (strcmp(comment_at(self, i), SB_HOLDER_COMMENT) == 0)
+            name = sb_kinds[SB_HOLDER].otlp_period;
+    }
     const char *count = strstr(find_comment(self, SB_COMMENT), ": ");
-    const Sb__Pprof__Quantity *period = profile->period_type;
-    return (sb_sampling){sb_builder_string(builder, period ? period->name_string : 0),
-                         sb_builder_string(builder, period ? period->unit_string : 0),
+    return (sb_sampling){name, sb_builder_string(builder, period ? period->unit_string : 0),
                          SB_MAX(profile->period, 0), count ? strtoull(count + 1, NULL, 10) : 0};
 }
 

@@ -22,13 +22,21 @@ static bool choose_type(sb_request *self, const sb_stacks *stacks) {
         self->view.kind == SB_VIEW_FIREFOX && sb_stacks_find_type(stacks, "wall") != SB_NONE;
     const char *name = self->type ? self->type : wants_wall ? "wall" : NULL;
     self->view.type = name ? sb_stacks_find_type(stacks, name) : sb_stacks_main_type(stacks);
+    char of_holders[64];
+    sb_format(of_holders, sizeof of_holders, "holder_%s", name ? name : "");
+    if (self->view.type == SB_NONE) self->view.type = sb_stacks_find_type(stacks, of_holders);
     if (self->view.type != SB_NONE) return true;
     char known[512];
     list_types(stacks, false, known, sizeof known);
+    char advice[64] = "";
+    for (const sb_kind_info *kind = sb_kinds; name && kind < sb_kinds + SB_THREADS && !advice[0];
+         kind++)
+        if (sb_slice_is(sb_slice_of(name), kind->columns[kind->column_count - 1].name))
+            sb_format(advice, sizeof advice, ". STACKBEAT_PROFILES=%s makes one",
+                      kind == &sb_kinds[SB_RESIDENT] ? "heap,mmap" : kind->name);
     if (known[0])
         sb_say("error: there is no sample type \"%s\"; these profiles have %s%s", name ? name : "",
-               known,
-               self->view.kind == SB_VIEW_STALLS ? ". STACKBEAT_PROFILES=stall makes one" : "");
+               known, advice);
     else if (self->merge.only_pid)
         sb_say("error: no profile is of the process %" PRId64, self->merge.only_pid);
     else

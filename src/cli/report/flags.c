@@ -199,7 +199,7 @@ static bool take_switch(parser *self) {
     static const char *const views[SB_VIEW_KIND_COUNT] = {
         [SB_VIEW_TOP] = "top",       [SB_VIEW_FOLDED] = "folded",   [SB_VIEW_PAGE] = "html",
         [SB_VIEW_STALLS] = "stalls", [SB_VIEW_FIREFOX] = "firefox", [SB_VIEW_CONTENTS] = "list",
-        [SB_VIEW_PPROF] = "pprof"};
+        [SB_VIEW_PPROF] = "pprof",   [SB_VIEW_MEMORY] = "memory",   [SB_VIEW_LEAKS] = "leaks"};
     sb_request *request = self->request;
     sb_arguments *arguments = &self->arguments;
     for (size_t kind = 0; kind < SB_VIEW_KIND_COUNT; kind++) {
@@ -270,7 +270,8 @@ static void choose_view(parser *self) {
     if (!view->kind)
         view->kind = sb_ends_with(output, ".pb.gz") ? SB_VIEW_PPROF : sb_view_kind_of(output);
     if (!view->kind) view->kind = SB_VIEW_TOP;
-    if (view->kind == SB_VIEW_STALLS) request->type = "stall";
+    const sb_kind_info *needed = sb_view_needs_kind(view->kind);
+    if (needed) request->type = needed->columns[needed->column_count - 1].name;
     if (sb_view_is_table(view->kind) && sb_slice_is(sb_slice_of(strrchr(output, '.')), ".json"))
         view->is_json = true;
     view->limit = self->limit >= 0 ? (size_t)SB_MIN(self->limit, INT32_MAX)
@@ -300,7 +301,8 @@ static const char *find_conflict(const parser *self) {
     if (view->measure != SB_VALUES && view->kind == SB_VIEW_FOLDED)
         return "folded text has only values, so --compare cannot go with it";
     if (view->is_json && !sb_view_is_table(view->kind))
-        return "--json goes only with the table, --callers, --source, --list and --stalls";
+        return "--json goes only with a view that is a table, and not with pages or files for "
+               "other tools";
     if (view->label && view->kind != SB_VIEW_TOP)
         return "only the table can be --by a label; the page has a control for that";
     if (request->grouping && view->kind == SB_VIEW_SOURCE)

@@ -11,6 +11,8 @@ const char sb_report_help[] =
     "  --source RE         Their source, with figures for each line\n"
     "  --list              The types and labels that there are\n"
     "  --stalls            The longest stalls of a stall profile\n"
+    "  --memory            What resident memory is made of, from heap and mmap profiles\n"
+    "  --leaks             The stacks of a leak profile, with the ages of their blocks\n"
     "  --json              Any of those, for scripts\n"
     "  --html              A flame graph page that works offline\n"
     "  --folded            A line for each stack, for other flame graph tools\n"

@@ -70,6 +70,20 @@ static bool keep_times_for_page(sb_run *run) {
            (keeps_past || sb_settings_export("RECENT", "0"));
 }
 
+/* Memory that was freed before the end would otherwise show nowhere. */
+static bool keep_peak_for_page(sb_run *run) {
+    if (!run->view_path || sb_view_kind_of(run->view_path) != SB_VIEW_PAGE ||
+        run->config.endpoint || !(run->config.profiles & SB_KIND_BIT(SB_HEAP)))
+        return true;
+    run->config.profiles |= SB_KIND_BIT(SB_PEAK);
+    char names[256] = "";
+    for (sb_kind kind = 0; kind < SB_KIND_COUNT; kind++)
+        if (run->config.profiles & SB_KIND_BIT(kind))
+            sb_format(names + strlen(names), sizeof names - strlen(names), "%s%s",
+                      names[0] ? "," : "", sb_kinds[kind].name);
+    return sb_settings_export("PROFILES", names);
+}
+
 static bool preload(sb_run *run) {
     const sb_obstacle obstacle = sb_preload_obstacle(run->program[0]);
     run->cannot_preload = obstacle.reason != NULL;
@@ -139,7 +153,7 @@ int sb_command_run(char **arguments) {
     }
     const bool is_ready = load_config(&run.config) && preload(&run) && prepare_for_signals(&run) &&
                           choose_output(&run) && keep_times_for_page(&run) &&
-                          sb_run_arrange_journals(&run);
+                          keep_peak_for_page(&run) && sb_run_arrange_journals(&run);
     const int status = is_ready ? supervise(&run) : SB_EXIT_FAILED;
     sb_outputs_free(&run.outputs);
     sb_config_free(&run.config);

@@ -18,7 +18,7 @@ static const char directories[] =
 
 /* For static programs, and for code without debug information. */
 static const char prefixes[] =
-    "std:: __gnu_cxx:: __gthread_ __cxa_ alloc:: core:: hashbrown:: parking_lot:: "
+    "stackbeat:: std:: __gnu_cxx:: __gthread_ __cxa_ alloc:: core:: hashbrown:: parking_lot:: "
     "parking_lot_core:: "
     "lock_api:: mio:: tokio::runtime::park:: __rust_alloc __rust_realloc __rdl_ __rg_ __rustc:: "
     "absl:: "
@@ -71,8 +71,18 @@ bool sb_is_plumbing(const char *name, const char *module, const char *file) {
            sb_slice_is_among(sb_slice_of(name), names) || is_in_standard_library(file);
 }
 
+bool sb_is_allocator(const char *name, const char *module) {
+    return has_prefix_among(module, "libjemalloc libtcmalloc libmimalloc") ||
+           has_prefix_among(name,
+                            "je_ _rjem_ mi_ _mi_ tc_ tcmalloc:: snmalloc:: mallocx rallocx") ||
+           sb_slice_is_among(sb_slice_of(name),
+                             "malloc calloc realloc posix_memalign aligned_alloc os_pages_map");
+}
+
 sb_transparency sb_transparency_of(const char *type) {
-    if (has_prefix_among(type, "alloc_ inuse_ contentions delay")) return SB_TRANSPARENT;
+    if (has_prefix_among(type,
+                         "alloc_ inuse_ contentions delay holder_ mapped_ resident_ peak_ leaked_"))
+        return SB_TRANSPARENT;
     return has_prefix_among(type, "wall stall goroutine") ? SB_WHILE_WAITING : SB_OPAQUE;
 }
 

@@ -6,6 +6,9 @@
 /* An allocator, a container, a lock or a system call. `module` is a file's own name. */
 bool sb_is_plumbing(const char *name, const char *module, const char *file);
 
+/* Of those, one whose blocks the heap profile can count. */
+bool sb_is_allocator(const char *name, const char *module);
+
 typedef enum sb_transparency {
     SB_OPAQUE,        /* time on a CPU is of interest wherever it is spent */
     SB_WHILE_WAITING, /* unless the label `state` says that the thread could run */

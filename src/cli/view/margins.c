@@ -1,8 +1,10 @@
 #include "cli/view/margins.h"
 
 #include "cli/terminal.h"
+#include "profile/kind.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 void sb_print_opening(FILE *out, const sb_stacks *stacks, const sb_view *view) {
     const sb_stacks_sum sum = sb_stacks_sum_of(stacks, view->type);
@@ -37,9 +39,24 @@ void sb_print_closing(FILE *out, const sb_stacks *stacks, const sb_view *view,
         sb_print_plain(out, sb_intern_key(&stacks->origin.remarks, id, NULL));
         fputc('\n', out);
     }
+    const bool has_peak = sb_stacks_find_type(stacks, sb_kinds[SB_PEAK].columns[1].name) != SB_NONE;
+    if (sum.gross == 0 && strcmp(sb_stacks_type_name(stacks, view->type),
+                                 sb_kinds[SB_HEAP].columns[SB_LIVE_BYTES].name) == 0)
+        fprintf(out, "(that is what was in use at the end; %s has the heap when it was largest)\n",
+                has_peak ? "--type peak_space" : "STACKBEAT_PROFILES=peak");
     if (!view->filters || view->unfiltered <= 0 || view->unfiltered == sum.net) return;
     char whole[SB_VALUE_SIZE];
     sb_format_value(view->unfiltered, sb_stacks_type_unit(stacks, view->type), whole);
     fprintf(out, "(the filters have kept %.1f%% of %s)\n",
             100 * (double)sum.net / (double)view->unfiltered, whole);
+}
+
+void sb_print_json_stack(FILE *out, const sb_stacks *stacks, uint32_t stack) {
+    size_t depth = 0;
+    const uint32_t *frames = sb_stacks_frames(stacks, stack, &depth);
+    for (size_t i = 0; i < depth; i++) {
+        fputs(i > 0 ? "," : "\"stack\":[", out);
+        sb_print_json(out, sb_stacks_frame_name(stacks, frames[i]));
+    }
+    fputc(']', out);
 }

@@ -31,10 +31,17 @@ bool sb_view_suits_name(const char *path) {
 
 sb_merge sb_view_needs(sb_view_kind kind) {
     const bool is_page = kind == SB_VIEW_PAGE;
-    return (sb_merge){.naming.keeps_lines =
-                          is_page || kind == SB_VIEW_SOURCE || kind == SB_VIEW_PPROF,
+    return (sb_merge){.naming.keeps_lines = is_page || kind == SB_VIEW_SOURCE ||
+                                            kind == SB_VIEW_PPROF || kind == SB_VIEW_LEAKS,
                       .keeps_marks = is_page || kind == SB_VIEW_STALLS || kind == SB_VIEW_FIREFOX,
                       .most_marks = is_page ? MOST_MARKS_ON_PAGE : 0};
+}
+
+const sb_kind_info *sb_view_needs_kind(sb_view_kind kind) {
+    return kind == SB_VIEW_STALLS   ? &sb_kinds[SB_STALL]
+           : kind == SB_VIEW_MEMORY ? &sb_kinds[SB_RESIDENT]
+           : kind == SB_VIEW_LEAKS  ? &sb_kinds[SB_LEAK]
+                                    : NULL;
 }
 
 static bool print(const sb_view *view, sb_stacks *stacks, FILE *out) {
@@ -43,7 +50,8 @@ static bool print(const sb_view *view, sb_stacks *stacks, FILE *out) {
         [SB_VIEW_PAGE] = sb_view_page,       [SB_VIEW_STALLS] = sb_view_stalls,
         [SB_VIEW_FIREFOX] = sb_view_firefox, [SB_VIEW_CALLERS] = sb_view_callers,
         [SB_VIEW_SOURCE] = sb_view_source,   [SB_VIEW_CONTENTS] = sb_view_contents,
-        [SB_VIEW_PPROF] = sb_view_pprof};
+        [SB_VIEW_PPROF] = sb_view_pprof,     [SB_VIEW_MEMORY] = sb_view_memory,
+        [SB_VIEW_LEAKS] = sb_view_leaks};
     if (view->kind == SB_VIEW_PAGE) sb_stacks_coarsen(stacks, MOST_MARKS_ON_PAGE);
     const bool compares = view->kind == SB_VIEW_TOP && view->base_title;
     return (compares ? sb_view_comparison : viewers[view->kind])(out, stacks, view);

@@ -99,13 +99,9 @@ static void print_json(FILE *out, const sb_stacks *stacks, const sb_stretch *whi
     }
     for (size_t i = 0; i < SB_COUNT_OF(states); i++)
         fprintf(out, ",\"%s\":%" PRId64, states[i], time_in(stacks, which, states[i]));
-    size_t depth = 0;
-    const uint32_t *frames = sb_stacks_frames(stacks, heaviest->stack, &depth);
-    for (size_t i = 0; i < depth; i++) {
-        fputs(i > 0 ? "," : ",\"stack\":[", out);
-        sb_print_json(out, sb_stacks_frame_name(stacks, frames[i]));
-    }
-    fputs("]}", out);
+    fputc(',', out);
+    sb_print_json_stack(out, stacks, heaviest->stack);
+    fputc('}', out);
 }
 
 static void print_heading(FILE *out, int64_t total, size_t shown, size_t count) {

@@ -17,6 +17,8 @@ typedef enum sb_view_kind {
     SB_VIEW_SOURCE,
     SB_VIEW_CONTENTS,
     SB_VIEW_PPROF,
+    SB_VIEW_MEMORY,
+    SB_VIEW_LEAKS,
     SB_VIEW_KIND_COUNT
 } sb_view_kind;
 
@@ -59,6 +61,10 @@ sb_viewer sb_view_source;
 sb_viewer sb_view_contents;
 /* The longest, which it finds in the marks. */
 sb_viewer sb_view_stalls;
+/* What resident memory is made of. */
+sb_viewer sb_view_memory;
+/* The stacks that keep growing, with the ages of their blocks. */
+sb_viewer sb_view_leaks;
 /* A line for each stack: its names from the root, joined by semicolons, and then its value. In a
  * comparison the base's value comes before that. */
 sb_viewer sb_view_folded;
@@ -72,7 +78,8 @@ sb_viewer sb_view_pprof;
 /* Whether it can be had as JSON too. */
 static inline bool sb_view_is_table(sb_view_kind kind) {
     return kind == SB_VIEW_TOP || kind == SB_VIEW_CALLERS || kind == SB_VIEW_SOURCE ||
-           kind == SB_VIEW_CONTENTS || kind == SB_VIEW_STALLS;
+           kind == SB_VIEW_CONTENTS || kind == SB_VIEW_STALLS || kind == SB_VIEW_MEMORY ||
+           kind == SB_VIEW_LEAKS;
 }
 
 static inline const char *sb_view_noun(const sb_view *view) {

@@ -184,7 +184,7 @@ static void add_header(encoder *self) {
     out->sample_types =
         sb_message_list(self->arena, &sb__pprof__quantity__descriptor, SB_MAX_VALUES);
     out->period_type = sb_message_new(self->arena, &sb__pprof__quantity__descriptor);
-    out->comment_strings = sb_arena_alloc(self->arena, 4, sizeof(int64_t));
+    out->comment_strings = sb_arena_alloc(self->arena, 5, sizeof(int64_t));
     if (self->arena->failed) return;
     for (size_t i = 0; i < SB_MAX_VALUES; i++)
         if (has_column(self, i))
@@ -206,6 +206,7 @@ static void add_header(encoder *self) {
     if (self->style.host &&
         sb_format(comment, sizeof comment, SB_HOST_COMMENT "%s", self->style.host))
         add_comment(self, comment);
+    if (self->profile->kind == SB_HOLDER) add_comment(self, SB_HOLDER_COMMENT);
 }
 
 bool sb_pprof_encode(const sb_profile *profile, sb_pprof_style style, sb_buffer *out) {

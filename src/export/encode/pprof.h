@@ -20,6 +20,8 @@ typedef struct sb_pprof_style {
 /* How our comments begin. The first has the version, a colon, and the number of stacks. */
 #define SB_COMMENT "stackbeat "
 #define SB_PROCESS_COMMENT SB_COMMENT "process "
+/* Its columns are those of the lock profile. */
+#define SB_HOLDER_COMMENT SB_COMMENT "holder profile"
 #define SB_HOST_COMMENT SB_COMMENT "host "
 
 /* Appends to `out`; false if memory ran out. */

@@ -151,9 +151,10 @@ bool sb_parca_encode(const sb_profile *profile, const sb_pairs *labels, sb_buffe
     const sb_pprof_style of_states = {
         .for_backend = true, .omitted_columns = ~states, .is_instant = true};
     const size_t start = out->size;
-    const bool done = sb_buffer_extend(out, SB_GRPC_FRAME_HEADER) &&
-                      append_label_sets(profile, labels, of_sums, out) &&
-                      (!states || append_label_sets(profile, labels, of_states, out));
+    const bool done =
+        sb_buffer_extend(out, SB_GRPC_FRAME_HEADER) &&
+        (sb_kind_is_state(profile->kind) || append_label_sets(profile, labels, of_sums, out)) &&
+        (!states || append_label_sets(profile, labels, of_states, out));
     if (done) sb_grpc_write_header(out->data + start, 0, out->size - start - SB_GRPC_FRAME_HEADER);
     return done;
 }

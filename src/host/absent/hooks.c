@@ -10,3 +10,7 @@ const char *sb_hooks_problem(const char *function) {
     return "this system has no hooks, so it holds only the blocks that the program reports with "
            "stackbeat_heap_allocated";
 }
+
+void sb_hooks_prepare(const sb_config *config) {
+    (void)config;
+}

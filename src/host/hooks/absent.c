@@ -9,3 +9,7 @@ const char *sb_hooks_problem(const char *function) {
     (void)function;
     return "preload or link libstackbeat-hooks.so in place of libstackbeat";
 }
+
+void sb_hooks_prepare(const sb_config *config) {
+    (void)config;
+}

@@ -1,14 +1,10 @@
-/* Hooks for pthread mutexes and rwlocks. Only if the lock is found busy is the real call timed. */
+/* Hooks for pthread mutexes and rwlocks, and C11's mutexes. Only if the lock is found busy is the
+ * real call timed. */
 #include "host/hooks/next.h"
 #include "kinds/lock/contention.h"
-#include "os/clock.h"
 #include "os/thread.h"
 
 #include <errno.h>
-
-static inline bool is_sampling(void) {
-    return atomic_load_explicit(&sb_contention_threshold, memory_order_relaxed) != 0;
-}
 
 /* Trying a lock costs a few nanoseconds more than looking at it, but a look misses a wait that
  * begins just after it. That matters only where locks are hot, so a thread that has waited tries
@@ -58,10 +54,13 @@ static bool is_valid(clockid_t clock, const struct timespec *deadline) {
            deadline->tv_nsec >= 0 && deadline->tv_nsec < SB_SECOND;
 }
 
-static int after_wait(int64_t began, int result, uintptr_t caller) {
+static int after_wait(const sb_wait *wait, int result, uintptr_t caller) {
     tries_left = TRIES_AFTER_A_WAIT;
-    if (result == 0 || result == ETIMEDOUT || result == EOWNERDEAD)
-        sb_contention_sample(sb_clock_now() - began, caller);
+    sb_wait_finish(wait,
+                   result == 0 || result == EOWNERDEAD ? SB_GOT_LOCK
+                   : result == ETIMEDOUT               ? SB_GAVE_UP
+                                                       : SB_NEVER_WAITED,
+                   caller);
     return result;
 }
 
@@ -74,14 +73,14 @@ static int after_wait(int64_t began, int result, uintptr_t caller) {
     SB_NOINLINE static int timed_##name WITH_CALLER parameters {                                   \
         if (!sb_next_is_ready()) return 0;                                                         \
         if (tries_left > 0) tries_left--;                                                          \
-        const int tried = is_sampling() ? (attempt) : EINVAL;                                      \
+        const int tried = sb_contention_is_watched() ? (attempt) : EINVAL;                         \
         if (tried != EBUSY)                                                                        \
             return tried == 0 || tried == EOWNERDEAD ? tried : sb_next.name arguments;             \
-        const int64_t began = sb_clock_now();                                                      \
-        return after_wait(began, sb_next.name arguments, caller);                                  \
+        const sb_wait wait = sb_wait_begin(lock);                                                  \
+        return after_wait(&wait, sb_next.name arguments, caller);                                  \
     }                                                                                              \
     SB_HOOK int name parameters {                                                                  \
-        if (SB_UNLIKELY(!sb_next.is_ready || (is_sampling() && (may_wait))))                       \
+        if (SB_UNLIKELY(!sb_next.is_ready || (sb_contention_is_watched() && (may_wait))))          \
             return timed_##name PASSING_CALLER arguments;                                          \
         return sb_next.name arguments;                                                             \
     }
@@ -103,3 +102,55 @@ TIMED_HOOKS(pthread_rwlock_t, pthread_rwlock_timedrdlock, pthread_rwlock_clockrd
             try_rwlock(lock, HAS_WRITER))
 TIMED_HOOKS(pthread_rwlock_t, pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock,
             try_rwlock(lock, ANYONE))
+
+#define UNLOCK_HOOK(name, type)                                                                    \
+    SB_NOINLINE static int blamed_##name(uintptr_t caller, __typeof__(type) *lock) {               \
+        if (!sb_next_is_ready()) return 0;                                                         \
+        const sb_release release = sb_release_begin(lock);                                         \
+        const int result = sb_next.name(lock);                                                     \
+        sb_release_finish(&release, caller);                                                       \
+        return result;                                                                             \
+    }                                                                                              \
+    SB_HOOK int name(__typeof__(type) *lock) {                                                     \
+        if (SB_UNLIKELY(!sb_next.is_ready || sb_release_matters(lock)))                            \
+            return blamed_##name(SB_CALLER, lock);                                                 \
+        return sb_next.name(lock);                                                                 \
+    }
+
+UNLOCK_HOOK(pthread_mutex_unlock, pthread_mutex_t)
+UNLOCK_HOOK(pthread_rwlock_unlock, pthread_rwlock_t)
+
+/* In both glibc and musl, C11's mutex is the pthread one, with these other results. */
+static int as_in_c11(int result) {
+    enum { SUCCESS, BUSY, ERROR, NO_MEMORY, TIMED_OUT };
+    return result == 0           ? SUCCESS
+           : result == EBUSY     ? BUSY
+           : result == ENOMEM    ? NO_MEMORY
+           : result == ETIMEDOUT ? TIMED_OUT
+                                 : ERROR;
+}
+
+SB_HOOK int sb_mtx_lock(pthread_mutex_t *lock) __asm__("mtx_lock");
+int sb_mtx_lock(pthread_mutex_t *lock) {
+    const bool is_plain =
+        sb_next.is_ready && !(sb_contention_is_watched() && (tries_left > 0 || looks_busy(lock)));
+    return as_in_c11(is_plain ? sb_next.pthread_mutex_lock(lock)
+                              : timed_pthread_mutex_lock(SB_CALLER, lock));
+}
+
+SB_HOOK int sb_mtx_unlock(pthread_mutex_t *lock) __asm__("mtx_unlock");
+int sb_mtx_unlock(pthread_mutex_t *lock) {
+    const bool is_plain = sb_next.is_ready && !sb_release_matters(lock);
+    return as_in_c11(is_plain ? sb_next.pthread_mutex_unlock(lock)
+                              : blamed_pthread_mutex_unlock(SB_CALLER, lock));
+}
+
+#if SB_IS_64_BIT
+SB_HOOK int sb_mtx_timedlock(pthread_mutex_t *lock,
+                             const struct timespec *deadline) __asm__("mtx_timedlock");
+int sb_mtx_timedlock(pthread_mutex_t *lock, const struct timespec *deadline) {
+    return as_in_c11(sb_next.is_ready && !is_valid(CLOCK_REALTIME, deadline)
+                         ? sb_next.pthread_mutex_timedlock(lock, deadline)
+                         : timed_pthread_mutex_timedlock(SB_CALLER, lock, deadline));
+}
+#endif

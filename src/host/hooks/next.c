@@ -4,7 +4,6 @@
 #include "os/linux/loader.h"
 #include "os/posix/timespec.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 #include <string.h>
@@ -79,18 +78,21 @@ SB_NOINLINE bool sb_next_resolve(void) {
     SB_HOOKED_FUNCTIONS(RESOLVE)
     learn_of_library();
     sb_next.is_ready = true;
-    /* Only now, since a look-up that fails allocates. */
+    errno = saved_errno;
+    return true;
+}
+
+/* A look-up that fails allocates. So these wait until here, where no allocator is setting itself
+ * up. */
+__attribute__((constructor(101))) static void resolve_at_load(void) {
+    const int saved_errno = errno;
+    sb_next_is_ready();
 #define RESOLVE_IF_THERE(function, timed, type)                                                    \
     if (dlsym(RTLD_NEXT, #function)) RESOLVE(function)
     SB_CLOCKED_FUNCTIONS(RESOLVE_IF_THERE)
     RESOLVE(epoll_pwait2)
     dlerror();
     errno = saved_errno;
-    return true;
-}
-
-__attribute__((constructor(101))) static void resolve_at_load(void) {
-    sb_next_is_ready();
 }
 
 const char *sb_file_holding(const void *address) {

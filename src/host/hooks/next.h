@@ -3,12 +3,16 @@
 
 #include "base/common.h"
 
+#include <dlfcn.h>
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/select.h>
+#include <unistd.h>
 
 #define SB_HOOK __attribute__((visibility("default")))
 #define SB_CALLER ((uintptr_t)__builtin_return_address(0))
@@ -19,6 +23,16 @@
 #else
 #define SB_GLIBC_SINCE(minor) 0
 #define SB_ONLY_IN_GLIBC(what)
+#endif
+
+/* With 32-bit pointers many calls have two forms, by the size of time_t or off_t, or two versions.
+ */
+#if UINTPTR_MAX > UINT32_MAX
+#define SB_IS_64_BIT 1
+#define SB_ONLY_64_BIT(what) what
+#else
+#define SB_IS_64_BIT 0
+#define SB_ONLY_64_BIT(what)
 #endif
 
 #define SB_HOOKED_FUNCTIONS(X)                                                                     \
@@ -36,6 +50,12 @@
     X(pthread_rwlock_wrlock)                                                                       \
     X(pthread_rwlock_timedrdlock)                                                                  \
     X(pthread_rwlock_timedwrlock)                                                                  \
+    X(pthread_mutex_unlock)                                                                        \
+    X(pthread_rwlock_unlock)                                                                       \
+    X(syscall)                                                                                     \
+    X(dlopen)                                                                                      \
+    SB_ONLY_64_BIT(X(sem_wait) X(sem_timedwait) X(sem_trywait) X(sem_post) X(mmap) X(munmap)       \
+                       X(mremap))                                                                  \
     X(epoll_wait)                                                                                  \
     X(epoll_pwait)                                                                                 \
     X(poll)                                                                                        \

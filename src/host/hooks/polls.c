@@ -27,8 +27,7 @@ POLL_HOOK(__poll_chk, (struct pollfd * files, nfds_t count, int timeout, size_t 
           (files, count, timeout, size))
 #endif
 
-/* With 32-bit pointers, each of these has two forms, by the size of time_t. */
-#if UINTPTR_MAX > UINT32_MAX
+#if SB_IS_64_BIT
 POLL_HOOK(epoll_pwait2,
           (int file, struct epoll_event *events, int count, const struct timespec *timeout,
            const sigset_t *mask),

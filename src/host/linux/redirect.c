@@ -34,7 +34,7 @@ static sb_redirection plan(const char *name, uintptr_t wrapper, uintptr_t origin
                             !home->image.is_program);
     /* Never bypass someone else's wrapper. */
     const bool is_plain = found == original && home && !home->image.is_program;
-    return (sb_redirection){name, is_plain ? wrapper : 0, false};
+    return (sb_redirection){name, is_plain ? wrapper : 0, .even_where_defined = false};
 }
 
 void sb_host_redirect_calls(void) {
@@ -43,7 +43,7 @@ void sb_host_redirect_calls(void) {
     if (atomic_exchange(&done, true)) return;
 #define PLAN(result, name, parameters, arguments)                                                  \
     plan(#name, (uintptr_t)sb_wrap_##name, (uintptr_t)sb_libc()->name),
-    sb_redirection redirections[] = {SB_WRAPPED_FUNCTIONS(PLAN){NULL, 0, false}};
+    sb_redirection redirections[] = {SB_WRAPPED_FUNCTIONS(PLAN){0}};
     if (!found_by_lookup) sb_loader_iterate(redirect_if_permanent, redirections);
     sb_thread_life_sees_all = found_by_lookup || (sb_libc_linked && sb_loader_is_absent());
 }

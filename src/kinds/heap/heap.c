@@ -17,7 +17,7 @@
 #define CUSTOM_MARK (~(UINTPTR_MAX >> 1))
 
 SB_THREAD_LOCAL size_t sb_heap_allowance;
-atomic_bool sb_heap_has_reports;
+atomic_bool sb_heap_has_reports, sb_heap_tells_of_frees;
 _Atomic uint8_t sb_heap_counts[1 << SB_HEAP_BUCKET_BITS];
 
 /* Mapped when sampling first begins, and for good. Until then every count is zero. */
@@ -55,9 +55,11 @@ uint32_t sb_heap_forget(uintptr_t block) {
     const uint32_t first = first_slot(block);
     for (uint32_t slot = first; block && slot < first + BUCKET_SIZE; slot++) {
         uintptr_t expected = block;
-        if (!sb_heap_is_live(block, slot) ||
-            !atomic_compare_exchange_strong(&blocks[slot], &expected, 0))
-            continue;
+        if (!sb_heap_is_live(block, slot)) continue;
+        /* First, so that it comes before the message of the slot's next block. */
+        if (sb_heap_tells_of_frees)
+            sb_record_bare(&(sb_event_sample){SB_HEAP, slot, .block = block});
+        if (!atomic_compare_exchange_strong(&blocks[slot], &expected, 0)) continue;
         atomic_fetch_sub(&sb_heap_counts[slot / BUCKET_SIZE], 1);
         sb_recorder_tell_news();
         return slot;
@@ -113,10 +115,25 @@ SB_NOINLINE void sb_heap_sample(uintptr_t block, size_t size, uintptr_t caller) 
     errno = saved_errno;
 }
 
-SB_NOINLINE void stackbeat_heap_allocated(const void *block, size_t size) {
+static inline void report(const void *block, size_t size, uintptr_t caller) {
     if (!block || sb_heap_skip(size)) return;
     if (!sb_heap_has_reports) sb_heap_has_reports = true;
-    sb_heap_sample((uintptr_t)block | CUSTOM_MARK, size, SB_RETURN_ADDRESS());
+    sb_heap_sample((uintptr_t)block | CUSTOM_MARK, size, caller);
+}
+
+SB_NOINLINE void stackbeat_heap_allocated(const void *block, size_t size) {
+    report(block, size, SB_RETURN_ADDRESS());
+}
+
+size_t stackbeat_heap_begin(void) {
+    const size_t allowance = sb_heap_allowance;
+    sb_heap_allowance = SIZE_MAX;
+    return allowance;
+}
+
+SB_NOINLINE void stackbeat_heap_end(size_t token, const void *block, size_t size) {
+    sb_heap_allowance = token;
+    report(block, size, SB_RETURN_ADDRESS());
 }
 
 void stackbeat_heap_freed(const void *block) {

@@ -43,3 +43,9 @@ bool sb_heap_is_live(uintptr_t block, uint32_t slot);
 
 /* Whether the program has reported a block of its own. */
 extern atomic_bool sb_heap_has_reports;
+/* Whether the free of a sampled block is an event, with no amount. */
+extern atomic_bool sb_heap_tells_of_frees;
+
+#define SB_HEAP_REMEDY                                                                             \
+    "A static allocator needs the link option stackbeat-static-allocator, or in Rust "             \
+    "stackbeat::Allocator"

@@ -47,3 +47,12 @@ sb_exports sb_exports_copy(const sb_image *image) {
     sb_loader_iterate_all(copy_if_wanted, &self);
     return self.copy;
 }
+
+void sb_exports_visit(const struct dl_phdr_info *info,
+                      void (*visit)(void *context, const char *name), void *context) {
+    const ElfW(Sym) *symbols = (const void *)sb_loader_dynamic_table(info, DT_SYMTAB);
+    const sb_slice names = sb_loader_dynamic_strings(info);
+    for (size_t i = symbols ? count_symbols(info) : 0; i-- > 0;)
+        if (symbols[i].st_shndx != SHN_UNDEF && symbols[i].st_name < names.length)
+            visit(context, names.start + symbols[i].st_name);
+}

@@ -11,3 +11,8 @@ typedef struct sb_exports {
 
 /* Gives zero unless this very image is still loaded. */
 sb_exports sb_exports_copy(const sb_image *image);
+
+struct dl_phdr_info;
+/* With each name that a loaded image defines. */
+void sb_exports_visit(const struct dl_phdr_info *info,
+                      void (*visit)(void *context, const char *name), void *context);

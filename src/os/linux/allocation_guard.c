@@ -60,11 +60,12 @@ static void *guarded_realloc(void *block, size_t size) {
 
 static int redirect_if_chosen(struct dl_phdr_info *info, size_t size, void *function) {
     (void)size;
-    const sb_redirection redirections[] = {{"free", (uintptr_t)guarded_free, false},
-                                           {"realloc", (uintptr_t)guarded_realloc, false},
-                                           {"malloc", (uintptr_t)guarded_malloc, false},
-                                           {"calloc", (uintptr_t)guarded_calloc, false},
-                                           {NULL, 0, false}};
+    const sb_redirection redirections[] = {
+        {"free", (uintptr_t)guarded_free, .even_where_defined = false},
+        {"realloc", (uintptr_t)guarded_realloc, .even_where_defined = false},
+        {"malloc", (uintptr_t)guarded_malloc, .even_where_defined = false},
+        {"calloc", (uintptr_t)guarded_calloc, .even_where_defined = false},
+        {0}};
     if (sb_loader_segment_holding(info, (uintptr_t)function))
         sb_imports_redirect(info, redirections);
     return 0;

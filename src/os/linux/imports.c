@@ -33,12 +33,21 @@ static void write_slot(const struct dl_phdr_info *info, uintptr_t slot, uintptr_
     if (protect) mprotect(page, page_size, PROT_READ);
 }
 
+/* Until its first call, a slot leads back into its own module. */
+static bool leads_to_original(const imports *module, uintptr_t slot, const sb_redirection *to) {
+    const uintptr_t target = atomic_load((atomic_uintptr_t *)slot);
+    return !to->original || target == to->original ||
+           (to->even_unbound && sb_loader_segment_holding(module->info, target));
+}
+
 static void redirect_slot(const imports *module, size_t symbol_number, uintptr_t slot) {
     const ElfW(Sym) *symbol = &module->symbols[symbol_number];
     if (symbol->st_name >= module->names.length) return;
+    const char *name = module->names.start + symbol->st_name;
     for (const sb_redirection *to = module->redirections; to->name; to++)
-        if (to->wrapper && (symbol->st_shndx == SHN_UNDEF || to->even_where_defined) &&
-            strcmp(module->names.start + symbol->st_name, to->name) == 0)
+        if (to->wrapper && name[0] == to->name[0] &&
+            (symbol->st_shndx == SHN_UNDEF || to->even_where_defined) &&
+            strcmp(name, to->name) == 0 && leads_to_original(module, slot, to))
             write_slot(module->info, slot, to->wrapper);
 }
 

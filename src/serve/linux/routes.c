@@ -98,7 +98,6 @@ static bool find_kind(sb_slice name, sb_wish *out) {
     if (is_exactly(name, "allocs"))
         out->default_column = sb_kinds[SB_HEAP].columns[SB_ALLOCATED_BYTES].name;
     if (is_exactly(name, "allocs")) name = sb_slice_of(sb_kinds[SB_HEAP].path);
-    if (is_exactly(name, "mutex")) name = sb_slice_of(sb_kinds[SB_LOCK].path);
     for (out->kind = 0; out->kind < SB_KIND_COUNT; out->kind++)
         if (is_exactly(name, sb_kinds[out->kind].path) ||
             is_exactly(name, sb_kinds[out->kind].name))
@@ -113,10 +112,6 @@ static sb_response route_profile(sb_slice name, sb_slice query, const sb_config 
         return sb_refusal(404, "there is no such profile; " SB_PPROF_PATH " lists them");
     const sb_response refusal = read_wish(query, config, out);
     if (refusal.status) return refusal;
-    if (is_exactly(name, "mutex"))
-        return answer_with_nothing(
-            out, config,
-            "there is no profile of those who hold locks; block has those who wait for them");
     if (out->looks_back) return admit_look_back(query, config, out->kind);
     if ((sb_kinds[out->kind].needs & SB_NEEDS_SAMPLING) ||
         (config->profiles & SB_KIND_BIT(out->kind)))

@@ -1,0 +1,10 @@
+/* mappings.h: what the mmap profile's book knows, for the resident profile. Collector only. */
+#pragma once
+
+#include "kinds/mmap/ranges.h"
+#include "kinds/tally.h"
+
+#define SB_OUR_MAPPING (SB_NONE - 1)
+
+/* Each owner is that, or a sample of the tally. */
+const sb_ranges *sb_mappings_now(const sb_tally **tally);
