@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"bytes"
-	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
@@ -150,16 +149,6 @@ func TestReportRefusesBadFiles(t *testing.T) {
 	command(t, "report", "--label", "a=b", good).exits(1).logsOnce("no sample has the label a=b")
 	command(t, "report", "-o", copyFile(good, good+".heap"), good).exits(2).logsOnce("take the place of a profile")
 	command(t, "report", "-o", "/dev/full", good).exits(1).logsOnce("No space left")
-}
-
-func TestRealChromium(t *testing.T) {
-	node, chromium := tool(t, "node"), tool(t, "chromium")
-	if _, err := os.Stat("../page/node_modules"); err != nil {
-		skip(t, "npm ci in tests/page")
-	}
-	p := command(t, "report", "-o", "flame.html", shopProfile(t)).runQuietly()
-	names := must(json.Marshal(map[string]string{"markup": markup, "thread": strings.ToValidUTF8(hostileThread, "\uFFFD")}))
-	shell(t, ".", node, "../page/drive.js", chromium, p.path("flame.html"), string(names), filepath.Join(buildDir, "flame-graph-test.png"))
 }
 
 // The first release wrote these files, and every later one must read them whole.

@@ -4,6 +4,8 @@ import globals from "globals";
 
 export default [
   js.configs.recommended,
-  { files: ["src/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["src/**"], languageOptions: { globals: globals.browser } },
   { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  // Some of their functions run in the browser.
+  { files: ["tests/page/**"], languageOptions: { globals: globals.browser } },
 ];

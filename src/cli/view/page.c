@@ -86,6 +86,17 @@ static void print_table(FILE *out, const char *name, const sb_intern *table, boo
     fputs("],\n", out);
 }
 
+/* A parent is given by how far back it is, mostly 1, which takes fewer digits. */
+static void print_nodes(FILE *out, const sb_intern *nodes) {
+    fputs("\"nodes\":[", out);
+    for (uint32_t id = 0; id < nodes->count; id++) {
+        const uint32_t *node = sb_intern_key(nodes, id, NULL);
+        fprintf(out, "%s%" PRIu32 ",%" PRIu32, id > 0 ? "," : "",
+                node[0] == SB_NONE ? 0 : id - node[0], node[1]);
+    }
+    fputs("],\n", out);
+}
+
 /* Stacks share their roots. Gives each stack's innermost node, or NULL. */
 static uint32_t *make_tree(const sb_stacks *stacks, sb_intern *nodes) {
     uint32_t *leaves = calloc((size_t)stacks->stacks.count + 1, sizeof *leaves);
@@ -147,7 +158,7 @@ bool sb_view_page(FILE *out, const sb_stacks *stacks, const sb_view *view) {
         print_texts(out, "strings", &stacks->strings);
         print_types(out, stacks);
         print_table(out, "frames", &stacks->frames, true);
-        print_table(out, "nodes", &nodes, true);
+        print_nodes(out, &nodes);
         print_table(out, "labelSets", &stacks->label_sets, false);
         print_samples(out, stacks, leaves);
         print_marks(out, stacks);
