@@ -27,6 +27,7 @@ var measures = []struct {
 	{"scaling", scaling},
 	{"redis", redis},
 	{"report", reportSpeed},
+	{"page", pageSpeed},
 	{"gate", regressionGate},
 }
 

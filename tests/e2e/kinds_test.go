@@ -10,6 +10,45 @@ import (
 	"testing"
 )
 
+// All but stall, for which most hosts have no loop.
+const everyKind = "cpu,wall,heap,lock,holder,mmap,peak,leak"
+
+func TestNewerKindsReachEveryBackend(t *testing.T) {
+	t.Parallel()
+	for protocol, want := range map[string][]string{
+		"pyroscope": {"mmap:mapped_space:bytes:mapped:bytes", "resident:resident_space:bytes:resident:bytes", "peak:peak_space:bytes:space:bytes", "holder:delay:nanoseconds:contentions:count"},
+		"parca":     {"mmap:mapped_space:bytes:mapped:bytes (instant)", "resident:resident_space:bytes:resident:bytes (instant)", "holder:delay:nanoseconds:contentions:count"},
+		"otlp":      {"mapped_space/bytes per mmap/bytes", "resident_space/bytes per resident/bytes", "delay/nanoseconds per holder/count"},
+	} {
+		r := newReceiver(t, nil)
+		host(t, "memory", "has_every_part").withHooks("mmap,peak").pushingTo(r.URL, "STACKBEAT_PROTOCOL="+protocol).runQuietly()
+		host(t, "holders", "mutex").withHooks("holder").pushingTo(r.URL, "STACKBEAT_PROTOCOL="+protocol).runQuietly()
+		var seen []string
+		for _, one := range r.stored() {
+			seen = append(seen, one.types...)
+		}
+		if slices.ContainsFunc(want, func(id string) bool { return !slices.Contains(seen, id) }) {
+			t.Errorf("%s has %q", protocol, seen)
+		}
+	}
+}
+
+func TestNewerKindsAreServedAndJournalled(t *testing.T) {
+	t.Parallel()
+	s := startServiceWithHooks(t, "STACKBEAT_PROFILES=holder,mmap,peak", "STACKBEAT_OUTPUT=out/", "STACKBEAT_INTERVAL=1h", "STACKBEAT_JOURNAL=journals").does("keep 3", "contend")
+	for path, function := range map[string]string{"peak": "keep", "resident": "[files]", "mutex": "main"} {
+		if found := fromPprof(s.profile(path), nil); len(found.under(function)) == 0 {
+			t.Errorf("%s has%v", path, found)
+		}
+	}
+	command(t, "record", s.pid(), "-q", "-d", "10ms", "--profiles", "heap,mmap", "-o", s.path("now.pb.gz")).runQuietly()
+	report(t, append(s.glob("now.pb.gz*"), "--memory")...).runQuietly().prints("live heap")
+	eventually(t, "the journal", func() bool {
+		return len(reported(t, s.path("journals"), "resident_space")) > 0 && len(reported(t, s.path("journals"), "peak_space").under("keep")) > 0
+	})
+	s.wait()
+}
+
 func TestMissingHooksAreNamed(t *testing.T) {
 	t.Parallel()
 	p := host(t, "threads", "one_thread").with("STACKBEAT_PROFILES=cpu,heap,lock").run()

@@ -76,10 +76,10 @@ func TestUnderSanitizerHooks(t *testing.T) {
 // profiled, and the hooks in their true place.
 func TestUnderUBSanChildren(t *testing.T) {
 	for _, scenario := range []string{"forks_workers", "daemonises"} {
-		p := host(t, "process", scenario).withHooks("cpu,wall,heap,lock")
+		p := host(t, "process", scenario).withHooks(everyKind)
 		p.sees(p.sanitized(), "parent_work", "child_work")
 	}
-	stress(t, "stress", shortOrLong(3, 120)).withHooks("cpu,wall,heap,lock").sanitizedThroughARetry()
+	stress(t, "stress", shortOrLong(3, 120)).withHooks(everyKind).sanitizedThroughARetry()
 }
 
 func TestUnderUBSanHooks(t *testing.T) {

@@ -14,7 +14,7 @@ func stress(t *testing.T, name string, seconds int) *process {
 
 func TestStressHost(t *testing.T) {
 	r := newReceiver(t, nil)
-	p := stress(t, "stress", shortOrLong(6, 600)).withHooks("cpu,wall,heap,lock").with("STACKBEAT_HZ=1000", "STACKBEAT_ENDPOINT="+r.URL).runQuietly()
+	p := stress(t, "stress", shortOrLong(6, 600)).withHooks(everyKind).with("STACKBEAT_HZ=1000", "STACKBEAT_ENDPOINT="+r.URL).runQuietly()
 	p.seesInOwnFile("throw_exceptions", "walk_loader", "allocate", "plugin_a_work", "plugin_b_work")
 	for kind, function := range map[string]string{"wall": "fork_children", "heap": "allocate", "lock": "share_a_lock"} {
 		p.sees(readSamples(t, p.path("cpu.pb.gz."+kind)), function)
@@ -22,13 +22,13 @@ func TestStressHost(t *testing.T) {
 }
 
 func TestStressHostWithTheSuspendEngine(t *testing.T) {
-	p := stress(t, "stress", shortOrLong(4, 300)).suspending().withHooks("cpu,wall,heap,lock").with("STACKBEAT_HZ=1000").runQuietly()
+	p := stress(t, "stress", shortOrLong(4, 300)).suspending().withHooks(everyKind).with("STACKBEAT_HZ=1000").runQuietly()
 	p.seesInOwnFile("throw_exceptions", "walk_loader", "allocate")
 }
 
 // Only the threads that stay busy are judged. Much of the others' time is rightly [unsampled].
 func TestAccuracyUnderStress(t *testing.T) {
-	p := stress(t, "stress", 3).withHooks("cpu,wall,heap,lock").runQuietly()
+	p := stress(t, "stress", 3).withHooks(everyKind).runQuietly()
 	for _, thread := range []string{"exceptions", "loader", "allocator"} {
 		p.hasTimeOf(thread, p.samples().withStacks().labelled("thread_name", thread))
 	}

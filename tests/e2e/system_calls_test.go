@@ -63,7 +63,7 @@ func TestTheDocumentedSystemCallsAreEnough(t *testing.T) {
 	r := tlsReceiver(t, nil, id.serving())
 	numbers := numbersOf(t, append(documentedCalls(t, false, ""), "exit_group"))
 	p := host(t, "filtered", append([]string{"whole_process"}, numbers...)...).with(frequent...)
-	p.withHooks("cpu,wall,heap,lock").with("STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_CA_FILE="+id.certificateFile, "STACKBEAT_SPOOL=spool")
+	p.withHooks(everyKind).with("STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_CA_FILE="+id.certificateFile, "STACKBEAT_SPOOL=spool")
 	p.survivesItsFilter().sees(r.samples().labelled("__name__", "process_cpu"), "work")
 }
 

@@ -27,7 +27,7 @@ function restrictionsOf({ names }, { view, narrowedBy }) {
 /** @param {Profile} profile @param {Scene} scene */
 function cautionsOf({ about, names }, { view, selection, figures, missing, tree }) {
   const { type, range } = view;
-  const isState = type.name.startsWith("inuse_");
+  const isState = /^(inuse|mapped|resident|peak|leaked)_/.test(type.name);
   const lengths = [about.base?.length ?? 0, about.origin.length];
   const isCut = range !== null && hasTimes(type);
   const comparesValues = figures.isComparison && view.measure === "values";

@@ -34,13 +34,23 @@ const GROUPS = [
   },
   {
     group: "Heap",
-    meanings: { inuse_space: "bytes in use", alloc_space: "bytes allocated", inuse_objects: "blocks in use", alloc_objects: "blocks allocated" },
-    advice: "No allocation was sampled, or all that were have been freed. A lower STACKBEAT_HEAP_RATE samples more. The heap is seen only with libstackbeat-hooks, and not through mmap or an allocator that is linked statically.",
+    meanings: { inuse_space: "bytes in use", peak_space: "bytes at the peak", alloc_space: "bytes allocated", inuse_objects: "blocks in use", peak_objects: "blocks at the peak", alloc_objects: "blocks allocated" },
+    advice: "No allocation was sampled, or all that were have been freed. A lower STACKBEAT_HEAP_RATE samples more. The heap is seen only with libstackbeat-hooks, and an allocator that is linked statically needs a link option.",
+  },
+  {
+    group: "Leaks",
+    meanings: { leaked_space: "bytes of stacks that keep growing", leaked_objects: "their blocks" },
+    advice: "No stack's live memory kept growing. A slow leak needs a longer run, or a lower STACKBEAT_HEAP_RATE.",
+  },
+  {
+    group: "Memory",
+    meanings: { resident_space: "resident bytes", mapped_space: "bytes mapped", mapped_objects: "mappings" },
+    advice: "No call of mmap was seen whose mapping is still there. That needs libstackbeat-hooks, and the C library's own calls are out of sight.",
   },
   {
     group: "Locks",
-    meanings: { delay: "time waited", contentions: "waits" },
-    advice: "No thread was seen to wait for a pthread mutex or rwlock. A lower STACKBEAT_LOCK_RATE samples shorter waits. For other locks, such as Rust's and Go's, use --profiles wall.",
+    meanings: { delay: "time waited", contentions: "waits", holder_delay: "waiting caused, by holder", holder_contentions: "releases that were waited for" },
+    advice: "No thread was seen to wait for a lock. A lower STACKBEAT_LOCK_RATE samples shorter waits. For locks that are out of sight, such as Go's, use --profiles wall.",
   },
   {
     group: "Stalls",
