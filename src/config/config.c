@@ -4,7 +4,6 @@
 #include "config/otel.h"
 #include "config/sources.h"
 #include "os/process.h"
-#include "profile/kind.h"
 
 #include <string.h>
 
@@ -160,7 +159,6 @@ stackbeat_status sb_config_load(sb_config *config) {
     }
     sb_mutex_unlock(&lock);
     if (is_given(given, "HZ") && !is_given(given, "BUDGET")) config->budget = 0;
-    config->profiles = sb_kinds_completed(config->profiles);
     config->symbols_are_chosen = is_given(given, "SYMBOLS");
     config->exit_timeout_is_chosen = is_given(given, "EXIT_TIMEOUT");
     warn_of_unknown_variables();

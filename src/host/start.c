@@ -108,6 +108,7 @@ static stackbeat_status prepare(void *context, sb_config *config) {
     const sb_start *how = context;
     stackbeat_status status = sb_config_load(config);
     if (status != STACKBEAT_OK) return status;
+    config->profiles = sb_kinds_completed(config->profiles);
     if (config->listen && sb_server_absence()) {
         sb_log(SB_LOG_ERROR, "cannot listen (STACKBEAT_LISTEN): %s", sb_server_absence());
         config->listen = NULL;

@@ -132,9 +132,23 @@ func TestEveryEntryPointOfAnAllocatorIsSeen(t *testing.T) {
 
 func TestAPluginThatBindsDeeplyIsSeen(t *testing.T) {
 	t.Parallel()
-	for _, binding := range []string{"HOST_LAZY=1", "HOST_NOW=1"} {
-		p := host(t, "memory", "opens_deeply").withHooks("heap").with(binding, "HOST_PLUGIN=libdeep_plugin.so", "LD_LIBRARY_PATH="+hostPath(""), "STACKBEAT_HEAP_RATE=64KB")
-		holds(t, p.runQuietly().heapColumn("inuse_space"), map[string]int64{"plugin_begins": 5, "plugin_keeps": 10, "for_a_while": 0})
+	for _, name := range []string{"memory", "memory_at_fixed_address"} {
+		for _, binding := range []string{"HOST_LAZY=1", "HOST_NOW=1"} {
+			p := host(t, name, "opens_deeply").withHooks("heap").with(binding, "HOST_PLUGIN=libdeep_plugin.so", "LD_LIBRARY_PATH="+hostPath(""), "STACKBEAT_HEAP_RATE=64KB")
+			holds(t, p.runQuietly().heapColumn("inuse_space"), map[string]int64{"plugin_begins": 5, "plugin_keeps": 10, "for_a_while": 0})
+		}
+	}
+}
+
+func TestAForksHandlerMayWaitForAPluginOnASmallStack(t *testing.T) {
+	t.Parallel()
+	host(t, "memory", "forks").withHooks("heap").with("HOST_LOADS_IN_FORK=1", "HOST_PLUGIN="+hostPath("libdeep_plugin.so")).runQuietly()
+}
+
+func TestASurveyRemovesMappingsThatAreGone(t *testing.T) {
+	t.Parallel()
+	if size := host(t, "memory", "unmaps_out_of_sight").withHooks("mmap").runQuietly().samples().under("maps_and_trims").total(); size < megabyte || size > 200*megabyte {
+		t.Errorf("%d bytes", size) // What is mapped in its place later, such as an arena for our threads, keeps its name.
 	}
 }
 

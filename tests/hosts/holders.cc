@@ -24,8 +24,13 @@ namespace {
 constexpr int rounds = 12;
 constexpr int waiter_count = 3;
 
-struct c11_mutex {
+class c11_mutex {
     mtx_t inner{};
+
+  public:
+    int lock_by(const timespec &deadline) {
+        return mtx_timedlock(&inner, &deadline);
+    }
     c11_mutex() {
         CHECK(mtx_init(&inner, mtx_timed) == thrd_success);
     }
@@ -37,8 +42,10 @@ struct c11_mutex {
     }
 };
 
-struct semaphore {
+class semaphore {
     sem_t inner{};
+
+  public:
     semaphore() {
         CHECK(sem_init(&inner, 0, 1) == 0);
     }
@@ -51,8 +58,10 @@ struct semaphore {
 };
 
 #ifdef WITH_ABSEIL
-struct abseil_mutex {
+class abseil_mutex {
     absl::Mutex inner;
+
+  public:
     void lock() {
         inner.Lock();
     }
@@ -168,7 +177,7 @@ void makes_other_calls() {
     mutex.lock();
     std::thread([&] {
         const timespec past = {1, 0};
-        CHECK(mtx_timedlock(&mutex.inner, &past) == thrd_timedout);
+        CHECK(mutex.lock_by(past) == thrd_timedout);
     }).join();
     mutex.unlock();
 

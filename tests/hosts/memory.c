@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MB ((size_t)1 << 20)
@@ -21,10 +22,12 @@ MAPPER(maps_and_trims)
 MAPPER(maps_and_moves)
 MAPPER(maps_briefly)
 
+static void *volatile last_block;
+
 #define ALLOCATOR(name)                                                                            \
     static NOINLINE void *name(size_t size) {                                                      \
         static const char own[] = #name;                                                           \
-        void *block = malloc(size);                                                                \
+        void *block = last_block = malloc(size);                                                   \
         CHECK(block);                                                                              \
         __asm__ volatile("" : : "r"(memset(block, 1, size)), "r"(own) : "memory");                 \
         return block;                                                                              \
@@ -110,6 +113,39 @@ static void opens_deeply(void) {
     CHECK(plugin);
     ((void (*)(size_t))dlsym(plugin, "plugin_keeps"))(10 * MB);
     ((void (*)(void *))dlsym(plugin, "plugin_frees"))(for_a_while(10 * MB));
+    /* In a program that is not position-independent, these addresses are those of its own stubs. */
+    void *(*volatile grow)(void *, size_t, size_t) = reallocarray;
+    void (*volatile release)(void *) = free;
+    release(grow(NULL, 2, MB));
+}
+
+static void *loads_on_a_small_stack(void *unused) {
+    CHECK(dlopen(getenv("HOST_PLUGIN"), RTLD_LAZY | RTLD_DEEPBIND));
+    return unused;
+}
+
+static void start_loading(void) {
+    pthread_attr_t small;
+    pthread_t loader;
+    CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 20 << 10) == 0);
+    CHECK(pthread_create(&loader, &small, loads_on_a_small_stack, NULL) == 0 &&
+          pthread_join(loader, NULL) == 0);
+}
+
+/* Handlers run from the last that was registered, so this one runs after the profiler's. */
+static void register_early(void) {
+    if (getenv("HOST_LOADS_IN_FORK")) pthread_atfork(start_loading, NULL, NULL);
+}
+__attribute__((section(".preinit_array"), used)) static void (*const early)(void) = register_early;
+
+static void forks(void) {
+    const pid_t child = fork();
+    if (child == 0) _exit(0);
+    reap(child);
+}
+
+static void unmaps_out_of_sight(void) {
+    CHECK(syscall(SYS_munmap, maps_and_trims(1000 * MB), 999 * MB) == 0);
 }
 
 static void uses_entry_points(void) {
@@ -118,11 +154,8 @@ static void uses_entry_points(void) {
     ((void (*)(void))dlsym(plugin, "use_entry_points"))();
 }
 
-const scenario scenarios[] = {SCENARIO(maps),
-                              SCENARIO(has_every_part),
-                              SCENARIO(peaks),
-                              SCENARIO(leaks),
-                              SCENARIO(maps_out_of_sight),
-                              SCENARIO(opens_deeply),
-                              SCENARIO(uses_entry_points),
-                              {NULL, NULL}};
+const scenario scenarios[] = {
+    SCENARIO(maps),  SCENARIO(has_every_part),      SCENARIO(peaks),
+    SCENARIO(leaks), SCENARIO(maps_out_of_sight),   SCENARIO(opens_deeply),
+    SCENARIO(forks), SCENARIO(unmaps_out_of_sight), SCENARIO(uses_entry_points),
+    {NULL, NULL}};

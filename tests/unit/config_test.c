@@ -278,7 +278,7 @@ Test(config, each_kind_is_chosen_by_its_name) {
         if (kind == SB_THREADS) continue; /* only a request has it */
         cr_assert_eq(sb_config_override("profiles", sb_kinds[kind].name), STACKBEAT_OK);
         cr_assert_eq(sb_config_load(&config), STACKBEAT_OK);
-        cr_assert_eq(config.profiles, SB_KIND_BIT(kind) | sb_kinds[kind].brings);
+        cr_assert_eq(config.profiles, SB_KIND_BIT(kind));
         sb_config_free(&config);
     }
 }

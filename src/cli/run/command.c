@@ -36,7 +36,9 @@ static bool load_config(sb_config *config) {
     sb_config_free(config);
     if (!is_valid) return false;
     sb_config_override("log", "off");
-    return sb_config_load(config) == STACKBEAT_OK || sb_say_out_of_memory();
+    if (sb_config_load(config) != STACKBEAT_OK) return sb_say_out_of_memory();
+    config->profiles = sb_kinds_completed(config->profiles);
+    return true;
 }
 
 /* A view and the summary are both made from files, so the program always writes some. */

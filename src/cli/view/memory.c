@@ -107,7 +107,9 @@ static void print_text(FILE *out, const sb_stacks *stacks, const sb_view *view,
                 "no known allocator made)\n",
                 heap);
     if (stacks->origin.processes.count > 1)
-        fputs("(pages that processes share count once in each; --pid picks one)\n", out);
+        fputs("(pages that processes share count once in each, and what a child has inherited is "
+              "remainder; --pid picks one)\n",
+              out);
 }
 
 bool sb_view_memory(FILE *out, const sb_stacks *stacks, const sb_view *view) {

@@ -111,6 +111,7 @@ size_t sb_add_allocator_patches(sb_patch *patches, size_t count) {
         any_entry *hook;
     } entries[] = {ALL_ENTRIES(FOR_ENTRY)};
     const char *libc = sb_file_holding(dlsym(RTLD_NEXT, "__libc_start_main"));
+    const char *allocator = sb_file_holding((const void *)sb_next.malloc);
     /* Each look-up that fails costs a message. */
     const bool has_tcmalloc = dlsym(RTLD_DEFAULT, "tc_malloc");
     const bool has_mimalloc = dlsym(RTLD_DEFAULT, "mi_malloc");
@@ -118,9 +119,14 @@ size_t sb_add_allocator_patches(sb_patch *patches, size_t count) {
         if ((!has_tcmalloc && strncmp(entries[i].name, "tc_", 3) == 0) ||
             (!has_mimalloc && strncmp(entries[i].name, "mi_", 3) == 0))
             continue;
-        originals[i] = (any_entry *)dlsym(RTLD_DEFAULT, entries[i].name);
-        /* The C library's own reallocarray calls realloc. */
-        if (originals[i] && strcmp(sb_file_holding((const void *)originals[i]), libc) != 0)
+        originals[i] = (any_entry *)sb_definition_of(entries[i].name);
+        const char *file = sb_file_holding((const void *)originals[i]);
+        /* Anyone else's, such as the C library's or libbsd's, calls malloc's family. */
+        const bool has_common_name =
+            sb_slice_is_among(sb_slice_of(entries[i].name),
+                              "reallocarray reallocf cfree free_sized free_aligned_sized");
+        if (originals[i] && strcmp(file, libc) != 0 &&
+            (!has_common_name || strcmp(file, allocator) == 0))
             patches[count++] =
                 (sb_patch){.redirection = {entries[i].name, (uintptr_t)entries[i].hook,
                                            .original = (uintptr_t)originals[i]}};

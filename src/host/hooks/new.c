@@ -33,7 +33,7 @@ size_t sb_add_operator_patches(sb_patch *patches, size_t count) {
     bool is_allocators[FORM_COUNT];
     bool all_are_plain = true;
     for (size_t form = 0; form < FORM_COUNT; form++) {
-        originals[form] = (sb_any_operator *)dlsym(RTLD_DEFAULT, forms[form].name);
+        originals[form] = (sb_any_operator *)sb_definition_of(forms[form].name);
         forms[form].original = (uintptr_t)originals[form];
         const char *file = sb_file_holding((const void *)originals[form]);
         is_allocators[form] = strcmp(file, allocator) == 0;

@@ -1,6 +1,7 @@
 #include "host/hooks/next.h"
 
 #include "os/clock.h"
+#include "os/elf/exports.h"
 #include "os/linux/loader.h"
 #include "os/posix/timespec.h"
 
@@ -100,23 +101,41 @@ const char *sb_file_holding(const void *address) {
     return address && dladdr(address, &place) && place.dli_fname ? place.dli_fname : "";
 }
 
-static bool defines(const struct link_map *library, const char *name) {
-    void *handle = dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD);
-    const bool is_there =
-        handle && strcmp(sb_file_holding(dlsym(handle, name)), library->l_name) == 0;
-    if (handle) dlclose(handle);
-    dlerror();
-    return is_there;
+typedef struct search {
+    const char *name;
+    bool is_found;
+} search;
+
+static void compare_name(void *context, const char *name) {
+    search *self = context;
+    self->is_found = self->is_found || strcmp(name, self->name) == 0;
 }
 
+static int search_unless_ours(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    if (sb_loader_segment_holding(info, (uintptr_t)&sb_next)) return 1;
+    sb_exports_visit(info, compare_name, context);
+    return 0;
+}
+
+static bool is_defined_before_us(const char *name) {
+    search self = {name, false};
+    dl_iterate_phdr(search_unless_ours, &self);
+    return self.is_found;
+}
+
+/* A program that is not position-independent has a stub for each function whose address it takes,
+ * and a look-up gives that. */
 bool sb_hook_is_reached(const char *name) {
-    static const char anchor;
-    const char *ours = sb_file_holding(&anchor);
     void *found = dlsym(RTLD_DEFAULT, name);
-    if (!found || !sb_loader_is_stub(found)) return strcmp(sb_file_holding(found), ours) == 0;
-    const struct link_map *next = NULL;
-    if (dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, (void *)&next) != 0) return false;
-    while ((next = next->l_next) && strcmp(next->l_name, ours) != 0)
-        if (defines(next, name)) return false;
-    return next != NULL;
+    if (found && sb_loader_is_stub(found)) return !is_defined_before_us(name);
+    return strcmp(sb_file_holding(found), sb_file_holding(&sb_next)) == 0;
+}
+
+void *sb_definition_of(const char *name) {
+    void *volatile found =
+        dlsym(RTLD_DEFAULT, name); /* a tail call would change what RTLD_NEXT means */
+    if (found && sb_loader_is_stub(found))
+        found = is_defined_before_us(name) ? NULL : dlsym(RTLD_NEXT, name);
+    return found;
 }

@@ -105,5 +105,8 @@ static inline bool sb_next_is_ready(void) {
 
 /* Whether symbol lookup finds ours before any other. */
 bool sb_hook_is_reached(const char *name);
+/* Of a function that we do not export: what calls of it reach. NULL if there is none, or no
+ * telling. */
+void *sb_definition_of(const char *name);
 /* The loaded file that holds an address; "" if none does. */
 const char *sb_file_holding(const void *address);

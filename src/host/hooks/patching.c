@@ -60,8 +60,13 @@ static int apply(struct dl_phdr_info *info, size_t size, void *context) {
     return 0;
 }
 
+/* The loader runs one of these at a time, on a stack that may be small. It has just used its list
+ * itself, so this need not wait for a fork, and must not: a handler of that fork may be waiting for
+ * this thread. */
 static void patch(uintptr_t module) {
-    plan self = {.module = module};
+    static plan self;
+    self.module = module;
+    self.count = 0;
     const bool is_deep = module && may_bind_deep;
     for (const sb_patch *at = patches; at < patches + patch_count; at++) {
         if ((at->is_exported && !is_deep) || (at->is_only_for_speed && module)) continue;
@@ -69,8 +74,9 @@ static void patch(uintptr_t module) {
         self.redirections[self.count++].even_unbound = true;
     }
     if (self.count == 0) return;
-    if (is_deep) sb_loader_iterate(examine, &self);
-    sb_loader_iterate(apply, &self);
+    self.redirections[self.count].name = NULL;
+    if (is_deep) dl_iterate_phdr(examine, &self);
+    dl_iterate_phdr(apply, &self);
 }
 
 /* The start-up code of every shared library calls this if it exists: once the library is relocated,
@@ -85,8 +91,7 @@ void sb_on_load(void) {
 
 static void add_export(const char *name, uintptr_t original) {
     const uintptr_t hook = (uintptr_t)dlsym(RTLD_DEFAULT, name);
-    if (hook && strcmp(sb_file_holding((const void *)hook), sb_file_holding(patches)) == 0 &&
-        strcmp(name, "dlopen") != 0)
+    if (strcmp(name, "dlopen") != 0 && sb_hook_is_reached(name))
         patches[patch_count++] =
             (sb_patch){{name, hook, .original = original}, .is_exported = true};
 }

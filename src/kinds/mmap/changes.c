@@ -9,6 +9,7 @@
 #define MOST_EARLY 128
 
 atomic_bool sb_mappings_are_wanted = true;
+atomic_bool sb_mappings_were_lost;
 static atomic_bool is_armed;
 
 static struct early {
@@ -49,10 +50,9 @@ SB_NOINLINE void sb_mappings_tell(sb_mapping_change change, uintptr_t address, s
     const sb_event_sample event = event_of(change, address, size, old_address);
     if (is_armed) {
         const int saved_errno = errno;
-        if (change == SB_MAPPED || change == SB_MOVED)
-            sb_record_here(&event, caller);
-        else
-            sb_record_bare(&event);
+        const bool needs_stack = change == SB_MAPPED || change == SB_MOVED;
+        if (!(needs_stack ? sb_record_here(&event, caller) : sb_record_bare(&event)) && is_armed)
+            sb_mappings_were_lost = true;
         errno = saved_errno;
         return;
     }

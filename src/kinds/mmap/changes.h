@@ -15,6 +15,8 @@ typedef enum sb_mapping_change {
 
 void sb_mappings_arm(bool is_on);
 extern atomic_bool sb_mappings_are_wanted SB_HIDDEN;
+/* Some change has found no room in the ring. */
+extern atomic_bool sb_mappings_were_lost;
 
 /* `caller` is the first frame to show, if the change needs a stack. */
 void sb_mappings_tell(sb_mapping_change change, uintptr_t address, size_t size,

@@ -8,3 +8,5 @@
 
 /* Each owner is that, or a sample of the tally. */
 const sb_ranges *sb_mappings_now(const sb_tally **tally);
+/* Nothing is mapped there, whatever we have heard. */
+void sb_mappings_forget(uintptr_t start, uintptr_t end);

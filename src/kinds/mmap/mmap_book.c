@@ -1,5 +1,6 @@
 /* The mmap profile: what is mapped now, by the stack that mapped it. Every change is an event. */
 #include "base/counters.h"
+#include "base/log.h"
 #include "code/modules.h"
 #include "kinds/book.h"
 #include "kinds/mmap/changes.h"
@@ -17,11 +18,16 @@ static struct book {
     sb_ranges ranges;
     move moves[MOST_MOVES]; /* that are under way */
     size_t next_move;
+    bool has_warned;
 } book;
 
 const sb_ranges *sb_mappings_now(const sb_tally **tally) {
     *tally = &book.interval.tally;
     return &book.ranges;
+}
+
+void sb_mappings_forget(uintptr_t start, uintptr_t end) {
+    sb_ranges_set(&book.ranges, (sb_range){start, end, SB_NONE});
 }
 
 static void arm(const sb_config *config) {
@@ -75,6 +81,7 @@ static void enter_early(const sb_event_sample *change, uintptr_t caller) {
 static void open_book(const sb_opening *opening) {
     (void)opening;
     book = (struct book){.interval.tally = {.period = 1, .kind = SB_MMAP}};
+    sb_mappings_were_lost = false;
     sb_mappings_replay_early(enter_early);
     book.interval.tally.stacks_taken = 0;
 }
@@ -97,6 +104,11 @@ static void carry(uint32_t *owner, const sb_tally *from) {
 
 static sb_tally close_interval(const sb_tallies *earlier, bool is_last) {
     preview(earlier);
+    if (sb_mappings_were_lost && !book.has_warned)
+        sb_log(SB_LOG_WARN, "mappings came and went faster than they could be recorded, so the "
+                            "mmap profile lacks some, and may "
+                            "give others to the wrong stack");
+    book.has_warned = sb_mappings_were_lost;
     const sb_tally closed = sb_state_book_close(&book.interval, is_last);
     if (is_last) sb_buffer_free(&book.ranges.items);
     for (size_t i = 0; i < sb_ranges_count(&book.ranges); i++)

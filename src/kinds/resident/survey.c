@@ -112,6 +112,7 @@ static uintptr_t explain_from(survey *self, uintptr_t start) {
 
 static void explain_area(void *context, const sb_area *area) {
     survey *self = context;
+    sb_mappings_forget(self->previous.end, area->start);
     self->area = area;
     self->left = area->resident;
     for (uintptr_t start = area->start; start < area->end && self->left > 0;)

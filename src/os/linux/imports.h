@@ -5,12 +5,12 @@
 
 typedef struct sb_redirection {
     const char *name;
-    uintptr_t wrapper;       /* 0: leave this one alone */
-    bool even_where_defined; /* also in a module that has a function of that name */
+    uintptr_t wrapper; /* 0: leave this one alone */
     /* If set, only a slot that leads there is rewritten, or with `even_unbound` one that leads
      * nowhere yet. */
     uintptr_t original;
     bool even_unbound;
+    bool even_where_defined; /* also in a module that has a function of that name */
 } sb_redirection;
 
 /* The list ends with a NULL name. The loader must have finished relocating the module. */
