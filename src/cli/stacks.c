@@ -70,7 +70,10 @@ uint32_t sb_stacks_main_type(const sb_stacks *stacks) {
     uint32_t empty = SB_NONE;
     for (size_t i = 0; i < SB_COUNT_OF(preferred); i++) {
         const uint32_t id = sb_stacks_find_type(stacks, preferred[i]);
-        if (id != SB_NONE && sb_stacks_sum_of(stacks, id).gross > 0) return id;
+        /* By the base too, lest a run that has failed be judged by another type. */
+        if (id != SB_NONE && (sb_stacks_sum_of(stacks, id).gross > 0 ||
+                              sb_stacks_sum_of(stacks, sb_stacks_base_of(stacks, id)).gross > 0))
+            return id;
         if (empty == SB_NONE) empty = id;
     }
     for (uint32_t id = stacks->types.count; empty == SB_NONE && id-- > 0;)

@@ -67,6 +67,7 @@ typedef struct sb_stacks {
     int64_t mark_length;  /* those of one sample within this have been joined */
     int64_t began;        /* the earliest profile, even if it is outside the range that was read */
     sb_origin origin, base;
+    bool has_folded; /* text, which does not say how it was sampled */
 } sb_stacks;
 
 static inline const char *sb_stacks_string(const sb_stacks *stacks, uint32_t id) {

@@ -10,8 +10,11 @@ void sb_print_plain(FILE *out, const char *text) {
     for (; *text; text++) {
         /* U+0080 to U+009F are controls too. */
         const bool is_high_control = text[0] == '\xC2' && ((unsigned char)text[1] & 0xE0) == 0x80;
-        text += is_high_control;
-        putc(is_high_control || sb_is_control(*text) ? '?' : *text, out);
+        /* U+202A to U+202E turn the rest of a line around. */
+        const bool is_turn = text[0] == '\xE2' && text[1] == '\x80' &&
+                             (unsigned char)text[2] >= 0xAA && (unsigned char)text[2] <= 0xAE;
+        text += is_turn ? 2 : is_high_control;
+        putc(is_turn || is_high_control || sb_is_control(*text) ? '?' : *text, out);
     }
 }
 

@@ -77,3 +77,37 @@ func TestTheGateToleratesSamplingNoise(t *testing.T) {
 	}
 	report(t, "--base", draw(0), draw(1100), "--fail-above", "1%").exits(3).logsOnce("f0 has grown")
 }
+
+// A few large blocks and a long sleep are known all but exactly, however few their stacks are.
+func TestTheGateSeesGrowthInFewStacks(t *testing.T) {
+	t.Parallel()
+	for kind, period := range map[string]*profile.ValueType{"inuse_space": {Type: "space", Unit: "bytes"}, "wall": {Type: "wall", Unit: "nanoseconds"}} {
+		of := func(value int64) string {
+			made := flat(kind, period.Unit, map[string]int64{"load": value})
+			made.PeriodType, made.Period, made.Comments = period, 500000, []string{"stackbeat 1.0.0: 3 stacks captured"}
+			return saved(t, encoded(made))
+		}
+		report(t, "--base", of(3e8), of(6e8), "--fail-above", "5%").exits(3).logsOnce("load has grown by 100.00%")
+		report(t, "--base", of(3e6), of(6e6), "--fail-above", "5%").runQuietly()
+	}
+}
+
+func TestTheGateIsNotMisledByItsInputs(t *testing.T) {
+	t.Parallel()
+	heap := func(value int64) string {
+		made := flat("inuse_space", "bytes", map[string]int64{"load": value})
+		made.PeriodType, made.Period = &profile.ValueType{Type: "space", Unit: "bytes"}, 500000
+		return saved(t, encoded(made))
+	}
+	busy, dead := sampled(t, time.Second, map[string]int64{"parse": 900}), sampled(t, time.Second, nil)
+	merged := func(paths ...string) string {
+		return report(t, append(paths, "-o", "all.pb.gz")...).runQuietly().path("all.pb.gz")
+	}
+	old := merged(busy, heap(3e6))
+	report(t, "--base", old, dead, heap(3e6), "--fail-above", "5%").exits(1).logsOnce("nothing to judge")
+	report(t, "--base", old, merged(busy, heap(4e6)), "--type", "heap", "--fail-above", "1%").runQuietly().prints("~ load")
+	report(t, "--base", old, merged(busy, heap(4e7)), "--type", "heap", "--fail-above", "1%").exits(3)
+	report(t, "--base", busy, "--base", old, busy).run().logsOnce("the 2 bases add up")
+	text := saved(t, []byte("parse 900\n"))
+	report(t, "--base", text, text, "--fail-above", "1%").run().logsOnce("only if its values are counts of samples")
+}

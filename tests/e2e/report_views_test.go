@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -180,6 +182,9 @@ func TestReportShowsSource(t *testing.T) {
 	if with := page("--with-source"); strings.Contains(page(), "line30") || !strings.Contains(with, "line30") || strings.Contains(with, "line15") {
 		t.Error("a page must hold source only when asked, and only near its samples")
 	}
+	report(t, "--html", "--with-source", "--source-dirs", dir, path).run().logsOnce("the page shows " + dir + "/src/parse.c")
+	library := saved(t, encoded(detailed(t, "cpu", "s", "scan@./stdio/parse.c:1 = 1")))
+	report(t, "--source", "scan", "--source-dirs", dir+"/src", library).runQuietly().prints("was not found")
 	check(os.WriteFile(dir+"/token", []byte("sesame\n"), 0o600))
 	prying := saved(t, encoded(detailed(t, "cpu", "s", "main@"+dir+"/token:1 = 1")))
 	if got := report(t, "--source", "main", prying).runQuietly().prints("not named like source code").stdout.String(); strings.Contains(got, "sesame") {
@@ -224,4 +229,35 @@ func TestReportShowsProgressOnlyOnATerminal(t *testing.T) {
 	}
 	report(t, dir).runQuietly()
 	program(t, tool(t, "script"), "-qec", commandPath()+" report "+dir, "/dev/null").unprofiled().run().prints("reading 1 of 30 files", "cpu: 300.00 s")
+}
+
+func TestWhatIsFilteredOutIsNotShared(t *testing.T) {
+	t.Parallel()
+	path := parserProfile(t)
+	for _, flags := range [][]string{{"--label", "route=/a"}, {"--ignore", "libc"}} {
+		page := report(t, append(flags, "--html", path)...).runQuietly().stdout.String()
+		packed := must(io.ReadAll(must(gzip.NewReader(strings.NewReader(report(t, append(flags, "--pprof", path)...).runQuietly().stdout.String())))))
+		for _, text := range []string{page, string(packed)} {
+			if strings.Contains(text, "hash_password") || strings.Contains(text, "libc.so.6") || !strings.Contains(text, "/old/src/parse.c") {
+				t.Errorf("%v has left the wrong names", flags)
+			}
+		}
+		if strings.Contains(page, `"/b"`) {
+			t.Errorf("%v has left a label", flags)
+		}
+	}
+}
+
+func TestReportSparesItsInputs(t *testing.T) {
+	t.Parallel()
+	dir := scratch(t)
+	for name, text := range map[string]string{"a.folded": "a 1\n", "b.folded": "b\u202e 1\n", "cut.pb.gz": "\x1f\x8b"} {
+		check(os.WriteFile(dir+"/"+name, []byte(text), 0o644))
+	}
+	for _, output := range []string{"/a.folded", "/b.folded", "/cut.pb.gz"} {
+		report(t, "-o", dir+output, dir+"/b.folded").exits(2).logsOnce("take the place of a profile")
+	}
+	if got := string(must(os.ReadFile(report(t, "-o", "a:~$HOME.txt", dir+"/b.folded").runQuietly().path("a:~$HOME.txt")))); !strings.Contains(got, " b?\n") {
+		t.Error(got)
+	}
 }

@@ -119,9 +119,10 @@ sb_column sb_builder_column(sb_builder *builder, const char *name, const char *u
         name = strcmp(name, "delay") == 0 ? "holder_delay" : "holder_contentions";
     unit = sb_unit_base(unit, &column.scale);
     int64_t scale = 1;
-    if (strcmp(sb_unit_base(sampling->unit, &scale), unit) == 0)
-        column.period = (double)sampling->period * (double)scale;
-    if (counts_samples) column.period = 1;
+    const bool has_period = strcmp(sb_unit_base(sampling->unit, &scale), unit) == 0;
+    column.period = counts_samples ? 1 : has_period ? (double)sampling->period * (double)scale : 0;
+    /* Elsewhere one stack may be a long sleep or a large block, which is known all but exactly. */
+    column.is_period_true = (has_period || counts_samples) && strcmp(sampling->name, "cpu") != 0;
     sb_stacks_type type = {sb_builder_text(builder, name), .is_base = builder->reading->is_base};
     type.unit = sb_builder_text(builder, unit);
     column.type = intern(builder, &builder->stacks->types, &type, sizeof type);
@@ -141,8 +142,9 @@ void sb_builder_end_column(sb_builder *builder, sb_column column, const sb_sampl
     const double gross =
         (double)(*sb_intern_value(&builder->stacks->types, column.type) - column.earlier);
     const bool is_whole = !builder->reading->to && !builder->reading->only_pid;
-    const double mean =
-        sampling->stacks_taken && is_whole ? gross / (double)sampling->stacks_taken : 0;
+    const double mean = sampling->stacks_taken && is_whole && !column.is_period_true
+                            ? gross / (double)sampling->stacks_taken
+                            : 0;
     sb_stacks_grain *grain = &SB_ITEMS(grains, sb_stacks_grain)[column.type];
     grain->gross += gross;
     grain->variance += gross * SB_MAX(column.period, mean);

@@ -75,8 +75,9 @@ typedef struct sb_column {
     uint32_t type; /* SB_NONE for one that is left out */
     int64_t scale;
     bool is_state;
-    int64_t earlier; /* the type's gross, before this profile */
-    double period;   /* in the type's unit; 0 if it has another */
+    int64_t earlier;     /* the type's gross, before this profile */
+    double period;       /* in the type's unit; 0 if it has another */
+    bool is_period_true; /* else a stack may stand for more */
 } sb_column;
 sb_column sb_builder_column(sb_builder *builder, const char *name, const char *unit,
                             const sb_sampling *sampling);

@@ -73,7 +73,7 @@ bool sb_read_folded(sb_builder *builder, const sb_buffer *bytes) {
     sb_slice rest = {(const char *)bytes->data, bytes->size};
     sb_slice_skip(&rest, "\xEF\xBB\xBF");
     if (!begins_like_folded(rest)) return false;
-    builder->reading->is_folded = true;
+    builder->reading->is_folded = builder->stacks->has_folded = true;
     if (!sb_builder_begin_profile(builder, 0, 0, 0)) return true;
     const sb_quantity quantity = quantity_named(builder->reading->folded_type);
     const sb_sampling unknown = {"", "", 0, 0};

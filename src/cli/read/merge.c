@@ -217,13 +217,14 @@ void sb_merge_say_caveat(const sb_merge *merge, const sb_stacks *stacks, uint32_
         sb_say("%s", merge->caveat);
 }
 
-bool sb_file_is_profile(const char *path) {
+bool sb_file_is_profile(const char *path, bool counts_folded) {
     sb_buffer bytes = {0};
     sb_stacks stacks = {0};
     sb_reading reading = {.skips_samples = true};
     const bool is_profile = sb_path_kind_of(path) == SB_PATH_FILE &&
                             sb_path_read_all(path, SB_LARGEST_PROFILE, &bytes) == 0 &&
-                            !sb_read_profile(&stacks, &bytes, &reading) && !reading.is_folded;
+                            !sb_read_profile(&stacks, &bytes, &reading) &&
+                            (counts_folded || !reading.is_folded);
     sb_stacks_free(&stacks);
     sb_buffer_free(&bytes);
     return is_profile;

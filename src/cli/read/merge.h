@@ -24,4 +24,4 @@ bool sb_files_merge(sb_files *files, sb_merge *merge, sb_stacks *out);
 void sb_merge_say_caveat(const sb_merge *merge, const sb_stacks *stacks, uint32_t type);
 
 /* Folded text is none, since it can be made again. */
-bool sb_file_is_profile(const char *path);
+bool sb_file_is_profile(const char *path, bool counts_folded);

@@ -166,6 +166,11 @@ static void add_profile(reader *self) {
         const Sb__Pprof__Quantity *type = profile->sample_types[i];
         columns[i] = sb_builder_column(builder, sb_builder_string(builder, type->name_string),
                                        sb_builder_string(builder, type->unit_string), &sampling);
+        char prefix[96];
+        sb_format(prefix, sizeof prefix, SB_PERIOD_COMMENT "%s ",
+                  sb_builder_string(builder, type->name_string));
+        const char *period = find_comment(self, prefix);
+        if (sb_is_digit(period[0])) columns[i].period = (double)strtoll(period, NULL, 10);
     }
     for (size_t i = 0; !builder->problem && i < profile->n_samples; i++)
         add_sample(self, profile->samples[i], columns);

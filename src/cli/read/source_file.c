@@ -27,8 +27,12 @@ static bool is_there(sb_source_file *file, sb_slice directory, const char *path)
 }
 
 static bool find(sb_source_file *file, const char *path, const char *directories) {
+    /* A system's own malloc/malloc.c must not be taken for any file of that name. */
+    const bool needs_directory = strncmp(path, "/usr/include/", 13) == 0 ||
+                                 (path[0] == '.' && strchr(path + strspn(path, "./"), '/'));
     for (const char *ending = path; *ending; ending += strcspn(ending, "/\\")) {
         ending += strspn(ending, "/\\");
+        if (needs_directory && !strchr(ending, '/')) break;
         for (sb_slice rest = sb_slice_of(directories); rest.length > 0;) {
             /* A drive's letter has a colon too. */
             const size_t skipped =

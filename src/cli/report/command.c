@@ -139,6 +139,9 @@ static int pass_gate(const sb_request *self, const sb_stacks *stacks) {
     sb_changes changes;
     if (!sb_changes_find(stacks, sb_view_table(&self->view), self->view.measure, &changes))
         return SB_EXIT_FAILED;
+    if (stacks->has_folded)
+        sb_say("warning: folded text does not say how it was sampled, so the gate allows for noise "
+               "only if its values are counts of samples");
     int status = SB_EXIT_OK;
     for (size_t i = 0; status == SB_EXIT_OK && i <= changes.count; i++) {
         const sb_change *change = i < changes.count ? &changes.rows[i] : &changes.whole;

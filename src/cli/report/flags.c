@@ -117,14 +117,22 @@ static bool take_source_directories(parser *self, const char *value) {
     return take_directories(self, value, &self->request->view.source_directories);
 }
 
+/* A shell leaves the tilde of --output=~/x alone. */
 static bool take_output(parser *self, const char *value) {
-    self->request->output = NULL;
-    return strcmp(value, "-") == 0 || keep(self, &self->request->output,
-                                           sb_path_list_parse(value, &self->request->files.memory));
+    sb_arena *memory = &self->request->files.memory;
+    self->request->output = strcmp(value, "-") == 0 ? NULL : value;
+    const char *home = strncmp(value, "~/", 2) == 0 ? sb_path_list_parse("~/", memory) : NULL;
+    return !home ||
+           keep(self, &self->request->output, sb_arena_format(memory, "%s%s", home, value + 2));
 }
 
 static bool take_type(parser *self, const char *value) {
     self->request->view.has_one_type = true;
+    /* The word that has asked for a profile stands for its main type. */
+    for (const sb_kind_info *kind = sb_kinds; kind < sb_kinds + SB_THREADS; kind++)
+        if (strcmp(value, kind->name) == 0)
+            value = kind == &sb_kinds[SB_HOLDER] ? "holder_delay"
+                                                 : kind->columns[kind->column_count - 1].name;
     return keep(self, &self->request->type, value);
 }
 
@@ -253,12 +261,24 @@ static bool take_flag(parser *self) {
     return take_switch(self);
 }
 
+static bool ends_like_an_input(const sb_files *files, const char *path) {
+    const sb_slice ending = sb_slice_of(strrchr(sb_base_name(path), '.'));
+    for (size_t i = 0; i < sb_files_count(files); i++) {
+        const char *other = strrchr(sb_base_name(sb_files_path(files, i)), '.');
+        if (sb_slice_is(ending, other ? other : "")) return true;
+    }
+    return false;
+}
+
 /* "report -o *.pb.gz" is an easy slip, and must not cost a profile. */
 static bool spares_profiles(const sb_request *request) {
     const char *output = request->output;
+    if (!output) return true;
     const bool is_profile =
-        output && (sb_file_is_profile(output) ||
-                   (sb_ends_with(output, ".pb.gz") && request->view.kind != SB_VIEW_PPROF));
+        sb_file_is_profile(output, ends_like_an_input(&request->files, output) ||
+                                       ends_like_an_input(&request->base_files, output)) ||
+        (sb_ends_with(output, ".pb.gz") &&
+         (request->view.kind != SB_VIEW_PPROF || sb_path_kind_of(output) == SB_PATH_FILE));
     if (is_profile) sb_say("error: the report would take the place of a profile, %s", output);
     return !is_profile;
 }
@@ -334,7 +354,11 @@ static int parse(parser *self) {
         sb_say("error: %s", find_conflict(self));
         return SB_EXIT_USAGE;
     }
-    for (size_t i = 0; i < SB_ITEM_COUNT(&self->bases, const char *); i++)
+    const size_t bases = SB_ITEM_COUNT(&self->bases, const char *);
+    if (bases > 1 && request->view.measure == SB_VALUES)
+        sb_say("the %zu bases add up; if each is a run of its own, use --compare rates or shares",
+               bases);
+    for (size_t i = 0; i < bases; i++)
         if (!add_operand(&request->base_files, &request->view.base_title,
                          SB_ITEMS(&self->bases, const char *)[i]))
             return SB_EXIT_FAILED;

@@ -3,10 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Changes a sample, or returns false to remove it. */
-typedef bool sample_editor(const void *context, sb_stacks_sample *sample);
-
-static bool edit_samples(sb_stacks *stacks, sample_editor *edit, const void *context) {
+bool sb_stacks_edit_samples(sb_stacks *stacks, sb_sample_editor *edit, const void *context) {
     sb_intern kept = {0};
     bool had_memory = true;
     for (uint32_t id = 0; had_memory && id < stacks->samples.count; id++) {
@@ -39,7 +36,7 @@ bool sb_stacks_keep_labelled(sb_stacks *stacks, const char *key, const char *val
             is_kept[set] = strcmp(sb_stacks_string(stacks, labels[i].key), key) == 0 &&
                            strcmp(sb_stacks_string(stacks, labels[i].value), value) == 0;
     }
-    const bool is_done = is_kept && edit_samples(stacks, has_kept_labels, is_kept);
+    const bool is_done = is_kept && sb_stacks_edit_samples(stacks, has_kept_labels, is_kept);
     free(is_kept);
     return is_done;
 }
@@ -69,7 +66,7 @@ static bool edit_stacks(sb_stacks *stacks, stack_editor *edit, const void *conte
     }
     sb_intern_free(&stacks->stacks);
     stacks->stacks = edited;
-    had_memory = had_memory && edit_samples(stacks, move_to_new_stack, new_ids);
+    had_memory = had_memory && sb_stacks_edit_samples(stacks, move_to_new_stack, new_ids);
     sb_buffer_free(&copy);
     free(new_ids);
     return had_memory;

@@ -4,6 +4,10 @@
 
 #include "cli/stacks.h"
 
+/* Changes a sample, or returns false to remove it. */
+typedef bool sb_sample_editor(const void *context, sb_stacks_sample *sample);
+bool sb_stacks_edit_samples(sb_stacks *stacks, sb_sample_editor *edit, const void *context);
+
 /* Keeps the samples that have this label. */
 bool sb_stacks_keep_labelled(sb_stacks *stacks, const char *key, const char *value);
 

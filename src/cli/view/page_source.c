@@ -71,6 +71,7 @@ bool sb_print_page_source(FILE *out, const sb_stacks *stacks, const char *direct
                                                                                  : "false");
             lines += print_lines(out, &file, places + first, places + end);
             fputs("]}", out);
+            sb_say("the page shows %s", file.path);
         }
         sb_source_close(&file);
     }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_REMARKS 3
+#define MOST_REMARKS 2 /* besides one for each type */
 
 /* The file's strings are the stacks', after the empty one and before these. */
 typedef struct writer {
@@ -50,9 +50,10 @@ static void add_header(writer *self) {
     out->n_sample_types = self->view->has_one_type ? 1 : stacks->types.count;
     out->sample_types =
         sb_message_list(&self->arena, &sb__pprof__quantity__descriptor, out->n_sample_types);
-    out->strings = sb_arena_alloc(&self->arena, (size_t)stacks->strings.count + 1 + MOST_REMARKS,
-                                  sizeof(char *));
-    out->comment_strings = sb_arena_alloc(&self->arena, MOST_REMARKS, sizeof(int64_t));
+    const size_t comments = MOST_REMARKS + out->n_sample_types;
+    out->strings =
+        sb_arena_alloc(&self->arena, (size_t)stacks->strings.count + 1 + comments, sizeof(char *));
+    out->comment_strings = sb_arena_alloc(&self->arena, comments, sizeof(int64_t));
     if (self->arena.failed) return;
     add_string(self, "");
     for (uint32_t id = 0; id < stacks->strings.count; id++)
@@ -63,8 +64,11 @@ static void add_header(writer *self) {
             string_of(self, sb_stacks_type_at(stacks, id)->name);
         out->sample_types[column_of(self, id)]->unit_string =
             string_of(self, sb_stacks_type_at(stacks, id)->unit);
+        /* So that a later comparison knows its noise. */
+        out->comment_strings[out->n_comment_strings++] = add_string(
+            self, sb_arena_format(&self->arena, SB_PERIOD_COMMENT "%s %.0f",
+                                  sb_stacks_type_name(stacks, id), sb_stacks_grain_of(stacks, id)));
     }
-    /* So that a later comparison knows its noise. */
     out->period_type = out->sample_types[column_of(self, self->view->type)];
     out->period = (int64_t)SB_MIN(sb_stacks_grain_of(stacks, self->view->type), 1e18);
     out->default_type_string = out->period_type->name_string;

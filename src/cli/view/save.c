@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/shape/coarsen.h"
+#include "cli/shape/forget.h"
 #include "cli/terminal.h"
 #include "os/file.h"
 #include "os/process.h"
@@ -53,6 +54,11 @@ static bool print(const sb_view *view, sb_stacks *stacks, FILE *out) {
         [SB_VIEW_PPROF] = sb_view_pprof,     [SB_VIEW_MEMORY] = sb_view_memory,
         [SB_VIEW_LEAKS] = sb_view_leaks};
     if (view->kind == SB_VIEW_PAGE) sb_stacks_coarsen(stacks, MOST_MARKS_ON_PAGE);
+    const bool has_one_type = view->kind == SB_VIEW_PPROF && view->has_one_type;
+    if ((view->kind == SB_VIEW_PAGE || view->kind == SB_VIEW_PPROF ||
+         view->kind == SB_VIEW_FIREFOX) &&
+        !sb_stacks_forget_unused(stacks, has_one_type ? view->type : SB_NONE))
+        return sb_say_out_of_memory();
     const bool compares = view->kind == SB_VIEW_TOP && view->base_title;
     return (compares ? sb_view_comparison : viewers[view->kind])(out, stacks, view);
 }

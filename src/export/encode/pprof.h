@@ -23,6 +23,8 @@ typedef struct sb_pprof_style {
 /* Its columns are those of the lock profile. */
 #define SB_HOLDER_COMMENT SB_COMMENT "holder profile"
 #define SB_HOST_COMMENT SB_COMMENT "host "
+/* In a merged file, whose types have unlike periods: then a type's name and its period. */
+#define SB_PERIOD_COMMENT SB_COMMENT "period of "
 
 /* Appends to `out`; false if memory ran out. */
 bool sb_pprof_encode(const sb_profile *profile, sb_pprof_style style, sb_buffer *out);
