@@ -32,6 +32,12 @@ static stackbeat_status prepare_process(const sb_start *how) {
                sb_program_name());
         return STACKBEAT_ERR_UNSUPPORTED;
     }
+    if (!how->is_explicit && sb_host_has_race_detector()) {
+        sb_log(SB_LOG_ERROR,
+               "not profiling %s: it has ThreadSanitizer, which cannot follow our threads",
+               sb_program_name());
+        return STACKBEAT_ERR_UNSUPPORTED;
+    }
     bool is_ready = sb_modules_init();
     if (is_ready && !atomic_exchange(&is_watching, true)) {
         sb_library_pin_self();

@@ -7,6 +7,9 @@
 /* False for a program whose own malloc is, by the look of it, not made for threads. */
 bool sb_host_allocator_is_shareable(void);
 
+/* Whether the program has ThreadSanitizer, and we were built without it. */
+bool sb_host_has_race_detector(void);
+
 /* False under sanitizers that list threads. ThreadSanitizer kills a forked child that starts one,
  * and the others may have been forked with the list locked. */
 bool sb_host_child_may_start_threads(void);

@@ -334,4 +334,12 @@ func TestSanitizedHostsChildrenStartNoThread(t *testing.T) {
 	}
 }
 
+func TestAHostWithThreadSanitizerIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	dir := scratch(t)
+	check(os.WriteFile(dir+"/seven.c", []byte("int main(void) { return 7; }"), 0o644))
+	shell(t, dir, "cc", "-fsanitize=thread", "-o", "seven", "seven.c")
+	program(t, "setarch", "-R", "env", "LD_PRELOAD="+library(), dir+"/seven").with("LD_PRELOAD=").exits(7).logsOnce("it has ThreadSanitizer")
+}
+
 func isVDSO(mapping *profile.Mapping) bool { return mapping.File == "[vdso]" }
