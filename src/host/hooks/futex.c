@@ -26,9 +26,8 @@ static long on_wait(long number, void *word, long operation, long value, long ti
 static long on_wake(long number, void *word, long operation, long count, long unused, long other,
                     long mask) {
     const sb_release release = sb_release_begin(word);
-    const long result = sb_next.syscall(number, word, operation, count, unused, other, mask);
     sb_release_finish(&release, SB_CALLER);
-    return result;
+    return sb_next.syscall(number, word, operation, count, unused, other, mask);
 }
 
 static long before_we_are_ready(void) {

@@ -40,7 +40,9 @@ typedef struct sb_release {
     sb_debt debt;
 } sb_release;
 
-/* The second comes after the release, so that its work does not add to anyone's wait. */
+/* The second comes after the release, so that its work does not add to anyone's wait. But it comes
+ * before a futex's wake: the waiter's own release may refer to this one, and must not overtake it.
+ */
 sb_release sb_release_begin(const void *lock);
 void sb_release_finish(const sb_release *release, uintptr_t caller);
 
