@@ -114,14 +114,23 @@ static void compare_name(void *context, const char *name) {
 static int search_unless_ours(struct dl_phdr_info *info, size_t size, void *context) {
     (void)size;
     if (sb_loader_segment_holding(info, (uintptr_t)&sb_next)) return 1;
-    sb_exports_visit(info, compare_name, context);
+    if (info->dlpi_name[0]) sb_exports_visit(info, compare_name, context);
     return 0;
 }
 
+/* By a library; the program does not count. */
 static bool is_defined_before_us(const char *name) {
     search self = {name, false};
     dl_iterate_phdr(search_unless_ours, &self);
     return self.is_found;
+}
+
+/* A program with the Rust crate has a copy of every hook but malloc's, which passes calls on. It is
+ * known by two of them that no other program would define together. */
+static bool is_embedded_hook(const char *name, const char *file) {
+    return strcmp(name, "malloc") != 0 &&
+           strcmp(file, sb_file_holding(dlsym(RTLD_DEFAULT, "execle"))) == 0 &&
+           strcmp(file, sb_file_holding(dlsym(RTLD_DEFAULT, "sem_post"))) == 0;
 }
 
 /* A program that is not position-independent has a stub for each function whose address it takes,
@@ -129,7 +138,9 @@ static bool is_defined_before_us(const char *name) {
 bool sb_hook_is_reached(const char *name) {
     void *found = dlsym(RTLD_DEFAULT, name);
     if (found && sb_loader_is_stub(found)) return !is_defined_before_us(name);
-    return strcmp(sb_file_holding(found), sb_file_holding(&sb_next)) == 0;
+    const char *file = sb_file_holding(found);
+    return strcmp(file, sb_file_holding(&sb_next)) == 0 ||
+           (found && is_embedded_hook(name, file) && !is_defined_before_us(name));
 }
 
 void *sb_definition_of(const char *name) {
