@@ -34,6 +34,8 @@ static size_t part_of(const sb_stacks *stacks, uint32_t stack) {
     const uint32_t *frames = sb_stacks_frames(stacks, stack, &depth);
     for (size_t part = 0; part < PART_COUNT; part++)
         if (strcmp(sb_stacks_frame_name(stacks, frames[0]), parts[part].frame) == 0) return part;
+    /* Within a program, the library cannot tell its own calls by their addresses. */
+    if (strcmp(sb_stacks_frame_name(stacks, frames[0]), "sb_pages_alloc") == 0) return OURS;
     for (size_t i = 0; i < depth; i++)
         if (sb_is_allocator(
                 sb_stacks_frame_name(stacks, frames[i]),
