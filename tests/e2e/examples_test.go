@@ -40,9 +40,7 @@ func TestCxxExample(t *testing.T) {
 
 func TestRealRustExample(t *testing.T) {
 	t.Parallel()
-	binary := scratch(t) + "/labels"
-	shell(t, ".", tool(t, "rustc"), "--edition=2021", "-O", "-o", binary, "-L", buildDir, "-Clink-arg=-Wl,-rpath,"+buildDir, "../../examples/labels.rs")
-	s := example(t, binary).under("labels::resize")
+	s := example(t, rustHostPath(t, "labels")).under("labels::resize")
 	small, large := s.labelled("size", "small").total(), s.labelled("size", "large").total()
 	if small+large != s.total() || min(small, large) == 0 {
 		t.Errorf("the labels are wrong:%v", s)

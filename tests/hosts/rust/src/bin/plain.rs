@@ -1,0 +1,4 @@
+//! A program that knows nothing of stackbeat.
+fn main() {
+    rust_hosts::locks::run(&rust_hosts::scenario());
+}
