@@ -189,7 +189,7 @@ func listing(t *testing.T, path string) map[int64]*instruction {
 	return code
 }
 
-func rowsOf(reader, path string, offsets []int64) map[int64][]int64 {
+func unwindRowsOf(reader, path string, offsets []int64) map[int64][]int64 {
 	cmd := exec.Command(reader, "rows", path)
 	cmd.Stdin = strings.NewReader(strings.Join(strings.Fields(strings.Trim(fmt.Sprint(offsets), "[]")), "\n") + "\n")
 	rows := map[int64][]int64{}
@@ -274,7 +274,7 @@ func (c cpuModel) agreesWithTables(t *testing.T, reader, path string) {
 			}
 		})
 	}
-	rows, judged, wrong := rowsOf(reader, path, slices.Collect(maps.Keys(code))), 0, 0
+	rows, judged, wrong := unwindRowsOf(reader, path, slices.Collect(maps.Keys(code))), 0, 0
 	for _, entry := range slices.Sorted(maps.Keys(entries)) {
 		told := false
 		c.follow(code, entries, entry, func(at int64, m machine) {
