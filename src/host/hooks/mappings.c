@@ -22,10 +22,11 @@ static bool is_range(const void *start, size_t size) {
     return (uintptr_t)start % getauxval(AT_PAGESZ) == 0 && size < (UINT64_C(1) << 56);
 }
 
-static inline void *map(void *wish, size_t size, int access, int flags, int file, off_t offset,
-                        uintptr_t caller) {
+/* Each name goes on to its own kind, since a library behind us may make one out of the other. */
+static inline void *map(__typeof__(&mmap) *next, void *wish, size_t size, int access, int flags,
+                        int file, off_t offset, uintptr_t caller) {
     if (!sb_next_is_ready()) return errno = ENOMEM, MAP_FAILED;
-    void *start = sb_next.mmap(wish, size, access, flags, file, offset);
+    void *start = (*next)(wish, size, access, flags, file, offset);
     if (start != MAP_FAILED && is_watched())
         sb_mappings_tell(SB_MAPPED, (uintptr_t)start, in_pages(size), 0, caller);
     return start;
@@ -34,7 +35,7 @@ static inline void *map(void *wish, size_t size, int access, int flags, int file
 #define MAP_HOOK(name)                                                                             \
     SB_HOOK void *sb_hook_##name(void *, size_t, int, int, int, off_t) __asm__(#name);             \
     void *sb_hook_##name(void *wish, size_t size, int access, int flags, int file, off_t offset) { \
-        return map(wish, size, access, flags, file, offset, SB_CALLER);                            \
+        return map(&sb_next.name, wish, size, access, flags, file, offset, SB_CALLER);             \
     }
 MAP_HOOK(mmap)
 SB_ONLY_IN_GLIBC(MAP_HOOK(mmap64))

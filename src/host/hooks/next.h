@@ -55,7 +55,7 @@
     X(syscall)                                                                                     \
     X(dlopen)                                                                                      \
     SB_ONLY_64_BIT(X(sem_wait) X(sem_timedwait) X(sem_trywait) X(sem_post) X(mmap) X(munmap)       \
-                       X(mremap))                                                                  \
+                       X(mremap) SB_ONLY_IN_GLIBC(X(mmap64)))                                      \
     X(epoll_wait)                                                                                  \
     X(epoll_pwait)                                                                                 \
     X(poll)                                                                                        \
