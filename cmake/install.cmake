@@ -12,6 +12,12 @@ install(FILES include/stackbeat.h include/stackbeat.hpp TYPE INCLUDE)
 if(TARGET stackbeat_command)
   install(TARGETS stackbeat_command)
   install(FILES docs/stackbeat.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES completions/stackbeat.bash RENAME stackbeat
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  # Under /usr, Debian's zsh looks only in the second.
+  foreach(directory site-functions vendor-completions)
+    install(FILES completions/_stackbeat DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${directory})
+  endforeach()
 endif()
 
 # The archive's dependencies go by name, since the paths found here may not exist elsewhere.

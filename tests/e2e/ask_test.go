@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
 	"regexp"
 	"strings"
 	"syscall"
@@ -115,30 +114,12 @@ func TestTheCommandAsksIntoAContainer(t *testing.T) {
 func TestRealTerminal(t *testing.T) {
 	t.Parallel()
 	s := startServiceWithHooks(t).does("busy", "nap", "keep 2")
-	terminal := func(words ...string) string {
-		return shell(t, s.dir, append([]string{tool(t, "tmux"), "-S", "tmux.sock", "-f", "/dev/null"}, words...)...)
-	}
-	terminal("new-session", "-d", "-x", "100", "-y", "20", "PS1=ready: sh")
-	t.Cleanup(func() { exec.Command("tmux", "-S", s.path("tmux.sock"), "kill-server").Run() })
-	press := func(want string, keys ...string) {
-		t.Helper()
-		terminal(append([]string{"send-keys"}, keys...)...)
-		screen := ""
-		defer func() {
-			if t.Failed() {
-				t.Logf("after %v:\n%s", keys, screen)
-			}
-		}()
-		eventually(t, want, func() bool {
-			screen = terminal("capture-pane", "-p")
-			return regexp.MustCompile(want).MatchString(screen)
-		})
-	}
+	terminal, press := terminalWith(t, s.dir, "PS1=ready: sh")
 	press(`(?s)\[1 cpu\].*function\n.*keep_busy.*q quit`, commandPath()+" top -d 200ms "+s.pid(), "Enter")
 	press(`thread_name\n.*<b>\?\[2Jcook`, "t")
 	press(`(?s)\[2 wall\].*napper`, "Tab")
 	// The total has a few KB of the C library's too, which are sampled by chance.
-	press(`\[3 heap\].*\n2.0[01] MB in use\n.*function\n +2.00 MB .* keep\n`, "t", "3")
+	press(`\[3 heap\].*\n2.0[01] MB in use; .*\n.*function\n +2.00 MB .* keep\n`, "t", "3")
 	press(`caller of keep\n.* obey\n`, "Enter")
 	press(`caller of obey\n.* obeys\n`, "Right")
 	press(`by total\n.*function\n +0 .* 2.0[01] MB`, "Left", "Left", "s")

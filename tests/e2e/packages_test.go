@@ -129,6 +129,25 @@ func TestPackageIsRelocatable(t *testing.T) {
 	manual.prints(regexp.MustCompile(`--[a-z]+`).FindAllString(command(t, "report", "--help").run().stdout.String(), -1)...)
 }
 
+func TestPackageCompletesInEachShell(t *testing.T) {
+	prefix := installed(t, "moved")
+	for name, start := range map[string][]string{
+		"bash": {"bash --norc", ". " + prefix + "/share/bash-completion/completions/stackbeat"},
+		"zsh":  {"zsh -f", "fpath+=" + prefix + "/share/zsh/site-functions; autoload compinit; compinit -uD"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tool(t, name)
+			dir := scratch(t)
+			check(os.WriteFile(dir+"/yesterday.pb.gz", nil, 0o644))
+			_, press := terminalWith(t, dir, "PS1=ready: "+start[0])
+			press("ready:")
+			press("(?m)^ready:$", "PATH="+prefix+"/bin:$PATH; "+start[1]+"; clear", "Enter")
+			press("report --fail-above 5% yesterday.pb.gz", "stackbeat rep", "Tab", "--fa", "Tab", "5% yes", "Tab")
+			press("run --protocol parca -- cat yesterday.pb.gz", "C-u", "stackbeat ru", "Tab", "--prot", "Tab", "pa", "Tab", "-- cat yes", "Tab")
+		})
+	}
+}
+
 func TestPackageExportsOnlyWhatIsMeant(t *testing.T) {
 	const wrapped = `pthread_create pthread_sigmask sigprocmask sigaction signal bsd_signal sigset sysv_signal __sysv_signal sigaltstack
 		_exit _Exit daemon chroot unshare setns close_range setuid seteuid setreuid setresuid setgid setegid setregid setresgid setgroups initgroups prctl
