@@ -1,6 +1,9 @@
-# Does not link stackbeat: "stackbeat run" preloads it.
+# These two do not link stackbeat: "stackbeat run" preloads it.
 add_executable(word_service word_service.c)
 target_link_libraries(word_service PRIVATE Threads::Threads)
+
+add_executable(troubled_service troubled_service.c)
+target_link_libraries(troubled_service PRIVATE Threads::Threads)
 
 add_executable(shop_service shop_service.c)
 target_link_libraries(shop_service PRIVATE stackbeat::stackbeat)
