@@ -122,7 +122,7 @@ func TestRealTerminal(t *testing.T) {
 	press(`\[3 heap\].*\n2.0[01] MB in use; .*\n.*function\n +2.00 MB .* keep\n`, "t", "3")
 	press(`caller of keep\n.* obey\n`, "Enter")
 	press(`caller of obey\n.* obeys\n`, "Right")
-	press(`by total\n.*function\n +0 .* 2.0[01] MB`, "Left", "Left", "s")
+	press(`\[2 wall\].*\n.*by total.*\n.*function\n +0 +0.0% +[1-9]`, "Left", "Left", "2", "s")
 	press(`; paused`, "p")
 	terminal("resize-window", "-x", "40", "-y", "8")
 	press(`^(.*\n){7}Enter callers`, "p")

@@ -87,6 +87,11 @@ func cpusOf(t *testing.T) []cpu {
 func TestCrossWideCPUs(t *testing.T)         { TestCrossCPUs(t) }
 func TestCrossAccuracyWideCPUs(t *testing.T) { areAccurateOn(t, cpusOf(t)) }
 
+func TestCrossWideArm64Kernel(t *testing.T) {
+	cpuNamed("arm64").build(t)
+	onKernel(t, "arm64", testsOnKernel["arm64"]...)
+}
+
 func TestCrossCPUs(t *testing.T) {
 	for _, c := range cpusOf(t) {
 		t.Run(c.name, func(t *testing.T) {
@@ -98,7 +103,7 @@ func TestCrossCPUs(t *testing.T) {
 			t.Run("suspend", func(t *testing.T) { checkWholeStacks(t, portable) })
 			t.Run("interrupts", c.checkInterrupts)
 			t.Run("features", c.checkFeatures)
-			if tests := testsOnKernel[c.debian]; tests != nil {
+			if tests := testsOnKernel[c.debian]; tests != nil && strings.Contains(t.Name(), "Wide") {
 				t.Run("kernel", func(t *testing.T) { onKernel(t, c.debian, tests...) })
 			}
 		})

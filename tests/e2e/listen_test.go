@@ -226,7 +226,7 @@ func TestScrapersCanSubtract(t *testing.T) {
 func TestWhatIsOffGivesAnEmptyProfileThatSaysWhy(t *testing.T) {
 	t.Parallel()
 	s := startService(t)
-	for path, reason := range map[string]string{"heap": "STACKBEAT_PROFILES", "allocs": "STACKBEAT_PROFILES", "block": "no lock profile", "mutex": "block has"} {
+	for path, reason := range map[string]string{"heap": "STACKBEAT_PROFILES", "allocs": "STACKBEAT_PROFILES", "block": "no lock profile", "mutex": "no holder profile"} {
 		if got := s.profile(path); len(got.Sample) > 0 || !strings.Contains(got.Comments[0], reason) {
 			t.Errorf("%s:\n%v", path, got)
 		}
@@ -277,7 +277,7 @@ func TestTheIndexListsEveryPathAsText(t *testing.T) {
 	for _, each := range commands {
 		s.profile(each[1] + "?seconds=0.01")
 	}
-	if len(commands) != 7 {
+	if len(commands) != 12 {
 		t.Error(page)
 	}
 }

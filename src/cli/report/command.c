@@ -3,8 +3,8 @@
 #include "cli/report/request.h"
 #include "cli/terminal.h"
 
+#include <float.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -148,7 +148,7 @@ static int pass_gate(const sb_request *self, const sb_stacks *stacks) {
         const double share = sb_change_share(&changes, change);
         if (change->may_be_noise || share <= self->most_growth) continue;
         status = SB_EXIT_REGRESSED;
-        if (isinf(share))
+        if (share > DBL_MAX)
             sb_say("regression: %s has grown from nothing", change->name);
         else
             sb_say("regression: %s has grown by %.2f%% of the old total, and --fail-above is %g%%",

@@ -3,6 +3,7 @@
 #include "cli/terminal.h"
 #include "cli/view/margins.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -38,7 +39,7 @@ static void print_percentage(FILE *out, double part) {
     if (fabs(part) < 100)
         fprintf(out, " %+8.1f%%", 100 * part);
     else
-        fprintf(out, " %9s", isinf(part) ? "new" : part > 0 ? ">+9999%" : "<-9999%");
+        fprintf(out, " %9s", fabs(part) > DBL_MAX ? "new" : part > 0 ? ">+9999%" : "<-9999%");
 }
 
 static void print_row(const printer *self, const sb_change *row) {
