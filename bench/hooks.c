@@ -15,14 +15,20 @@ typedef struct functions {
     void *(*allocate)(size_t);
     void (*release)(void *);
     int (*lock)(pthread_mutex_t *);
+    int (*unlock)(pthread_mutex_t *);
     int (*read_lock)(pthread_rwlock_t *);
+    int (*read_unlock)(pthread_rwlock_t *);
     int (*wait)(struct pollfd *, nfds_t, int);
 } functions;
 
 static functions look_up(void *library) {
-    return (functions){dlsym(library, "malloc"), dlsym(library, "free"),
+    return (functions){dlsym(library, "malloc"),
+                       dlsym(library, "free"),
                        dlsym(library, "pthread_mutex_lock"),
-                       dlsym(library, "pthread_rwlock_rdlock"), dlsym(library, "poll")};
+                       dlsym(library, "pthread_mutex_unlock"),
+                       dlsym(library, "pthread_rwlock_rdlock"),
+                       dlsym(library, "pthread_rwlock_unlock"),
+                       dlsym(library, "poll")};
 }
 
 static NOINLINE void allocate_and_free(const functions *with) {
@@ -33,7 +39,7 @@ static NOINLINE void lock_and_unlock(const functions *with) {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     for (int call = 0; call < CALLS; call++) {
         with->lock(&mutex);
-        pthread_mutex_unlock(&mutex);
+        with->unlock(&mutex);
     }
 }
 
@@ -41,7 +47,7 @@ static NOINLINE void read_and_unlock(const functions *with) {
     static pthread_rwlock_t shared = PTHREAD_RWLOCK_INITIALIZER;
     for (int call = 0; call < CALLS; call++) {
         with->read_lock(&shared);
-        pthread_rwlock_unlock(&shared);
+        with->read_unlock(&shared);
     }
 }
 
@@ -86,6 +92,10 @@ int main(void) {
     if (stackbeat_start() != STACKBEAT_OK) return EXIT_FAILURE;
     compare("uncontended mutex lock and unlock", lock_and_unlock);
     compare("uncontended rwlock read lock and unlock", read_and_unlock);
+    stackbeat_stop();
+    stackbeat_configure("profiles", "holder");
+    if (stackbeat_start() != STACKBEAT_OK) return EXIT_FAILURE;
+    compare("uncontended mutex lock and unlock, with the holder profile", lock_and_unlock);
     stackbeat_stop();
     stackbeat_configure("profiles", "stall");
     stackbeat_configure("stall_threshold",

@@ -99,8 +99,13 @@ func (p *process) cpuSeconds() float64 {
 	return (p.ProcessState.UserTime() + p.ProcessState.SystemTime()).Seconds()
 }
 
+// peakMegabytes cannot see a peak below the driver's own, which a child inherits.
 func (p *process) peakMegabytes() float64 {
-	return float64(p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
+	peak := float64(p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	if peak <= field("/proc/self/status", "VmHWM") {
+		panic(fmt.Sprintf("the driver is too large to measure %v", p.Args))
+	}
+	return peak * 1024 / 1e6
 }
 
 func field(path, name string) float64 {

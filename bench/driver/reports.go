@@ -15,9 +15,9 @@ func reportSpeed() {
 		run(built("load"), "stacks", "20", "200000")
 	large := filepath.Join(host.Dir, "large.pb.gz")
 	nobody.run(commandPath(), "report", "-o", large, filepath.Join(host.Dir, "profiles"))
-	count := strings.Count(string(must(exec.Command(commandPath(), "report", "--folded", large).Output())), "\n")
+	count := strings.TrimSpace(string(must(exec.Command("sh", "-c", `"$0" report --folded "$1" | wc -l`, commandPath(), large).Output())))
 	pprof := strings.TrimSpace(string(must(exec.Command("go", "tool", "-n", "pprof").Output())))
-	times := newTable(fmt.Sprintf("The top table of a file with %d distinct stacks: seconds", count))
+	times := newTable(fmt.Sprintf("The top table of a file with %s distinct stacks: seconds", count))
 	memory := newTable("The same: MB at the peak")
 	for range 5 {
 		for i, argv := range [][]string{{commandPath(), "report", large}, {pprof, "-symbolize=none", "-top", large}} {

@@ -43,6 +43,20 @@ void *sb_builder_unpack(sb_builder *builder, const ProtobufCMessageDescriptor *t
     return message;
 }
 
+void *sb_builder_unpack_part(sb_builder *builder, const ProtobufCMessageDescriptor *type,
+                             ProtobufCBinaryData bytes) {
+    charge(builder, type->sizeof_message);
+    const sb_arena whole = builder->message;
+    builder->message = builder->part;
+    void *part =
+        sb_builder_unpack(builder, type, &(sb_buffer){.data = bytes.data, .size = bytes.len});
+    builder->part = builder->message;
+    builder->message = whole;
+    return sb_builder_require(builder, part != NULL, "is damaged: a sample cannot be decoded")
+               ? part
+               : NULL;
+}
+
 void sb_builder_use_strings(sb_builder *builder, char *const *strings, size_t count) {
     builder->strings = strings;
     builder->string_ids = sb_builder_alloc(builder, count, sizeof(uint32_t));
@@ -331,6 +345,7 @@ void sb_builder_value_at(sb_builder *builder, sb_column column, int64_t value, i
 
 void sb_builder_free(sb_builder *builder) {
     sb_arena_free(&builder->message);
+    sb_arena_free(&builder->part);
     sb_buffer_free(&builder->frames);
     sb_buffer_free(&builder->labels);
     sb_buffer_free(&builder->text);

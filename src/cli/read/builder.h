@@ -12,7 +12,7 @@ typedef struct sb_builder {
     sb_reading *reading;
     const char *problem; /* completes "FILE ..." */
     uint64_t allowance;  /* of memory and work, in bytes, that the file has left */
-    sb_arena message;
+    sb_arena message, part;
 
     char *const *strings; /* the file's own table */
     size_t string_count;
@@ -43,6 +43,9 @@ void *sb_builder_unpack(sb_builder *builder, const ProtobufCMessageDescriptor *t
                         const sb_buffer *bytes);
 /* Zeroed memory that lasts as long, or NULL. */
 void *sb_builder_alloc(sb_builder *builder, size_t count, size_t size);
+/* Bytes within that message. The result lasts until the next part; NULL is a problem. */
+void *sb_builder_unpack_part(sb_builder *builder, const ProtobufCMessageDescriptor *type,
+                             ProtobufCBinaryData bytes);
 
 void sb_builder_use_strings(sb_builder *builder, char *const *strings, size_t count);
 /* From the file's table; "" if there is no such entry. */

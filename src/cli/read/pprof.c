@@ -8,7 +8,7 @@
 
 typedef struct reader {
     sb_builder *builder;
-    const Sb__Pprof__Profile *profile;
+    const Sb__Pprof__LazyProfile *profile;
     sb_intern mappings, locations, functions; /* by id; the numbers are positions in the file */
 } reader;
 
@@ -85,8 +85,14 @@ static void add_value(reader *self, const Sb__Pprof__Sample *sample, size_t inde
     }
 }
 
+static const Sb__Pprof__Sample *sample_at(reader *self, size_t position) {
+    return sb_builder_unpack_part(self->builder, &sb__pprof__sample__descriptor,
+                                  self->profile->samples[position]);
+}
+
 static void add_sample(reader *self, const Sb__Pprof__Sample *sample, const sb_column *columns) {
     sb_builder *builder = self->builder;
+    if (!sample) return;
     sb_builder_begin_sample(builder);
     for (size_t i = 0; i < sample->n_location_ids; i++) {
         /* Most writers count from 1. */
@@ -120,7 +126,7 @@ static const char *find_comment(const reader *self, const char *prefix) {
 
 static sb_sampling describe(reader *self) {
     sb_builder *builder = self->builder;
-    const Sb__Pprof__Profile *profile = self->profile;
+    const Sb__Pprof__LazyProfile *profile = self->profile;
     sb_origin *origin = sb_builder_origin(builder);
     if (profile->n_mappings > 0)
         sb_origin_add_text(&origin->programs, sb_base_name(sb_builder_string(
@@ -141,17 +147,19 @@ static sb_sampling describe(reader *self) {
 
 static void add_profile(reader *self) {
     sb_builder *builder = self->builder;
-    const Sb__Pprof__Profile *profile = self->profile;
+    const Sb__Pprof__LazyProfile *profile = self->profile;
     sb_builder_use_strings(builder, profile->strings, profile->n_strings);
     sb_column *columns = sb_builder_alloc(builder, profile->n_sample_types, sizeof *columns);
     const bool is_wanted =
         columns &&
         sb_builder_begin_profile(builder, strtoll(find_comment(self, SB_PROCESS_COMMENT), NULL, 10),
                                  profile->start_unix_ns, profile->duration_ns);
-    for (size_t i = 0; !is_wanted && i < profile->n_samples; i++)
-        if (profile->samples[i]->n_timeline > 0)
-            sb_builder_note_time(builder, (uint64_t)profile->start_unix_ns +
-                                              (uint64_t)profile->samples[i]->timeline[0]);
+    for (size_t i = 0; !is_wanted && !builder->problem && i < profile->n_samples; i++) {
+        const Sb__Pprof__Sample *sample = sample_at(self, i);
+        if (sample && sample->n_timeline > 0)
+            sb_builder_note_time(builder,
+                                 (uint64_t)profile->start_unix_ns + (uint64_t)sample->timeline[0]);
+    }
     if (!is_wanted) return;
     for (size_t i = 0; i < profile->n_mappings; i++)
         remember(self, &self->mappings, profile->mappings[i]->id, i);
@@ -173,14 +181,14 @@ static void add_profile(reader *self) {
         if (sb_is_digit(period[0])) columns[i].period = (double)strtoll(period, NULL, 10);
     }
     for (size_t i = 0; !builder->problem && i < profile->n_samples; i++)
-        add_sample(self, profile->samples[i], columns);
+        add_sample(self, sample_at(self, i), columns);
     for (size_t i = 0; i < profile->n_sample_types; i++)
         sb_builder_end_column(builder, columns[i], &sampling);
 }
 
 bool sb_read_pprof(sb_builder *builder, const sb_buffer *bytes) {
-    Sb__Pprof__Profile *profile =
-        sb_builder_unpack(builder, &sb__pprof__profile__descriptor, bytes);
+    Sb__Pprof__LazyProfile *profile =
+        sb_builder_unpack(builder, &sb__pprof__lazy_profile__descriptor, bytes);
     if (!profile) return false;
     const bool is_pprof =
         profile->n_sample_types > 0 && profile->n_strings > 0 && !profile->strings[0][0];
