@@ -196,6 +196,7 @@ func TestRunNamesWhatCannotBePreloaded(t *testing.T) {
 	command(t, "run", dir+"/foreign").exits(127).logsOnce("another C library")
 	shell(t, dir, "cc", "-fsanitize=address", "-o", "sanitized", "seven.c")
 	program(t, "setarch", "-R", commandPath(), "run", dir+"/sanitized").unprofiled().exits(7).logsOnce("wrote")
+	program(t, "setarch", "-R", commandPath(), "run", "--profiles", "cpu,heap,lock", dir+"/sanitized").unprofiled().exits(7).logsOnce("wrote")
 
 	needRoot(t)
 	shell(t, dir, "sh", "-c", "cc -o privileged seven.c && chown 65534 privileged && chmod u+s privileged")

@@ -45,8 +45,12 @@ sb_next_functions sb_next = {
     .malloc = first_malloc, .free = first_free, SB_CLOCKED_FUNCTIONS(STAND_IN)};
 
 #ifdef __GLIBC__
+/* Not by strtol, which AddressSanitizer replaces with one that aborts while it is starting. */
 static void learn_of_library(void) {
-    sb_next.glibc_minor = (int)strtol(gnu_get_libc_version() + strlen("2."), NULL, 10);
+    int minor = 0;
+    for (const char *at = gnu_get_libc_version() + strlen("2."); *at >= '0' && *at <= '9'; at++)
+        minor = 10 * minor + (*at - '0');
+    sb_next.glibc_minor = minor;
 }
 #else
 static __typeof__(calloc) *musl_calloc;
