@@ -54,6 +54,8 @@ impl Context {
 
     /// Runs `work` with this in place of the thread's context, which comes back even after a panic.
     pub fn in_scope<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(feature = "tracing")]
+        let _spans = crate::entered::Scope::begin();
         let _outer = Restorer(Self::current());
         self.attach();
         work()

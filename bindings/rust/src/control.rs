@@ -24,7 +24,8 @@ pub enum ErrorKind {
     Other,
 }
 
-/// A failed call, which displays as the library's explanation.
+/// A failed call, which displays as the library's explanation. The library keeps only its latest one, so
+/// of calls that fail at once in several threads, one may get another's.
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,

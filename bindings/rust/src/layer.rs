@@ -1,6 +1,6 @@
-use crate::context::{attach_labels, current_labels, set_label};
-use std::cell::RefCell;
-use std::fmt;
+use crate::entered::{self, Labels};
+use std::fmt::{self, Write};
+use std::sync::Arc;
 use tracing_core::field::{Field, Visit};
 use tracing_core::span::{Attributes, Id, Record};
 use tracing_core::Subscriber;
@@ -27,21 +27,31 @@ impl TracingLayer {
         self
     }
 
-    fn collector<'a>(&'a self, labels: &'a mut FieldLabels) -> Collector<'a> {
+    fn collector(&self) -> Collector<'_> {
         Collector {
             wanted: &self.fields,
-            labels,
+            found: Labels::new(),
         }
     }
 }
 
-/// Kept with a span, and includes its ancestors'.
-#[derive(Clone, Default)]
-struct FieldLabels(Vec<(&'static str, String)>);
+/// Kept with a span, and includes its ancestors' fields.
+struct SpanLabels(Arc<Labels>);
 
 struct Collector<'a> {
     wanted: &'a [&'static str],
-    labels: &'a mut FieldLabels,
+    found: Labels,
+}
+
+impl Collector<'_> {
+    fn laid_over(mut self, earlier: Option<&SpanLabels>) -> SpanLabels {
+        for label in earlier.iter().flat_map(|labels| labels.0.iter()) {
+            if self.found.iter().all(|(key, _)| *key != label.0) {
+                self.found.push(label.clone());
+            }
+        }
+        SpanLabels(Arc::new(self.found))
+    }
 }
 
 impl Visit for Collector<'_> {
@@ -51,88 +61,53 @@ impl Visit for Collector<'_> {
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
         if self.wanted.contains(&field.name()) {
-            self.labels.0.retain(|(key, _)| *key != field.name());
-            self.labels.0.push((field.name(), format!("{value:?}")));
+            // format! would panic if the value gave an error.
+            let mut text = String::new();
+            let _ = write!(text, "{value:?}");
+            self.found.push((field.name(), text));
         }
     }
-}
-
-struct Entry {
-    span: Id,
-    outer_labels: u32,
-}
-
-thread_local! {
-    static ENTERED: RefCell<Vec<Entry>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Does nothing in a thread that is ending.
-fn with_entered(work: impl FnOnce(&mut Vec<Entry>)) {
-    let _ = ENTERED.try_with(|entered| work(&mut entered.borrow_mut()));
-}
-
-fn apply<S: Subscriber + for<'a> LookupSpan<'a>>(id: &Id, context: &Context<'_, S>) {
-    let Some(span) = context.span(id) else { return };
-    set_label("span_name", span.name());
-    let extensions = span.extensions();
-    if let Some(labels) = extensions.get::<FieldLabels>() {
-        for (key, value) in &labels.0 {
-            set_label(key, value);
-        }
-    }
-}
-
-fn labels_of<S: Subscriber + for<'a> LookupSpan<'a>>(
-    id: &Id,
-    context: &Context<'_, S>,
-) -> FieldLabels {
-    let mut ancestry = context.span_scope(id).into_iter().flatten();
-    let nearest = ancestry.find_map(|span| span.extensions().get::<FieldLabels>().cloned());
-    nearest.unwrap_or_default()
 }
 
 // A field is formatted with no lock held, since its Debug may itself use spans.
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
         let Some(span) = context.span(id) else { return };
-        let mut labels = labels_of(id, &context);
-        attributes.record(&mut self.collector(&mut labels));
-        span.extensions_mut().replace(labels);
+        let mut collector = self.collector();
+        collector.found.push(("span_name", span.name().to_owned()));
+        attributes.record(&mut collector);
+        // The span itself has labels already if another layer of this type came first.
+        let inherited = span.scope().find_map(|each| {
+            each.extensions()
+                .get::<SpanLabels>()
+                .map(|labels| SpanLabels(labels.0.clone()))
+        });
+        span.extensions_mut()
+            .replace(collector.laid_over(inherited.as_ref()));
     }
 
     fn on_record(&self, id: &Id, values: &Record<'_>, context: Context<'_, S>) {
-        let Some(span) = context.span(id) else { return };
-        let mut labels = labels_of(id, &context);
-        values.record(&mut self.collector(&mut labels));
-        span.extensions_mut().replace(labels);
-        with_entered(|entered| {
-            if entered.last().is_some_and(|entry| entry.span == *id) {
-                apply(id, &context);
-            }
-        });
+        let mut collector = self.collector();
+        values.record(&mut collector);
+        let Some(span) = context.span(id).filter(|_| !collector.found.is_empty()) else {
+            return;
+        };
+        let mut extensions = span.extensions_mut();
+        if let Some(labels) = extensions.get_mut::<SpanLabels>() {
+            *labels = collector.laid_over(Some(labels));
+            entered::change(id, &labels.0);
+        }
     }
 
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
-        with_entered(|entered| {
-            entered.push(Entry {
-                span: id.clone(),
-                outer_labels: current_labels(),
-            });
-            apply(id, &context);
-        });
+        let Some(span) = context.span(id) else { return };
+        let extensions = span.extensions();
+        if let Some(labels) = extensions.get::<SpanLabels>() {
+            entered::enter(id, labels.0.clone());
+        }
     }
 
-    fn on_exit(&self, id: &Id, context: Context<'_, S>) {
-        with_entered(|entered| {
-            let Some(index) = entered.iter().rposition(|entry| entry.span == *id) else {
-                return;
-            };
-            attach_labels(entered.remove(index).outer_labels);
-            // Spans may be left in any order.
-            for entry in &mut entered[index..] {
-                entry.outer_labels = current_labels();
-                apply(&entry.span, &context);
-            }
-        });
+    fn on_exit(&self, id: &Id, _: Context<'_, S>) {
+        entered::leave(id);
     }
 }

@@ -25,6 +25,8 @@ compile_error!(
 mod allocator;
 mod context;
 mod control;
+#[cfg(feature = "tracing")]
+mod entered;
 mod ffi;
 mod future;
 #[cfg(feature = "tracing")]

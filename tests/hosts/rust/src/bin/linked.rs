@@ -125,9 +125,40 @@ fn traces() {
     let elsewhere = std::thread::spawn(move || query.in_scope(inherits));
     elsewhere.join().unwrap();
     let unrelated = info_span!(parent: None, "unrelated").entered();
+    has(&[("span_name", "unrelated")]);
     drop(request);
     has(&[("span_name", "unrelated")]);
     drop(unrelated);
+    has(&[]);
+    crosses_scopes();
+}
+
+struct Unprintable;
+
+impl std::fmt::Display for Unprintable {
+    fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        Err(std::fmt::Error)
+    }
+}
+
+fn crosses_scopes() {
+    let escaped = with_label("tenant", "a", || info_span!("escaped").entered());
+    has(&[]);
+    drop(escaped);
+    has(&[]);
+
+    let outer = info_span!("outer", route = "/old").entered();
+    with_label("tenant", "a", || drop(outer));
+    has(&[]);
+
+    let outer =
+        info_span!("outer", route = "/old", id = field::Empty, shard = %Unprintable).entered();
+    with_label("route", "/mine", || {
+        outer.record("id", 1).record("shard", 2);
+        has(&[("span_name", "outer"), ("route", "/mine")]);
+    });
+    has(&[("span_name", "outer"), ("route", "/old"), ("shard", "2")]);
+    drop(outer);
     has(&[]);
 }
 
