@@ -49,6 +49,7 @@ typedef struct allowance {
 static struct server {
     sb_server_setup setup;
     sb_listeners listeners;
+    sb_progress has_name;
     sb_file bell;
     sb_task task;
     atomic_bool is_pausing, turns_away;
@@ -289,6 +290,7 @@ static void go_round(void) {
 
 static void run(void *unused) {
     (void)unused;
+    sb_progress_set(&server.has_name, 1);
     while (!server.is_pausing) go_round();
 }
 
@@ -310,7 +312,12 @@ void sb_server_open(const sb_server_setup *setup) {
 
 int sb_server_start(void) {
     server.is_pausing = false;
-    return server.bell == SB_NO_FILE ? 0 : sb_task_start(&server.task);
+    if (server.bell == SB_NO_FILE) return 0;
+    server.has_name.reached = 0;
+    const int error = sb_task_start(&server.task);
+    /* The command knows a listening process by this thread's name, and may look at once. */
+    if (error == 0) sb_progress_wait(&server.has_name, 1, sb_clock_now() + SB_SECOND);
+    return error;
 }
 
 void sb_server_wake(void) {
