@@ -44,9 +44,16 @@ static struct {
 
 static bool ever_wrote; /* in this run or an earlier one of the same program */
 
+/* Kept until the sink is opened, which most forked children never come to. */
+static sb_sink_setup pending;
+
 static bool init(const sb_sink_setup *setup) {
+    pending = *setup;
+    return setup->config->output != NULL;
+}
+
+static void set_up(const sb_sink_setup *setup) {
     const sb_config *config = setup->config;
-    if (!config->output) return false;
     memset(&sink, 0, sizeof sink);
     sink.config = config;
     sink.is_secondary = setup->is_child;
@@ -63,7 +70,6 @@ static bool init(const sb_sink_setup *setup) {
     sb_output_prefix(config->service, sink.prefix);
     sink.retention = (sb_retention){sink.prefix, ".pb.gz", (uint64_t)config->output_limit,
                                     .counts_blocks = true};
-    return true;
 }
 
 static void report(int error) {
@@ -88,6 +94,8 @@ static void take_hold(void) {
 }
 
 static void open_directory(void) {
+    if (pending.config) set_up(&pending);
+    pending.config = NULL;
     sink.directory = (sb_directory){.path = sink.directory_path, .held = SB_NO_FILE};
     if (!sink.opens_late) take_hold();
     if (sink.is_directory) return;

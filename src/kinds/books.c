@@ -74,6 +74,24 @@ static void drain(sb_books *books) {
         books->event_time += (sb_own_cpu() - began) * books->events / books->records;
 }
 
+static void settle_ended_threads(sb_books *books) {
+    const unsigned changes = sb_threads_changes();
+    if (books->is_settled && books->thread_changes == changes) return;
+    books->thread_changes = changes;
+    books->is_settled = true;
+    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
+        if (thread->state != SB_THREAD_ENDED) continue;
+        if (thread->records_pending > 0) {
+            books->is_settled = false;
+            continue;
+        }
+        FOR_EACH_OPEN (kind, books) {
+            if (book_of[kind]->settle) book_of[kind]->settle(thread);
+        }
+        books->engine->forget(thread);
+    }
+}
+
 int64_t sb_books_update(sb_books *books) {
     int64_t next = SB_NEVER;
     FOR_EACH_OPEN (kind, books) {
@@ -81,13 +99,7 @@ int64_t sb_books_update(sb_books *books) {
         next = SB_MIN(next, wanted);
     }
     drain(books);
-    for (sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++) {
-        if (thread->state != SB_THREAD_ENDED || thread->records_pending > 0) continue;
-        FOR_EACH_OPEN (kind, books) {
-            if (book_of[kind]->settle) book_of[kind]->settle(thread);
-        }
-        books->engine->forget(thread);
-    }
+    settle_ended_threads(books);
     return next;
 }
 

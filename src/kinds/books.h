@@ -16,6 +16,8 @@ typedef struct sb_books {
     int64_t samples;           /* of running threads, so far */
     int64_t began, began_unix; /* the interval */
     int64_t event_time;        /* CPU time spent on entering the latter, so far */
+    bool is_settled; /* no ended thread was left, as of this reading of sb_threads_changes */
+    unsigned thread_changes;
 } sb_books;
 
 void sb_books_open(sb_books *books, const sb_opening *opening);

@@ -224,12 +224,6 @@ void sb_exporter_init(const sb_sink_setup *setup) {
     exporter.symbolizer.saves_lines_for_last =
         !config->symbols_are_chosen && sb_address_space_limit() < ADDRESS_SPACE_FOR_LINES;
     exporter.symbolizer.hashes_files = sb_config_hashes_files(config);
-    exporter.omitted = (sb_omissions){sb_label_is_dropped(config, SB_THREAD_NAME_LABEL),
-                                      sb_label_is_dropped(config, "state"),
-                                      sb_label_is_dropped(config, "span_id"),
-                                      sb_label_is_dropped(config, SB_CHILD_PID_LABEL),
-                                      sb_label_is_dropped(config, SB_CHILD_NAME_LABEL),
-                                      sb_label_is_dropped(config, SB_THREAD_ID_LABEL)};
     for (size_t i = 0; i < SB_ROUTE_COUNT; i++) is_used[i] = sb_sinks[i]->init(setup);
 }
 
@@ -243,9 +237,16 @@ void sb_exporter_close(void) {
 }
 
 int sb_exporter_start(sb_event *on_idle) {
-    if (exporter.config->journal && detect_identity())
-        sb_journal_open(&(sb_journal_setup){exporter.config, &exporter.identity, exporter.omitted,
-                                            routes(), exporter.is_child});
+    const sb_config *config = exporter.config;
+    exporter.omitted = (sb_omissions){sb_label_is_dropped(config, SB_THREAD_NAME_LABEL),
+                                      sb_label_is_dropped(config, "state"),
+                                      sb_label_is_dropped(config, "span_id"),
+                                      sb_label_is_dropped(config, SB_CHILD_PID_LABEL),
+                                      sb_label_is_dropped(config, SB_CHILD_NAME_LABEL),
+                                      sb_label_is_dropped(config, SB_THREAD_ID_LABEL)};
+    if (config->journal && detect_identity())
+        sb_journal_open(&(sb_journal_setup){config, &exporter.identity, exporter.omitted, routes(),
+                                            exporter.is_child});
     exporter.on_idle = on_idle;
     exporter.is_pausing = false;
     FOR_EACH_SINK (sink) {

@@ -179,6 +179,7 @@ static stackbeat_status start(bool is_child, int64_t since) {
         sb_log(SB_LOG_ERROR, "cannot start: out of memory");
         return STACKBEAT_ERR_RESOURCES;
     }
+    if (!is_child && sb_kinds_need(config.profiles, SB_NEEDS_SAMPLING)) sb_recorder_warm_up();
     stackbeat_status status = collector.opening.engine->start(&config);
     sb_log_set_relay(&keeper_wake);
     const sb_demand demand = collector.requests.demand;

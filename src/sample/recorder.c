@@ -15,7 +15,8 @@
 #define LARGEST_STACK_COPY (64 * SB_KIB)
 #define MAX_CONCURRENT 256
 #define MAX_OWN_FRAMES 8
-#define USUAL_STACK (2 * SB_KIB)
+#define USUAL_SECOND (64 * SB_KIB)
+#define LARGEST_PREFETCH (8 * SB_KIB)
 
 /* Followed by the frames and, for an unfinished walk, by its cursor and a copy of the stack. */
 typedef struct record {
@@ -52,6 +53,11 @@ bool sb_recorder_start(size_t buffer_size, sb_event *wake) {
     awaits_news = false;
     ring = sb_ring_create(buffer_size);
     return ring != NULL;
+}
+
+void sb_recorder_warm_up(void) {
+    sb_ring *to = ring;
+    memset(to->bytes, 0, SB_MIN(to->capacity, USUAL_SECOND));
 }
 
 void sb_recorder_stop(void) {
@@ -153,7 +159,8 @@ SB_SIGNAL_SAFE SB_HOT static bool record_sample(const sb_raw_sample *sample, sb_
 SB_HOT void sb_recorder_prefetch(sb_walk *walk) {
     static SB_THREAD_LOCAL sb_trace_history history;
     const uintptr_t *registers = walk->cursor.registers.value;
-    for (uintptr_t offset = 0; offset < USUAL_STACK; offset += SB_CACHE_LINE)
+    /* Each frame's address depends on the one before, so the walk would wait for each line. */
+    for (uintptr_t offset = 0; offset <= history.stack_size; offset += SB_CACHE_LINE)
         SB_PREFETCH(registers[SB_REG_SP] + offset);
     SB_PREFETCH(workspaces);
     SB_PREFETCH(atomic_load_explicit(&ring, memory_order_relaxed));
@@ -162,10 +169,13 @@ SB_HOT void sb_recorder_prefetch(sb_walk *walk) {
 }
 
 SB_HOT void sb_record(sb_thread *thread, sb_weight weight, sb_walk *walk) {
+    const uintptr_t *sp = &walk->cursor.registers.value[SB_REG_SP];
+    const uintptr_t innermost = *sp;
     thread->context = (uintptr_t)&sb_own_context;
     record_sample(
         &(sb_raw_sample){.thread = thread, .weight = weight, .context = sb_context_of_self()}, walk,
         0);
+    walk->history->stack_size = (uint16_t)SB_MIN(*sp - innermost, LARGEST_PREFETCH);
 }
 
 SB_NOINLINE bool sb_record_here(const sb_event_sample *event, uintptr_t caller) {

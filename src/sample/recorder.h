@@ -48,11 +48,15 @@ extern atomic_uint sb_recorder_stamps SB_HIDDEN;
 
 /* `wake` is notified when the collector should drain without delay. */
 bool sb_recorder_start(size_t buffer_size, sb_event *wake);
+/* Before any sample. Takes the page faults of a first second of them now, and not in the handler.
+ */
+void sb_recorder_warm_up(void);
 void sb_recorder_stop(void); /* waits for handlers that are under way */
 
 /* Has the pages that sb_record needs looked up all at once, rather than each in its turn. */
 SB_SIGNAL_SAFE void sb_recorder_prefetch(sb_walk *walk);
-/* On the interrupted thread. `walk` holds its registers, and is otherwise scratch space. */
+/* After that, on the interrupted thread. `walk` holds its registers, and is otherwise scratch
+ * space. */
 SB_SIGNAL_SAFE void sb_record(sb_thread *thread, sb_weight weight, sb_walk *walk);
 /* On the thread that caused the event, whatever locks it holds. The stack begins at the frame that
  * returns to `caller`. False if the sample was not recorded. */

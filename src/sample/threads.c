@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#define MAX_THREADS 65536
 /* Less than a thread takes, with its stack and its signal stack, so a limit on address space bounds
  * their number. */
 #define LEAST_THREAD_SIZE (48 * SB_KIB)
@@ -21,10 +20,13 @@ SB_HOT_DATA static size_t capacity;
 static atomic_uint entries_used;
 static uint32_t buckets[BUCKET_COUNT];
 static uint32_t first_free;
+static atomic_uint changes;
+
+atomic_bool sb_threads_have_dodged;
 
 bool sb_threads_init(void) {
     if (entries) return true;
-    capacity = (size_t)SB_MIN(sb_address_space_limit() / LEAST_THREAD_SIZE, MAX_THREADS);
+    capacity = (size_t)SB_MIN(sb_address_space_limit() / LEAST_THREAD_SIZE, SB_MOST_THREADS);
     entries = sb_pages_alloc(capacity * sizeof(sb_thread));
     return entries != NULL;
 }
@@ -60,6 +62,15 @@ sb_thread *sb_threads_add(sb_thread_id id) {
     *bucket_of(id) = link;
     if (link > entries_used) entries_used = link;
     return thread;
+}
+
+void sb_thread_set_state(sb_thread *thread, sb_thread_state state) {
+    thread->state = state;
+    changes++;
+}
+
+unsigned sb_threads_changes(void) {
+    return changes;
 }
 
 void sb_thread_begin_anew(sb_thread *thread, int64_t cpu) {

@@ -4,6 +4,8 @@
 
 #include "os/suspend.h"
 
+#define SB_MOST_THREADS 65536
+
 typedef enum sb_thread_state { SB_THREAD_FREE, SB_THREAD_LIVE, SB_THREAD_ENDED } sb_thread_state;
 
 /* What the suspend-and-read engine knows of a thread. */
@@ -72,6 +74,12 @@ sb_thread *sb_threads_add(sb_thread_id id);  /* or NULL; the engine sets its par
 sb_thread *sb_threads_find(sb_thread_id id); /* the newest with this id */
 void sb_threads_remove(sb_thread *thread);
 void sb_threads_clear(void);
+
+void sb_thread_set_state(sb_thread *thread, sb_thread_state state);
+/* Counts those calls. An entry is large, so a pass over all is worth skipping while this stands. */
+unsigned sb_threads_changes(void);
+/* Whether any thread has had time entered as `dodged`. Saves such a pass too. */
+extern atomic_bool sb_threads_have_dodged;
 
 /* Forgets what has been entered of its time, which counts from this reading of its clock on. */
 void sb_thread_begin_anew(sb_thread *thread, int64_t cpu);

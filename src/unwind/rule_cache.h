@@ -7,8 +7,9 @@
 
 #include <stdatomic.h>
 
-#define SB_RULE_CACHE_BITS 13
-#define SB_RULE_CACHE_SETS (1 << SB_RULE_CACHE_BITS)
+#define SB_RULE_PAGE_BITS 6
+#define SB_RULE_PLACE_BITS 7
+#define SB_RULE_CACHE_SETS (1 << (SB_RULE_PAGE_BITS + SB_RULE_PLACE_BITS))
 
 /* `check` is the key xor the rule, so an entry torn by two writers reads as a miss. */
 typedef struct sb_cached_rule {
@@ -19,8 +20,12 @@ typedef struct sb_cached_rule {
 extern sb_cached_rule sb_rule_cache[SB_RULE_CACHE_SETS][2] SB_HIDDEN;
 
 SB_SIGNAL_SAFE static inline sb_cached_rule *sb_rule_cache_set(uint64_t key) {
-    /* Functions are aligned, and many call at the same distance from their start. */
-    return sb_rule_cache[key * SB_HASH_MULTIPLIER >> (64 - SB_RULE_CACHE_BITS)];
+    /* Neighbouring code shares a page, which saves a small host most of its page faults here.
+     * Within it the place is hashed, since many functions call at the same distance from their
+     * start. */
+    const uint64_t page = (key / SB_KIB) * SB_HASH_MULTIPLIER >> (64 - SB_RULE_PAGE_BITS);
+    const uint64_t place = key * SB_HASH_MULTIPLIER >> (64 - SB_RULE_PLACE_BITS);
+    return sb_rule_cache[page << SB_RULE_PLACE_BITS | place];
 }
 
 SB_SIGNAL_SAFE static inline sb_rule sb_rule_cache_get(uint64_t key) {

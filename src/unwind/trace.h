@@ -13,6 +13,7 @@
 typedef struct sb_trace_history {
     uint16_t lines[16];
     uint16_t count;
+    uint16_t stack_size; /* how far that walk went, up to a limit */
 } sb_trace_history;
 
 /* Has those lines fetched all at once, and forgets them. `pc` is where the next walk begins. */

@@ -21,7 +21,7 @@ host_thread *begin_thread(const char *name, uintptr_t start_routine) {
     host_thread *thread = &threads[thread_count++];
     *thread = (host_thread){sb_threads_add((sb_thread_id)thread_count), .name = name};
     thread->entry->start_routine = start_routine;
-    thread->entry->state = SB_THREAD_LIVE;
+    sb_thread_set_state(thread->entry, SB_THREAD_LIVE);
     return thread;
 }
 
@@ -29,7 +29,7 @@ void end_thread(host_thread *thread) {
     sb_format(thread->entry->last_name, SB_THREAD_NAME_SIZE, "%s", thread->name);
     thread->entry->last_cpu = thread->cpu;
     thread->entry->ended_at = sb_clock_now();
-    thread->entry->state = SB_THREAD_ENDED;
+    sb_thread_set_state(thread->entry, SB_THREAD_ENDED);
 }
 
 void use_cpu(host_thread *thread, int64_t time) {

@@ -168,7 +168,7 @@ Test(wall_book, a_busy_crowd_costs_400_reads_a_second_and_loses_no_time) {
     EXPECT_EQ(SUM(SB_WALL, POLLING, SB_WAITING), 1000 * (10 * SB_SECOND - busy->cpu));
 }
 
-Test(wall_book, an_idle_crowd_costs_800_clocks_a_second) {
+Test(wall_book, an_idle_crowd_costs_250_clocks_a_second) {
     open_books("wall");
     host_thread *idle = crowd("idle", 1000);
     follow(5 * SB_SECOND, NULL, 0);
@@ -176,9 +176,9 @@ Test(wall_book, an_idle_crowd_costs_800_clocks_a_second) {
     const int64_t rounds = follow(10 * SB_SECOND, NULL, 0);
     int64_t reads = 0;
     for (int i = 0; i < 1000; i++) reads += idle[i].clock_reads;
-    /* A round comes every 417 ms, and reads for the time since the one before. */
-    EXPECT_BETWEEN(rounds, 19, 33);
-    EXPECT_BETWEEN(reads, 8000 - 420, 8000 + 420 + rounds);
+    /* A round comes every 600 to 1000 ms, and reads for the time since the one before. */
+    EXPECT_BETWEEN(rounds, 10, 18);
+    EXPECT_BETWEEN(reads, 2500 - 250, 2500 + 250 + rounds);
     close_last_interval();
     EXPECT_EQ(SUM(SB_WALL, POLLING), 1000 * (15 * SB_SECOND));
 }
@@ -192,6 +192,27 @@ Test(wall_book, a_busy_crowd_does_not_hide_a_thread_that_wakes) {
     use_cpu(sleeper, 1);
     follow(2 * STEP, busy, 500);
     EXPECT_EQ(sleeper->stack_reads, before + 1);
+}
+
+Test(wall_book, a_cpu_sample_brings_a_thread_out_of_an_idle_crowd) {
+    open_books("wall");
+    host_thread *idle = crowd("idle", 1000);
+    follow(10 * SB_SECOND, NULL, 0);
+    for (int i = 0; i < 1000; i += 100) work(idle + i, PARSING, MS);
+    follow(SB_SECOND + 2 * STEP, NULL, 0);
+    for (int i = 0; i < 1000; i += 100) EXPECT_EQ(idle[i].stack_reads, 2);
+}
+
+Test(wall_book, a_thread_that_takes_an_idle_ones_entry_is_followed_closely) {
+    open_books("wall");
+    host_thread *idle = crowd("idle", 1000);
+    follow(10 * SB_SECOND, NULL, 0);
+    end_thread(idle + 500);
+    follow(2 * SB_SECOND, NULL, 0);
+    const host_thread *newcomer = blocked_thread("newcomer", READING);
+    EXPECT(newcomer->entry == idle[500].entry);
+    follow(SB_SECOND + STEP, NULL, 0);
+    EXPECT_EQ(newcomer->stack_reads, 1);
 }
 
 Test(wall_book, each_threads_time_is_its_life_whatever_it_does) {

@@ -119,6 +119,7 @@ static void give_up(void) {
 }
 
 static bool has_dodger(void) {
+    if (!sb_threads_have_dodged) return false;
     for (const sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++)
         if (thread->state == SB_THREAD_LIVE && dodges_the_tick(thread)) return true;
     return false;

@@ -66,7 +66,7 @@ static sb_thread *add_thread(sb_thread_id id, uintptr_t start_routine) {
         thread->engine.reports_exit = is_new;
         if (!sb_thread_is_ours()) thread->context = (uintptr_t)&sb_own_context;
         error = running && needs_timers ? sb_timer_start(thread, is_new) : 0;
-        thread->state = SB_THREAD_LIVE;
+        sb_thread_set_state(thread, SB_THREAD_LIVE);
         live_count++;
     }
     note_failure(id, error);
@@ -77,7 +77,7 @@ static void end_thread(sb_thread *thread, int64_t cpu) {
     sb_timer_stop(thread);
     thread->last_cpu = cpu;
     thread->ended_at = sb_clock_now();
-    thread->state = SB_THREAD_ENDED;
+    sb_thread_set_state(thread, SB_THREAD_ENDED);
     live_count--;
     if (++ended_count % ENDED_BACKLOG == 0 || live_count == 0 || thread == first_thread)
         sb_recorder_wake();
@@ -204,9 +204,22 @@ static unsigned count_live(void) {
     return count;
 }
 
+/* Equal counts could hide one thread's end behind another's beginning, unless all report their end.
+ * Among many threads that is left to the next thorough scan. */
+static bool can_trust_count(unsigned live) {
+    if (live == 0 || live > FEW_THREADS) return live > 0;
+    bool all_report = true;
+    sb_threads_lock();
+    for (const sb_thread *thread = sb_threads_first(); thread < sb_threads_end(); thread++)
+        if (thread->state == SB_THREAD_LIVE && !thread->engine.reports_exit) all_report = false;
+    sb_threads_unlock();
+    return all_report;
+}
+
 static void scan(bool thorough) {
     const unsigned live = count_live();
-    if (!thorough && live > FEW_THREADS && sb_proc_thread_count() == live + sb_task_count()) return;
+    if (!thorough && can_trust_count(live) && sb_proc_thread_count() == live + sb_task_count())
+        return;
     end_vanished_threads();
     sb_proc_list_threads(adopt);
     /* A thread that has only just been created has no entry yet, but the kernel counts it. */

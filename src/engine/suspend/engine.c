@@ -37,7 +37,7 @@ static void end_thread(sb_thread *thread) {
     /* It ended somewhere between two looks, on a clock that can no longer be read. */
     thread->last_cpu = thread->suspend.cpu;
     thread->ended_at = thread->suspend.looked_at;
-    thread->state = SB_THREAD_ENDED;
+    sb_thread_set_state(thread, SB_THREAD_ENDED);
     live_count--;
 }
 
@@ -71,7 +71,7 @@ static void adopt(sb_thread_id id) {
                                          .looked_at = thread->found_at,
                                          .moved_at = thread->found_at};
     sb_target_name(&target, thread->account.name);
-    thread->state = SB_THREAD_LIVE;
+    sb_thread_set_state(thread, SB_THREAD_LIVE);
     live_count++;
 }
 

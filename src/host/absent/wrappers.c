@@ -12,7 +12,3 @@ bool sb_host_watch_fatal_signals(void) {
 bool sb_host_allocator_is_shareable(void) {
     return true;
 }
-
-bool sb_host_has_race_detector(void) {
-    return false;
-}

@@ -8,3 +8,7 @@ bool sb_host_child_may_start_threads(void) {
 void sb_host_watch_early_exit(bool pushes) {
     (void)pushes;
 }
+
+bool sb_host_has_race_detector(void) {
+    return false;
+}

@@ -24,3 +24,7 @@ void sb_host_watch_early_exit(bool pushes) {
     static atomic_bool registered;
     if (pushes && !atomic_exchange(&registered, true)) _tlv_atexit(on_early_exit, NULL);
 }
+
+bool sb_host_has_race_detector(void) {
+    return false;
+}

@@ -13,6 +13,20 @@ bool sb_host_child_may_start_threads(void) {
     return !sanitizer_block_size;
 }
 
+extern void race_detector_init(void) __asm__("__tsan_init") __attribute__((weak));
+
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+bool sb_host_has_race_detector(void) {
+#if defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
+    return false;
+#else
+    return race_detector_init;
+#endif
+}
+
 /* How C++ registers a thread_local's destructor. exit runs those of its own thread first. */
 extern int at_thread_exit(void (*run)(void *), void *argument,
                           void *address_in_module) __asm__("__cxa_thread_atexit_impl")

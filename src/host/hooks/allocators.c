@@ -83,7 +83,7 @@ static uintptr_t intercept(size_t entry, const uintptr_t given[MOST_ARGUMENTS + 
                            uintptr_t caller) {
     const shape of = shapes[entry];
     const uintptr_t old = given[of.old];
-    const uint32_t slot = old && sb_heap_may_hold(old) ? sb_heap_forget(old) : SB_NONE;
+    const uint32_t slot = sb_heap_forget_if_held(old);
     const uintptr_t result =
         originals[entry](given[1], given[2], given[3], given[4], given[5], given[6]);
     if (!of.size) return result;

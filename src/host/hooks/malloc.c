@@ -28,9 +28,8 @@ void *sb_sampled_memalign(size_t alignment, size_t size, uintptr_t caller) {
 }
 
 static void *sampled_realloc(void *old, size_t size, uintptr_t caller) {
-    const uint32_t slot =
-        sb_heap_may_hold((uintptr_t)old) ? sb_heap_forget((uintptr_t)old) : SB_NONE;
     const uintptr_t old_address = (uintptr_t)old;
+    const uint32_t slot = sb_heap_forget_if_held(old_address);
     SB_SAMPLED(size, caller, sb_next.realloc(old, size));
     if (!block && size > 0) sb_heap_restore(old_address, slot);
     return block;

@@ -32,13 +32,3 @@ bool sb_host_allocator_is_shareable(void) {
     sb_loader_iterate(inspect_program, &result);
     return result.is_shareable;
 }
-
-extern void race_detector_init(void) __asm__("__tsan_init") __attribute__((weak));
-
-bool sb_host_has_race_detector(void) {
-#ifdef __SANITIZE_THREAD__
-    return false;
-#else
-    return race_detector_init;
-#endif
-}

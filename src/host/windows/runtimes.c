@@ -4,3 +4,7 @@
 void sb_host_watch_early_exit(bool pushes) {
     (void)pushes;
 }
+
+bool sb_host_has_race_detector(void) {
+    return false;
+}

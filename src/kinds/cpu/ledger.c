@@ -93,6 +93,7 @@ static int64_t dodged_part(sb_thread *thread, int64_t backlog) {
         return 0;
     thread->account.missed -= backlog;
     thread->account.dodged += backlog;
+    sb_threads_have_dodged = true;
     return backlog;
 }
 

@@ -137,6 +137,5 @@ SB_NOINLINE void stackbeat_heap_end(size_t token, const void *block, size_t size
 }
 
 void stackbeat_heap_freed(const void *block) {
-    if (sb_heap_may_hold((uintptr_t)block | CUSTOM_MARK))
-        sb_heap_forget((uintptr_t)block | CUSTOM_MARK);
+    sb_heap_forget_if_held((uintptr_t)block | CUSTOM_MARK);
 }

@@ -37,6 +37,9 @@ static inline bool sb_heap_may_hold(uintptr_t block) {
 /* Before a block is freed, since another thread may get its address right after. Returns its slot,
  * or SB_NONE if it was not sampled. */
 uint32_t sb_heap_forget(uintptr_t block);
+static inline uint32_t sb_heap_forget_if_held(uintptr_t block) {
+    return sb_heap_may_hold(block) ? sb_heap_forget(block) : SB_NONE;
+}
 /* Undoes that, for a realloc that failed. */
 void sb_heap_restore(uintptr_t block, uint32_t slot);
 bool sb_heap_is_live(uintptr_t block, uint32_t slot);

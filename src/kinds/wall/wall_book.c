@@ -17,10 +17,11 @@
  * clock that it has not. */
 #define READS_PER_SECOND 400
 #define LARGEST_READ_BURST 256
-#define CLOCKS_PER_SECOND 800
+#define ACTIVE_CLOCKS_PER_SECOND 800
+#define IDLE_CLOCKS_PER_SECOND 250
 #define IDLE_AFTER (2 * SB_SECOND)
 #define SHORTEST_IDLE_ROUND (100 * SB_MILLISECOND)
-#define LONGEST_IDLE_ROUND (500 * SB_MILLISECOND)
+#define LONGEST_IDLE_ROUND (800 * SB_MILLISECOND)
 
 typedef struct sb_wall_state {
     int64_t looked_at, cpu, queue_time; /* at the last look */
@@ -48,7 +49,22 @@ static struct book {
     double read_credit;
     size_t next_active; /* where each round robin goes on */
     size_t next_idle;
+    unsigned thread_changes;
 } book;
+
+/* By entry: it has no active thread. Lets the frequent rounds pass over a crowd of idle threads
+ * without a cache miss for each. */
+static bool is_quiet[SB_MOST_THREADS];
+
+static void forget_who_is_quiet(void) {
+    book.thread_changes = sb_threads_changes();
+    memset(is_quiet, 0, (size_t)(sb_threads_end() - sb_threads_first()));
+}
+
+static void note_movement(const sb_thread *thread, state *self, int64_t now) {
+    self->moved_at = now;
+    is_quiet[thread - sb_threads_first()] = false;
+}
 
 static void open_book(const sb_opening *opening) {
     book = (struct book){.engine = opening->engine,
@@ -58,6 +74,7 @@ static void open_book(const sb_opening *opening) {
                          .began = opening->began,
                          .last_round = opening->began,
                          .read_credit = LARGEST_READ_BURST};
+    forget_who_is_quiet();
 }
 
 static void slow_down(unsigned factor, int64_t period) {
@@ -150,31 +167,41 @@ static void look_at(sb_thread *thread, state *self) {
         self->seen_until = now;
         return;
     }
-    if (cpu != self->cpu) self->moved_at = now;
+    if (cpu != self->cpu) note_movement(thread, self, now);
     book.read_credit--;
     look_at_moved(thread, self, cpu, elapsed);
 }
 
-/* Returns how many threads it looked at. */
-static size_t take_turns(size_t *next, bool idle, size_t limit, int64_t now) {
-    const size_t count = (size_t)(sb_threads_end() - sb_threads_first());
-    size_t looked = 0;
-    for (size_t i = 0; i < count && looked < limit && book.read_credit >= 1; i++) {
-        *next = (*next + 1) % count;
-        sb_thread *thread = sb_threads_first() + *next;
-        state *self = thread->state == SB_THREAD_LIVE ? state_of(thread) : NULL;
-        if (!self || (now - self->moved_at > IDLE_AFTER) != idle || self->looked_at >= now)
-            continue;
-        look_at(thread, self);
-        looked++;
-    }
-    return looked;
+/* By its looks, which in a busy crowd may be further apart than IDLE_AFTER. */
+static bool is_idle(const state *self) {
+    return self->looked_at - self->moved_at > IDLE_AFTER;
 }
 
-/* Each round passes over the whole table, so with many idle threads rounds are fewer and larger. */
+/* Returns whether any of those whose turn it was is active. */
+static bool take_turns(size_t *next, bool idle, double clocks, int64_t now) {
+    const size_t count = (size_t)(sb_threads_end() - sb_threads_first());
+    size_t looks_left = 1 + (size_t)clocks;
+    bool any_active = false;
+    for (size_t i = 0; i < count && looks_left > 0 && book.read_credit >= 1; i++) {
+        *next = (*next + 1) % count;
+        if (!idle && is_quiet[*next]) continue;
+        sb_thread *thread = sb_threads_first() + *next;
+        state *self = thread->state == SB_THREAD_LIVE ? state_of(thread) : NULL;
+        is_quiet[*next] = !self || is_idle(self);
+        if (!self || is_quiet[*next] != idle) continue;
+        if (self->looked_at < now) {
+            look_at(thread, self);
+            looks_left--;
+        }
+        any_active = any_active || !is_idle(self);
+    }
+    return any_active;
+}
+
+/* Waking up has its own cost, so with many idle threads rounds are fewer and larger. */
 static int64_t idle_round(void) {
     const int64_t third_of_all =
-        (sb_threads_end() - sb_threads_first()) * SB_SECOND / CLOCKS_PER_SECOND / 3;
+        (sb_threads_end() - sb_threads_first()) * SB_SECOND / IDLE_CLOCKS_PER_SECOND / 3;
     return third_of_all < SHORTEST_IDLE_ROUND ? SHORTEST_IDLE_ROUND
                                               : SB_MIN(third_of_all, LONGEST_IDLE_ROUND);
 }
@@ -184,12 +211,13 @@ static int64_t look(void) {
     if (now < book.next_round) return book.next_round;
     const double seconds = (double)SB_MIN(now - book.last_round, SB_SECOND * book.slowdown) /
                            (double)SB_SECOND / book.slowdown;
-    const size_t clocks = 1 + (size_t)(seconds * CLOCKS_PER_SECOND);
+    if (book.thread_changes != sb_threads_changes()) forget_who_is_quiet();
     book.last_round = now;
     book.read_credit = SB_MIN(book.read_credit + seconds * READS_PER_SECOND, LARGEST_READ_BURST);
     /* Idle threads go first, or busy ones could use up every read for ever. */
-    take_turns(&book.next_idle, true, clocks, now);
-    const bool any_active = take_turns(&book.next_active, false, clocks, now) > 0;
+    take_turns(&book.next_idle, true, seconds * IDLE_CLOCKS_PER_SECOND, now);
+    const bool any_active =
+        take_turns(&book.next_active, false, seconds * ACTIVE_CLOCKS_PER_SECOND, now);
     const int64_t when_idle = idle_round();
     const int64_t gap =
         book.slowdown *
@@ -202,6 +230,8 @@ static int64_t look(void) {
 /* A CPU sample is where the thread was when it queued for a CPU. */
 static void enter_sample(const sb_raw_sample *sample) {
     state *self = sample->thread->account.wall;
+    if (self && is_quiet[sample->thread - sb_threads_first()])
+        note_movement(sample->thread, self, book.last_round);
     const int64_t time = self ? take_positive(&self->unplaced_queueing) : 0;
     enter(sb_tally_key_for(sample->thread->account.name, &sample->context), SB_RUNNABLE,
           sample->frames, sample->depth, time, sb_moment_of_sample(sample, time));

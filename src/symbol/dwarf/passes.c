@@ -20,6 +20,9 @@
 #define MOST_UNITS_GIVEN_UP 16
 #define LARGEST_REGION (SIZE_MAX / 8)
 #define RESERVED_AT_MOST (UINT64_C(8) << 30)
+#define NEEDLESS_SECTIONS                                                                          \
+    ".debug_loc .debug_loclists .debug_macro .debug_macinfo .debug_frame .debug_pubnames "         \
+    ".debug_aranges"
 
 static sb_libdw dw;
 
@@ -41,14 +44,20 @@ const char *sb_dwarf_prepare(void) {
     return NULL;
 }
 
+static bool is_needed(const char *name) {
+    return (strncmp(name, ".debug", strlen(".debug")) == 0 ||
+            strncmp(name, ".zdebug", strlen(".zdebug")) == 0) &&
+           !sb_slice_is_among(sb_slice_of(name), NEEDLESS_SECTIONS);
+}
+
 /* The size once expanded. */
 static uint64_t debug_size(const sb_elf *elf, bool *compressed) {
     uint64_t total = 0;
     for (size_t i = 0; i < elf->section_count; i++) {
         const sb_elf_section *section = sb_elf_section_at(elf, i);
-        char name[sizeof ".debug_"] = "";
+        char name[32] = "";
         if (section) sb_elf_section_name(elf, section, name, sizeof name);
-        if (!section || !strstr(name, "debug")) continue;
+        if (!section || !is_needed(name)) continue;
         *compressed = *compressed || (section->sh_flags & SHF_COMPRESSED) || name[1] == 'z';
         total += SB_MIN(sb_section_size(elf, section), UINT64_C(1) << 40);
     }
@@ -104,6 +113,22 @@ static void read_units(search *state, Dwarf *dwarf) {
     state->is_finished = true;
 }
 
+/* libdw would read and expand these when it opens a file. They can be a quarter of all. */
+static void hide_needless_sections(const sb_elf *file, Elf *elf) {
+    for (size_t i = 0; i < file->section_count; i++) {
+        char name[32];
+        GElf_Shdr header;
+        Elf_Scn *section = dw.elf_getscn(elf, i);
+        sb_elf_section_name(file, &file->sections[i], name, sizeof name);
+        if (!sb_slice_is_among(sb_slice_of(name), NEEDLESS_SECTIONS) ||
+            !dw.gelf_getshdr(section, &header))
+            continue;
+        header.sh_type = SHT_NOBITS;
+        header.sh_flags = 0;
+        dw.gelf_update_shdr(section, &header);
+    }
+}
+
 static Dwarf *open_dwarf(search *state, Elf *elf, bool is_compressed) {
     if (elf && is_compressed) sb_expand_zstd_sections(&dw, elf, &state->memory);
     Dwarf *dwarf = elf ? dw.dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
@@ -129,6 +154,7 @@ static void run_pass(void *context) {
     search *state = context;
     state->elf =
         dw.elf_begin(state->file->file, state->is_mapped ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
+    if (state->elf && !state->is_mapped) hide_needless_sections(state->file, state->elf);
     Dwarf *dwarf = open_dwarf(state, state->elf, state->is_compressed);
     Dwarf *shared =
         dwarf && state->shared.elf.sections

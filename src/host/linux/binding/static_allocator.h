@@ -22,9 +22,5 @@ static inline void *sb_count_block(void *block, size_t size, uintptr_t caller) {
 #define SB_COUNTED(call, size)                                                                     \
     (sb_last_counted = NULL, sb_count_block(call, size, SB_RETURN_ADDRESS()))
 
-static inline uint32_t sb_uncount_block(const void *block) {
-    return sb_heap_may_hold((uintptr_t)block) ? sb_heap_forget((uintptr_t)block) : SB_NONE;
-}
-
 /* Shared libraries call the program's allocator by its own names, which the linker cannot wrap. */
 void sb_redirect_libraries(const sb_redirection *redirections);

@@ -23,14 +23,14 @@ ALLOCATING(WRAP)
 void __real_free(void *block);
 void __wrap_free(void *block);
 void __wrap_free(void *block) {
-    sb_uncount_block(block);
+    sb_heap_forget_if_held((uintptr_t)block);
     __real_free(block);
 }
 
 void *__real_realloc(void *old, size_t size);
 void *__wrap_realloc(void *old, size_t size);
 SB_WRAPPER void *__wrap_realloc(void *old, size_t size) {
-    const uint32_t slot = sb_uncount_block(old);
+    const uint32_t slot = sb_heap_forget_if_held((uintptr_t)old);
     void *block = SB_COUNTED(__real_realloc(old, size), size);
     if (!block && size > 0) sb_heap_restore((uintptr_t)old, slot);
     return block;

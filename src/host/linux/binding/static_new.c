@@ -11,7 +11,7 @@ SB_NEW_FORMS(WRAP_NEW)
 #define WRAP_DELETE(name, is_aligned)                                                              \
     sb_any_operator __real_##name, __wrap_##name;                                                  \
     void *__wrap_##name(uintptr_t block, uintptr_t second, uintptr_t third) {                      \
-        sb_uncount_block((const void *)block);                                                     \
+        sb_heap_forget_if_held((uintptr_t)block);                                                  \
         return __real_##name(block, second, third);                                                \
     }
 SB_DELETE_FORMS(WRAP_DELETE)
