@@ -57,6 +57,8 @@ typedef struct sb_book {
     void (*slow_down)(unsigned factor, int64_t period);
     /* Does now what it would leave until the close, so that a preview is true to this moment. */
     void (*catch_up)(void);
+    /* Whether the interval should end early, since the tally is about to lose detail. */
+    bool (*is_filling)(void);
     /* Before any book is closed. */
     void (*prepare_to_close)(bool is_last);
     /* Lends the tally, as up to date as it can be without closing. Its samples keep their ids until

@@ -45,6 +45,13 @@ void sb_books_catch_up(const sb_books *books) {
     }
 }
 
+bool sb_books_are_filling(const sb_books *books) {
+    FOR_EACH_OPEN (kind, books) {
+        if (book_of[kind]->is_filling && book_of[kind]->is_filling()) return true;
+    }
+    return false;
+}
+
 int64_t sb_books_slow_down(sb_books *books, unsigned factor) {
     const int64_t period = books->period = books->engine->slow_down(factor);
     FOR_EACH_OPEN (kind, books) {

@@ -31,6 +31,7 @@ int64_t sb_books_update(sb_books *books);
 /* Take what a child has sent, as each book does. */
 void sb_books_hear(sb_books *books, uint32_t source, const sb_child_report *report);
 void sb_books_adopt(sb_books *books, const sb_child_sample *sample);
+bool sb_books_are_filling(const sb_books *books);
 /* After an update: makes the next preview true to this moment. */
 void sb_books_catch_up(const sb_books *books);
 /* Lends the tallies until the next call. */

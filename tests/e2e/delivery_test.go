@@ -227,6 +227,15 @@ func TestStressLargeProfileIsSplit(t *testing.T) {
 	}
 }
 
+func TestStressFullIntervalEndsEarly(t *testing.T) {
+	needPerf(t)
+	p := host(t, "api", "many_stacks").with("STACKBEAT_OUTPUT=profiles/", "STACKBEAT_INTERVAL=1h", "STACKBEAT_HZ=10000",
+		"STACKBEAT_ENGINE=perf", "STACKBEAT_BUDGET=off").runQuietly()
+	if files := p.glob("profiles/*.pb.gz"); len(files) < 2 || len(files) > 3 {
+		t.Errorf("some 12 MB of stacks went into %d files", len(files))
+	}
+}
+
 func TestStressLargeHeapProfileKeepsItsTime(t *testing.T) {
 	for _, protocol := range protocols {
 		t.Run(protocol, func(t *testing.T) {

@@ -255,6 +255,10 @@ static void catch_up(void) {
     audit_threads();
 }
 
+static bool is_filling(void) {
+    return sb_tally_memory(&ledger.tally) >= SB_TALLY_LIMIT / 2;
+}
+
 static sb_tally preview(const sb_tallies *earlier) {
     (void)earlier;
     const sb_cpu_reading now = sb_cpu_read();
@@ -304,5 +308,6 @@ const sb_book sb_cpu_book = {.open = open_ledger,
                              .adopt = adopt,
                              .slow_down = slow_down,
                              .catch_up = catch_up,
+                             .is_filling = is_filling,
                              .preview = preview,
                              .close = close_interval};
