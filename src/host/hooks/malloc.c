@@ -27,7 +27,7 @@ void *sb_sampled_memalign(size_t alignment, size_t size, uintptr_t caller) {
     return block;
 }
 
-static void *sampled_realloc(void *old, size_t size, uintptr_t caller) {
+SB_NOINLINE static void *sampled_realloc(void *old, size_t size, uintptr_t caller) {
     const uintptr_t old_address = (uintptr_t)old;
     const uint32_t slot = sb_heap_forget_if_held(old_address);
     SB_SAMPLED(size, caller, sb_next.realloc(old, size));
@@ -49,7 +49,10 @@ SB_HOOK void *calloc(size_t count, size_t size) {
     return block;
 }
 
+/* Lua and Rust call this as often as malloc, so it has a path without a frame too. */
 SB_HOOK void *realloc(void *block, size_t size) {
+    if (sb_next.has_plain_realloc && !sb_heap_may_hold((uintptr_t)block) && sb_heap_skip(size))
+        return sb_next.realloc(block, size);
     return sampled_realloc(block, size, SB_CALLER);
 }
 

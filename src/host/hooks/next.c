@@ -87,6 +87,12 @@ SB_NOINLINE bool sb_next_resolve(void) {
     return true;
 }
 
+static bool is_next_realloc_beside(const char *function) {
+    const void *found = dlsym(RTLD_NEXT, function);
+    return found &&
+           strcmp(sb_file_holding(found), sb_file_holding((const void *)sb_next.realloc)) == 0;
+}
+
 /* A look-up that fails allocates. So these wait until here, where no allocator is setting itself
  * up. */
 __attribute__((constructor(101))) static void resolve_at_load(void) {
@@ -96,13 +102,30 @@ __attribute__((constructor(101))) static void resolve_at_load(void) {
     if (dlsym(RTLD_NEXT, #function)) RESOLVE(function)
     SB_CLOCKED_FUNCTIONS(RESOLVE_IF_THERE)
     RESOLVE(epoll_pwait2)
+    sb_next.has_plain_realloc =
+        is_next_realloc_beside("gnu_get_libc_version") || is_next_realloc_beside("mallctl");
     dlerror();
     errno = saved_errno;
 }
 
+typedef struct holder {
+    uintptr_t address;
+    const char *file;
+} holder;
+
+static int find_holder(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    holder *self = context;
+    if (!sb_loader_segment_holding(info, self->address)) return 0;
+    self->file = info->dlpi_name && info->dlpi_name[0] ? info->dlpi_name : "the program";
+    return 1;
+}
+
+/* Not by dladdr, which goes through all of a library's symbols, and so slows every start down. */
 const char *sb_file_holding(const void *address) {
-    Dl_info place;
-    return address && dladdr(address, &place) && place.dli_fname ? place.dli_fname : "";
+    holder self = {(uintptr_t)address, ""};
+    if (address) dl_iterate_phdr(find_holder, &self);
+    return self.file;
 }
 
 typedef struct search {

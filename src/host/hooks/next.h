@@ -91,6 +91,7 @@ typedef struct sb_next_functions {
     SB_NEXT_POINTER(epoll_pwait2) /* NULL before glibc 2.35 */
     int glibc_minor; /* of the one that runs, which may be newer than its headers; or 0 */
     bool is_ready;
+    bool has_plain_realloc; /* known never to call back into a hook */
 } sb_next_functions;
 
 extern sb_next_functions sb_next __attribute__((visibility("hidden")));

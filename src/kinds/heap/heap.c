@@ -1,6 +1,7 @@
 #include "kinds/heap/heap.h"
 
 #include "base/counters.h"
+#include "base/hash.h"
 #include "base/random.h"
 #include "base/tasks.h"
 #include "os/memory.h"
@@ -10,6 +11,8 @@
 #include <fenv.h>
 #include <math.h>
 
+/* Sampled blocks are kept in buckets of one cache line. */
+#define BUCKET_BITS 15
 #define BUCKET_SIZE 8
 /* While sampling is off, a thread looks again after this many bytes. */
 #define IDLE_ALLOWANCE (64 * SB_KIB)
@@ -18,7 +21,7 @@
 
 SB_THREAD_LOCAL size_t sb_heap_allowance;
 atomic_bool sb_heap_has_reports, sb_heap_tells_of_frees;
-_Atomic uint8_t sb_heap_counts[1 << SB_HEAP_BUCKET_BITS];
+_Atomic uint8_t sb_heap_counts[1 << SB_HEAP_COUNT_BITS];
 
 /* Mapped when sampling first begins, and for good. Until then every count is zero. */
 static atomic_uintptr_t *blocks;
@@ -26,8 +29,7 @@ static _Atomic int64_t mean_distance;
 static SB_THREAD_LOCAL int64_t drawn_with; /* the mean behind this thread's allowance, or 0 */
 
 void sb_heap_set_rate(int64_t mean) {
-    if (mean && !blocks)
-        blocks = sb_pages_alloc(sizeof *blocks * BUCKET_SIZE << SB_HEAP_BUCKET_BITS);
+    if (mean && !blocks) blocks = sb_pages_alloc(sizeof *blocks * BUCKET_SIZE << BUCKET_BITS);
     if (mean && !blocks) sb_count_shortage("the heap profile is empty");
     mean_distance = blocks ? mean : 0;
     sb_heap_allowance = 0;
@@ -37,14 +39,17 @@ void sb_heap_set_rate(int64_t mean) {
 static bool take_slot(uintptr_t block, uint32_t slot) {
     uintptr_t empty = 0;
     /* The count rises first and falls last, so that it is never too low. */
-    atomic_fetch_add(&sb_heap_counts[slot / BUCKET_SIZE], 1);
+    uint8_t count = *sb_heap_count_of(block);
+    do {
+        if (count == UINT8_MAX) return false;
+    } while (!atomic_compare_exchange_weak(sb_heap_count_of(block), &count, (uint8_t)(count + 1)));
     if (atomic_compare_exchange_strong(&blocks[slot], &empty, block)) return true;
-    atomic_fetch_sub(&sb_heap_counts[slot / BUCKET_SIZE], 1);
+    atomic_fetch_sub(sb_heap_count_of(block), 1);
     return false;
 }
 
 static uint32_t first_slot(uintptr_t block) {
-    return (uint32_t)sb_heap_bucket(block) * BUCKET_SIZE;
+    return (uint32_t)(block * SB_HASH_MULTIPLIER >> (64 - BUCKET_BITS)) * BUCKET_SIZE;
 }
 
 bool sb_heap_is_live(uintptr_t block, uint32_t slot) {
@@ -60,7 +65,7 @@ uint32_t sb_heap_forget(uintptr_t block) {
         if (sb_heap_tells_of_frees)
             sb_record_bare(&(sb_event_sample){SB_HEAP, slot, .block = block});
         if (!atomic_compare_exchange_strong(&blocks[slot], &expected, 0)) continue;
-        atomic_fetch_sub(&sb_heap_counts[slot / BUCKET_SIZE], 1);
+        atomic_fetch_sub(sb_heap_count_of(block), 1);
         sb_recorder_tell_news();
         return slot;
     }

@@ -20,18 +20,19 @@ static inline bool sb_heap_skip(size_t size) {
 /* After an allocation that was not skipped. `caller` is the first frame to show. Keeps errno. */
 void sb_heap_sample(uintptr_t block, size_t size, uintptr_t caller);
 
-/* Sampled blocks are kept in buckets of one cache line. Their counts are apart, and small enough to
- * stay in the cache, because every free looks at one. */
-#define SB_HEAP_BUCKET_BITS 15
-extern _Atomic uint8_t sb_heap_counts[1 << SB_HEAP_BUCKET_BITS] SB_HIDDEN;
+/* How many sampled blocks begin in each 128 bytes of memory, folded onto a small table. Every free
+ * looks here. Neighbours share a cache line, which saves a third of what the hooks cost a busy
+ * allocator. */
+#define SB_HEAP_COUNT_BITS 15
+extern _Atomic uint8_t sb_heap_counts[1 << SB_HEAP_COUNT_BITS] SB_HIDDEN;
 
-static inline size_t sb_heap_bucket(uintptr_t block) {
-    return (size_t)((uint64_t)block * UINT64_C(0x9E3779B97F4A7C15) >> (64 - SB_HEAP_BUCKET_BITS));
+static inline _Atomic uint8_t *sb_heap_count_of(uintptr_t block) {
+    return &sb_heap_counts[(block >> 7 ^ block >> (7 + SB_HEAP_COUNT_BITS)) %
+                           SB_COUNT_OF(sb_heap_counts)];
 }
 
 static inline bool sb_heap_may_hold(uintptr_t block) {
-    return SB_UNLIKELY(
-        atomic_load_explicit(&sb_heap_counts[sb_heap_bucket(block)], memory_order_relaxed));
+    return SB_UNLIKELY(atomic_load_explicit(sb_heap_count_of(block), memory_order_relaxed));
 }
 
 /* Before a block is freed, since another thread may get its address right after. Returns its slot,

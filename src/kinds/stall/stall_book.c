@@ -217,7 +217,8 @@ static void notice_stop(int64_t now) {
 
 static int64_t look(void) {
     const int64_t now = sb_clock_now();
-    if (now < book.next_round) return book.next_round;
+    /* Waking up costs more than a round, so one comes early if the collector is awake anyway. */
+    if (now < book.next_round - book.gap / 2) return book.next_round;
     notice_stop(now);
     const size_t count = (size_t)(sb_threads_end() - sb_threads_first());
     const size_t first = book.next_other;
