@@ -13,6 +13,7 @@ var measures = []struct {
 	run  func()
 }{
 	{"handler", handlerTime},
+	{"whole", wholeCost},
 	{"unwind", func() { show("bench_unwind") }},
 	{"labels", func() { show("bench_labels") }},
 	{"hooks", func() { show("bench_hooks") }},
@@ -25,7 +26,11 @@ var measures = []struct {
 	{"clang", largeHost},
 	{"dwarf", largeDebugInformation},
 	{"scaling", scaling},
-	{"redis", redis},
+	{"cores", manyCores},
+	{"redis", redisCPU},
+	{"servers", everyKind},
+	{"heap", heapPeers},
+	{"lock", lockPeers},
 	{"report", reportSpeed},
 	{"page", pageSpeed},
 	{"gate", regressionGate},

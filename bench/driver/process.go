@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -19,6 +20,7 @@ type process struct {
 }
 
 func (p profiler) prepare(argv ...string) *process {
+	argv = slices.Concat(p.wrapper, argv)
 	run := &process{Cmd: exec.Command(argv[0], argv[1:]...)}
 	run.Dir, run.Stderr = must(os.MkdirTemp(workDir, "")), &run.log
 	run.Env = append([]string{"LD_PRELOAD=" + p.library}, p.env...)
@@ -42,18 +44,46 @@ func (p profiler) probed() profiler {
 	return p
 }
 
+func (p *process) expectNoError() {
+	if strings.Contains(p.log.String(), "error") || strings.Contains(p.log.String(), "[ERROR") {
+		panic(fmt.Sprintf("%v with %v:\n%s", p.Args, p.Env, p.log.String()))
+	}
+}
+
 func (p *process) wait() *process {
-	if err := p.Wait(); err != nil || strings.Contains(p.log.String(), "error") || strings.Contains(p.log.String(), "ERROR") {
+	if err := p.Wait(); err != nil {
 		panic(fmt.Sprintf("%v with %v: %v\n%s", p.Args, p.Env, err, p.log.String()))
 	}
+	p.expectNoError()
 	return p
 }
 
+// kill ends its children too.
 func (p *process) kill() {
-	check(p.Process.Kill())
+	for _, id := range family(p.Process.Pid) {
+		syscall.Kill(id, syscall.SIGKILL) // one may have ended with its parent
+	}
 	if p.Wait(); p.ProcessState.Exited() {
 		panic(fmt.Sprintf("%v with %v had ended by itself\n%s", p.Args, p.Env, p.log.String()))
 	}
+}
+
+// family lists a process and its descendants.
+func family(root int) []int {
+	children := map[int][]int{}
+	for _, path := range must(filepath.Glob("/proc/[0-9]*/stat")) {
+		var id, parent int
+		if text, err := os.ReadFile(path); err == nil {
+			must(fmt.Sscan(string(text), &id))
+			must(fmt.Sscan(string(text[bytes.LastIndexByte(text, ')')+4:]), &parent))
+			children[parent] = append(children[parent], id)
+		}
+	}
+	ids := []int{root}
+	for i := 0; i < len(ids); i++ {
+		ids = append(ids, children[ids[i]]...)
+	}
+	return ids
 }
 
 func (p *process) sleepUntil(seconds float64) *process {
@@ -122,9 +152,13 @@ func (p *process) megabytesOf(kind string) float64 {
 
 type usage struct{ seconds, wakeUps, threads float64 }
 
-// usage adds up the living threads whose names begin with the prefix.
+// usage adds up the living threads whose names begin with the prefix, in its children too.
 func (p *process) usage(prefix string) (total usage) {
-	for _, task := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*", p.Process.Pid))) {
+	var tasks []string
+	for _, id := range family(p.Process.Pid) {
+		tasks = append(tasks, must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*", id)))...)
+	}
+	for _, task := range tasks {
 		if name, _ := os.ReadFile(task + "/comm"); len(name) > 0 && strings.HasPrefix(string(name), prefix) {
 			total.seconds += must(strconv.ParseFloat(strings.Fields(string(must(os.ReadFile(task + "/schedstat"))))[0], 64)) / 1e9
 			total.wakeUps += field(task+"/status", "voluntary_ctxt_switches")

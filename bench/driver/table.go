@@ -20,13 +20,14 @@ func mean(values []float64) (sum float64) {
 	return sum / float64(len(values))
 }
 
-// margin is half the width of the mean's 95% confidence interval, for 20 values or more.
+// margin is half the width of the mean's 95% confidence interval, for 8 values or more.
 func margin(values []float64) float64 {
 	centre, squares, count := mean(values), 0.0, float64(len(values))
 	for _, value := range values {
 		squares += (value - centre) * (value - centre)
 	}
-	return 2.1 * math.Sqrt(squares/(count-1)/count)
+	student := 1.96 + 2.9/(count-1)
+	return student * math.Sqrt(squares/(count-1)/count)
 }
 
 // A table gathers one value for each row in each round.
@@ -53,6 +54,10 @@ func (t *table) combined(a, b string, combine func(a, b float64) float64) (out [
 	return out
 }
 
+func (t *table) ratios(of, to string) []float64 {
+	return t.combined(of, to, func(a, b float64) float64 { return a / b })
+}
+
 // less takes a row away from all the others.
 func (t *table) less(base string) *table {
 	out := newTable(t.title)
@@ -77,8 +82,15 @@ func (t *table) print() *table {
 	return t
 }
 
+func (t *table) printMeans() {
+	fmt.Println(t.title)
+	for _, row := range t.rows {
+		fmt.Printf("  %-46s %+9.2f  (give or take %.2f, at 95%%)\n", row, mean(t.values[row]), margin(t.values[row]))
+	}
+}
+
 func (t *table) printRatios(of string, to ...string) {
 	for _, other := range to {
-		printRow(of+" / "+other, t.combined(of, other, func(a, b float64) float64 { return a / b }))
+		printRow(of+" / "+other, t.ratios(of, other))
 	}
 }

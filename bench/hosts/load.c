@@ -3,14 +3,16 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { WORKING_SET = 8 << 20, MAX_COUNT = 2000 };
+enum { WORKING_SET = 8 << 20, MAX_COUNT = 2000, PATHS_OF_BUSY_THREADS = 1000 };
 
 static double deadline;
 static long count;
@@ -23,12 +25,26 @@ static double now(void) {
 }
 
 /* Goes through more memory than the core's own caches and TLB cover, as a service does. */
-static void work(void) {
+static void touch_memory(int times) {
     static volatile unsigned char memory[WORKING_SET];
     static _Thread_local uint32_t state;
     uint32_t own = state;
-    for (int i = 0; i < 10000; i++) memory[(own = own * 1664525 + 1013904223) >> 9]++;
+    for (int i = 0; i < times; i++) memory[(own = own * 1664525 + 1013904223) >> 9]++;
     state = own;
+}
+
+static void work(void) {
+    touch_memory(10000);
+}
+
+/* Gives the heap and lock profiles something, at little cost when they are off. */
+static void work_with_a_block(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    void *volatile block = malloc(16 << 10);
+    pthread_mutex_unlock(&lock);
+    work();
+    free(block);
 }
 
 static void work_to_the_end(void) {
@@ -40,7 +56,8 @@ static void one_stack(void) {
 }
 
 static void stacks(void) {
-    for (long path = 0; now() < deadline; path++) down_a_path((uint64_t)(path % count), 1, work);
+    for (long path = 0; now() < deadline; path++)
+        down_a_path((uint64_t)(path % count), 1, work_with_a_block);
 }
 
 static void idle(void) {
@@ -49,15 +66,66 @@ static void idle(void) {
 
 /* Each is busy for a thousandth of the time. */
 static void *work_now_and_then(void *unused) {
-    for (usleep((useconds_t)(random() % 100000)); now() < deadline; usleep(100000)) work();
+    for (usleep((useconds_t)(random() % 100000)); now() < deadline; usleep(100000))
+        work_with_a_block();
     return unused;
 }
 
-static void threads(void) {
+static void *sleep_to_the_end(void *unused) {
+    usleep((useconds_t)((deadline - now()) * 1e6));
+    return unused;
+}
+
+static void *go_through_stacks(void *unused) {
+    while (now() < deadline) down_a_path((uint64_t)random() % PATHS_OF_BUSY_THREADS, 1, work);
+    return unused;
+}
+
+static void run_threads(void *(*routine)(void *)) {
     static pthread_t started[MAX_COUNT];
     for (long i = 0; i < count; i++)
-        if (pthread_create(&started[i], NULL, work_now_and_then, NULL) != 0) exit(EXIT_FAILURE);
+        if (pthread_create(&started[i], NULL, routine, NULL) != 0) exit(EXIT_FAILURE);
     for (long i = 0; i < count; i++) pthread_join(started[i], NULL);
+}
+
+static void threads(void) {
+    run_threads(work_now_and_then);
+}
+
+static void idle_threads(void) {
+    run_threads(sleep_to_the_end);
+}
+
+static void busy_threads(void) {
+    run_threads(go_through_stacks);
+}
+
+static void children(void) {
+    for (long i = 0; i < count; i++)
+        if (fork() == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            work_now_and_then(NULL);
+            exit(EXIT_SUCCESS);
+        }
+    while (wait(NULL) > 0) continue;
+}
+
+/* Works in steps so short that any interruption stands out, and adds those up. Longer gaps than
+ * any profiler causes are the machine's. */
+static void count_interruptions(void) {
+    const double began = now();
+    double lost = 0;
+    for (double before = began; before < deadline;) {
+        touch_memory(20);
+        const double after = now();
+        if (after - before > 2e-6 && after - before < 300e-6) lost += after - before;
+        before = after;
+    }
+    fprintf(stderr, "fact lost %.0f\n", 1e9 * lost / (now() - began));
+}
+
+static void interruptions(void) {
+    down_the_chain(count_interruptions);
 }
 
 /* The directory has copies of module.c's library, named by number. */
@@ -70,7 +138,7 @@ static void libraries(void) {
         if (!library) exit(EXIT_FAILURE);
         *(void **)&entries[i] = dlsym(library, "enter_module");
     }
-    for (long i = 0; now() < deadline; i++) entries[i % count](work);
+    for (long i = 0; now() < deadline; i++) entries[i % count](work_with_a_block);
 }
 
 static void forks(void) {
@@ -87,8 +155,16 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"one_stack", one_stack}, {"stacks", stacks},       {"idle", idle},
-                     {"threads", threads},     {"libraries", libraries}, {"forks", forks}};
+    } scenarios[] = {{"one_stack", one_stack},
+                     {"stacks", stacks},
+                     {"idle", idle},
+                     {"threads", threads},
+                     {"libraries", libraries},
+                     {"forks", forks},
+                     {"idle_threads", idle_threads},
+                     {"busy_threads", busy_threads},
+                     {"children", children},
+                     {"interruptions", interruptions}};
     for (size_t i = 0; argc > 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) != 0) continue;
         deadline = now() + strtod(argv[2], NULL);

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+func copyModules(count int) string {
+	directory := must(os.MkdirTemp(workDir, ""))
+	for i := range count {
+		check(os.WriteFile(filepath.Join(directory, fmt.Sprint(i, ".so")), must(os.ReadFile(built("libmodule.so"))), 0o755))
+	}
+	return directory
+}
+
+// grow measures stackbeat's threads under a load and under ten times as much.
+func grow(p profiler, what string, count int, seconds [2]float64, extra ...string) {
+	cost := newTable(fmt.Sprintf("Ten times the %s: ms of CPU time in the threads of %s", what, p.name))
+	for range 3 {
+		for i, size := range []int{count, 10 * count} {
+			run := p.start(append([]string{built("load"), what, "100", fmt.Sprint(size)}, extra...)...)
+			cost.add(fmt.Sprint(size), 1000*run.sleepUntil(seconds[i]).usage("stackbeat").seconds)
+			run.kill()
+		}
+	}
+	cost.print().printRatios(cost.rows[1], cost.rows[0])
+}
+
+func scaling() {
+	var both []profiler
+	for _, p := range []profiler{stackbeat(), everything().as("stackbeat, everything on", "STACKBEAT_LISTEN=local")} {
+		both = append(both, p.as(p.name, "STACKBEAT_INTERVAL=1s", "STACKBEAT_DEBUG_DIRS=/nonexistent", "STACKBEAT_BUDGET=100%"))
+	}
+	for _, p := range both {
+		grow(p, "threads", 200, [2]float64{3.5, 3.5})
+		grow(p, "libraries", 50, [2]float64{3.5, 3.5}, copyModules(500))
+		grow(p, "children", 20, [2]float64{3.5, 3.5})
+		// Each sample has a new stack, so ten times the stacks take ten times as long to gather.
+		grow(p.as(p.name, "STACKBEAT_HZ=10000", "STACKBEAT_OUTPUT=profiles/"), "stacks", 10000, [2]float64{1.1, 10.1})
+	}
+
+	// The recent past is short here, so that it is full by the first reading.
+	fmt.Println("Ten times the run time, with 1,000 stacks and an interval of 100 ms")
+	var runs []*process
+	for _, p := range both {
+		runs = append(runs, p.as("", "STACKBEAT_HZ=250", "STACKBEAT_INTERVAL=100ms", "STACKBEAT_OUTPUT=", "STACKBEAT_ENDPOINT="+backend(),
+			"STACKBEAT_RECENT=2s").start(built("load"), "stacks", "100", "1000"))
+	}
+	for _, until := range []float64{6, 60} {
+		for i, rate := range ownRate(until-3, until, runs...) {
+			fmt.Printf("  %-26s at %2.0f s: %.2f%% of a core, %.2f MB resident\n", both[i].name, until, 100*rate.seconds, runs[i].megabytes())
+		}
+	}
+	for _, run := range runs {
+		run.kill()
+	}
+}
+
+// manyCores measures what a sample costs each stage that all threads share. Higher rates stand for more cores.
+func manyCores() {
+	show("bench_ring")
+	const wanted = 128 * 1000
+	p := stackbeat().as("", "STACKBEAT_BUDGET=off", "STACKBEAT_OUTPUT=profiles/", "STACKBEAT_DEBUG_DIRS=/nonexistent")
+	for _, load := range []struct {
+		title, scenario, count string
+		hz                     float64
+	}{{"128 threads in 1,000 stacks", "busy_threads", "128", 2500}, {"every stack new", "stacks", "1000000000", 10000}} {
+		cost := newTable(fmt.Sprintf("With %s: %% of a core that %d samples a second would take", load.title, wanted))
+		for range 3 {
+			run := p.as("", fmt.Sprint("STACKBEAT_HZ=", load.hz)).start(built("load"), load.scenario, "100", load.count).sleepUntil(10.5)
+			all, ours, exporter := run.usage("").seconds, run.usage("stackbeat").seconds, run.usage("stackbeat-write").seconds
+			run.kill()
+			if strings.Contains(run.log.String(), "warning") {
+				fmt.Print(run.log.String())
+			}
+			scale := 100 * wanted / ((all - ours) * load.hz)
+			cost.add("collector", scale*(ours-exporter))
+			cost.add("exporter", scale*exporter)
+		}
+		cost.print()
+	}
+}
