@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #define STACKBEAT_VERSION_MAJOR 1
-#define STACKBEAT_VERSION_MINOR 0
+#define STACKBEAT_VERSION_MINOR 1
 #define STACKBEAT_VERSION_PATCH 0
 
 /* On Windows the DLL's exports are listed when it is linked, so the same declarations serve it and
