@@ -66,7 +66,7 @@ static void compare(const char *title, unsigned count) {
 
 int main(void) {
     static sb_event wake;
-    if (!sb_modules_init() || !sb_recorder_start(16 * SB_MIB, &wake)) return EXIT_FAILURE;
+    if (!sb_modules_init() || !sb_recorder_start(16 * SB_MIB, 0, &wake)) return EXIT_FAILURE;
     printf("Millions of samples a second, unwound and put in the ring\n");
     compare("  one thread", 1);
     compare("  two threads", MOST_THREADS);

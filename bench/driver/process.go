@@ -45,7 +45,7 @@ func (p profiler) probed() profiler {
 }
 
 func (p *process) expectNoError() {
-	if strings.Contains(p.log.String(), "error") || strings.Contains(p.log.String(), "[ERROR") {
+	if strings.Contains(strings.ToLower(p.log.String()), "error") {
 		panic(fmt.Sprintf("%v with %v:\n%s", p.Args, p.Env, p.log.String()))
 	}
 }
@@ -66,6 +66,7 @@ func (p *process) kill() {
 	if p.Wait(); p.ProcessState.Exited() {
 		panic(fmt.Sprintf("%v with %v had ended by itself\n%s", p.Args, p.Env, p.log.String()))
 	}
+	p.expectNoError()
 }
 
 // family lists a process and its descendants.

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -58,6 +60,12 @@ func scaling() {
 	}
 }
 
+func exportedSeconds(directory string) float64 {
+	var report struct{ Total float64 }
+	check(json.Unmarshal(must(exec.Command(commandPath(), "report", "--json", "--ignore", `^\[stackbeat\]$`, directory).Output()), &report))
+	return report.Total / 1e9
+}
+
 // manyCores measures what a sample costs each stage that all threads share. Higher rates stand for more cores.
 func manyCores() {
 	show("bench_ring")
@@ -73,11 +81,10 @@ func manyCores() {
 			all, ours, exporter := run.usage("").seconds, run.usage("stackbeat").seconds, run.usage("stackbeat-write").seconds
 			run.kill()
 			if strings.Contains(run.log.String(), "warning") {
-				fmt.Print(run.log.String())
+				panic("not every sample was taken and kept: " + run.log.String())
 			}
-			scale := 100 * wanted / ((all - ours) * load.hz)
-			cost.add("collector", scale*(ours-exporter))
-			cost.add("exporter", scale*exporter)
+			cost.add("collector", 100*wanted*(ours-exporter)/((all-ours)*load.hz))
+			cost.add("exporter", 100*wanted*exporter/(exportedSeconds(run.Dir+"/profiles")*load.hz))
 		}
 		cost.print()
 	}

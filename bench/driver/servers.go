@@ -57,7 +57,6 @@ func (s *server) exchange(requests string) error {
 func (s *server) stop() {
 	check(s.connection.Close())
 	s.kill()
-	s.expectNoError()
 }
 
 // serveInTurns gives all the same batches, one each in a random order, again and again. It returns the

@@ -47,7 +47,7 @@ func allocatingRedis() service {
 func memcached() service {
 	argv := []string{"memcached", "-s", "socket", "-t", "2", "-u", must(user.Current()).Username}
 	batch := lines(100, "set key:%[1]d 0 0 5 noreply\r\nvalue\r\nget key:%[1]d\r\n")
-	return service{"memcached, set and get", argv, nil, "socket", "mn\r\n", batch + "mn\r\n", "MN\r\n"}
+	return service{"memcached, whose locks one client leaves uncontended", argv, nil, "socket", "mn\r\n", batch + "mn\r\n", "MN\r\n"}
 }
 
 func tokio() service {

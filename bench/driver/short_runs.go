@@ -35,9 +35,9 @@ func handlerTime() {
 	means.printRatios(means.rows[2], "later")
 }
 
-// The host itself sees all that a sample takes from it, the kernel's share too. It has a core to itself.
+// The host itself sees all that a sample takes from it, the kernel's share too. Exports are not in this.
 func wholeCost() {
-	taken := newTable("Time taken from the sampled thread, with the kernel's share: µs a second")
+	taken := newTable("Interruptions of the sampled thread, with the kernel's share: µs a second")
 	for range 31 {
 		for _, p := range []profiler{nobody, stackbeat().as("stackbeat", "STACKBEAT_SYMBOLS=names"), asyncProfiler(), gperftools(), perfRecord()} {
 			run := p.start(built("load"), "interruptions", "0.5")

@@ -144,12 +144,12 @@ static int64_t take_in(sb_collector *collector, const agenda *plan) {
     const int64_t poll_gap = collector->opening.engine->poll(plan->ends_interval);
     collector->meter.chores += sb_own_cpu() - cpu;
     const int64_t next_update = sb_books_update(&collector->books);
-    /* Many cores fill a tally long before its time. */
-    if (sb_books_are_filling(&collector->books))
-        collector->interval.ends = SB_MIN(collector->interval.ends, plan->now);
     const int64_t next_mail = sb_family_look(
         &collector->family, &(sb_mail_round){&collector->books, plan->is_last, secure, collector},
         &collector->meter);
+    /* Many cores fill a tally long before its time. */
+    if (sb_books_are_filling(&collector->books))
+        collector->interval.ends = SB_MIN(collector->interval.ends, plan->now);
     if (plan->cuts) sb_requests_cut(&collector->requests);
     if (sb_config_recent(collector->opening.config)) attend_to_saving(collector, plan);
     sb_modules_refresh();

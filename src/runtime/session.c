@@ -13,6 +13,7 @@
 
 #include <errno.h>
 
+#define USUAL_SECOND (64 * SB_KIB) /* of one busy thread's samples */
 #define CHILD_DELAY (25 * SB_MILLISECOND)
 #define DOZE_PATIENCE (100 * SB_MILLISECOND)
 #define START_PATIENCE SB_SECOND
@@ -175,11 +176,11 @@ static stackbeat_status start(bool is_child, int64_t since) {
     sb_books_arm(NULL);
     sb_saving_reset();
     sb_moments_begin(config.timeline);
-    if (!sb_recorder_start(buffer_size(), &collector.wake)) {
+    const bool samples_soon = !is_child && sb_kinds_need(config.profiles, SB_NEEDS_SAMPLING);
+    if (!sb_recorder_start(buffer_size(), samples_soon ? USUAL_SECOND : 0, &collector.wake)) {
         sb_log(SB_LOG_ERROR, "cannot start: out of memory");
         return STACKBEAT_ERR_RESOURCES;
     }
-    if (!is_child && sb_kinds_need(config.profiles, SB_NEEDS_SAMPLING)) sb_recorder_warm_up();
     stackbeat_status status = collector.opening.engine->start(&config);
     sb_log_set_relay(&keeper_wake);
     const sb_demand demand = collector.requests.demand;

@@ -15,7 +15,6 @@
 #define LARGEST_STACK_COPY (64 * SB_KIB)
 #define MAX_CONCURRENT 256
 #define MAX_OWN_FRAMES 8
-#define USUAL_SECOND (64 * SB_KIB)
 #define LARGEST_PREFETCH (8 * SB_KIB)
 
 /* Followed by the frames and, for an unfinished walk, by its cursor and a copy of the stack. */
@@ -48,16 +47,13 @@ SB_SIGNAL_SAFE SB_HOT static struct workspace *take_workspace(void) {
     return NULL;
 }
 
-bool sb_recorder_start(size_t buffer_size, sb_event *wake) {
+bool sb_recorder_start(size_t buffer_size, size_t needed_soon, sb_event *wake) {
     wake_event = wake;
     awaits_news = false;
-    ring = sb_ring_create(buffer_size);
-    return ring != NULL;
-}
-
-void sb_recorder_warm_up(void) {
-    sb_ring *to = ring;
-    memset(to->bytes, 0, SB_MIN(to->capacity, USUAL_SECOND));
+    sb_ring *created = sb_ring_create(buffer_size);
+    if (created) memset(created->bytes, 0, needed_soon);
+    ring = created;
+    return created != NULL;
 }
 
 void sb_recorder_stop(void) {

@@ -46,11 +46,9 @@ typedef struct sb_raw_sample {
 #define SB_STAMPS_FOR_STALLS 2U
 extern atomic_uint sb_recorder_stamps SB_HIDDEN;
 
-/* `wake` is notified when the collector should drain without delay. */
-bool sb_recorder_start(size_t buffer_size, sb_event *wake);
-/* Before any sample. Takes the page faults of a first second of them now, and not in the handler.
- */
-void sb_recorder_warm_up(void);
+/* The page faults of the first `needed_soon` bytes are taken now, and not in the handler. `wake` is
+ * notified when the collector should drain without delay. */
+bool sb_recorder_start(size_t buffer_size, size_t needed_soon, sb_event *wake);
 void sb_recorder_stop(void); /* waits for handlers that are under way */
 
 /* Has the pages that sb_record needs looked up all at once, rather than each in its turn. */

@@ -119,7 +119,7 @@ void open_books(const char *profiles) {
     set("hz", "100");
     set("profiles", profiles);
     const sb_config *config = settings();
-    EXPECT(start(config) == STACKBEAT_OK && sb_recorder_start(SB_MIB, &wake));
+    EXPECT(start(config) == STACKBEAT_OK && sb_recorder_start(SB_MIB, 0, &wake));
     sb_books_open(&books, &(sb_opening){config, __wrap_sb_engine_for(config), attach(),
                                         sb_cpu_read(), sb_clock_now(), sb_clock_unix()});
 }

@@ -9,7 +9,7 @@
 static sb_event wake;
 
 static void start_recorder(void) {
-    cr_assert(sb_recorder_start(64 * SB_KIB, &wake));
+    cr_assert(sb_recorder_start(64 * SB_KIB, 0, &wake));
 }
 
 TestSuite(pace, .init = start_recorder, .fini = sb_recorder_stop);

@@ -60,23 +60,6 @@ static int apply(struct dl_phdr_info *info, size_t size, void *context) {
     return 0;
 }
 
-static void add_export(const char *name, uintptr_t original) {
-    const uintptr_t hook = (uintptr_t)dlsym(RTLD_DEFAULT, name);
-    if (strcmp(name, "dlopen") != 0 && sb_hook_is_reached(name))
-        patches[patch_count++] =
-            (sb_patch){{name, hook, .original = original}, .is_exported = true};
-}
-
-/* Not at the start, where it would slow every program down. */
-static void add_exports_once(void) {
-    static bool is_done;
-    if (is_done) return;
-    is_done = true;
-#define ADD_EXPORT(function) add_export(#function, (uintptr_t)sb_next.function);
-    SB_HOOKED_FUNCTIONS(ADD_EXPORT)
-    dlerror();
-}
-
 /* The loader runs one of these at a time, on a stack that may be small. It has just used its list
  * itself, so this need not wait for a fork, and must not: a handler of that fork may be waiting for
  * this thread. */
@@ -85,7 +68,6 @@ static void patch(uintptr_t module) {
     self.module = module;
     self.count = 0;
     const bool is_deep = module && may_bind_deep;
-    if (is_deep) add_exports_once();
     for (const sb_patch *at = patches; at < patches + patch_count; at++) {
         if ((at->is_exported && !is_deep) || (at->is_only_for_speed && module)) continue;
         self.redirections[self.count] = at->redirection;
@@ -107,10 +89,21 @@ void sb_on_load(void) {
     errno = saved_errno;
 }
 
+static void add_export(const char *name, uintptr_t original) {
+    const uintptr_t hook = (uintptr_t)dlsym(RTLD_DEFAULT, name);
+    if (strcmp(name, "dlopen") != 0 && sb_hook_is_reached(name))
+        patches[patch_count++] =
+            (sb_patch){{name, hook, .original = original}, .is_exported = true};
+}
+
+/* The exports cannot wait until they are needed: within a dlopen, look-ups could wait for a fork,
+ * and would erase the host's dlerror. */
 __attribute__((constructor(101))) static void patch_at_load(void) {
     if (!sb_next_is_ready()) return;
     const int saved_errno = errno;
     patch_count = sb_add_allocator_patches(patches, sb_add_operator_patches(patches, 0));
+#define ADD_EXPORT(function) add_export(#function, (uintptr_t)sb_next.function);
+    SB_HOOKED_FUNCTIONS(ADD_EXPORT)
     dlerror(); /* not the host's error to find */
     patch(0);
     is_ready = true;

@@ -255,8 +255,9 @@ static void catch_up(void) {
     audit_threads();
 }
 
+/* From half of the limit on, samples lose their spans and threads. */
 static bool is_filling(void) {
-    return sb_tally_memory(&ledger.tally) >= SB_TALLY_LIMIT / 2;
+    return sb_tally_memory(&ledger.tally) >= SB_TALLY_LIMIT * 3 / 8;
 }
 
 static sb_tally preview(const sb_tallies *earlier) {

@@ -119,7 +119,7 @@ void driver_start(void) {
     driver_real_stack();
     memset(records, 0, sizeof records);
     missed_before = stackbeat_counter(STACKBEAT_SAMPLES_MISSED);
-    CHECK(sb_modules_init() && sb_recorder_start(SB_MIB, &wake));
+    CHECK(sb_modules_init() && sb_recorder_start(SB_MIB, 0, &wake));
     CHECK(engine->start(&config) == STACKBEAT_OK);
     engine->attach();
 }
