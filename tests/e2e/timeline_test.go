@@ -129,6 +129,8 @@ func TestRealFirefoxProfiler(t *testing.T) {
 	}
 	// Its "load" would wait only half a second for this.
 	daemon := view("--daemon", p.path("f.json")).start()
+	// A client that comes before this file is written takes the session for dead, and deletes its socket.
+	eventually(t, "the viewer's session", func() bool { return len(p.glob("v/current.txt")) > 0 })
 	eventually(t, "the viewer", func() bool { return view("thread", "info").start().end().ExitStatus() == 0 })
 
 	var table struct {
