@@ -290,6 +290,19 @@ func TestLogNeverLandsInTheHostsData(t *testing.T) {
 	}
 }
 
+func TestNothingGoesToStdout(t *testing.T) {
+	t.Parallel()
+	r := newReceiver(t, always(status(400, "no")))
+	p := host(t, "process", "forks_workers").withHooks("cpu,wall,heap,lock,stall").with(frequent...).
+		with("STACKBEAT_ENDPOINT="+r.URL, "STACKBEAT_HZ=bad", "STACKBEAT_LOG=debug", "STACKBEAT_JOURNAL=journals").run()
+	for line := range strings.Lines(p.stdout.String()) {
+		if !strings.HasPrefix(line, "fact ") {
+			t.Errorf("stdout has %q", line)
+		}
+	}
+	p.logsOnce("STACKBEAT_HZ", "bad").fact("child_work")
+}
+
 func TestLogToAClosedPipe(t *testing.T) {
 	t.Parallel()
 	reader, writer, err := os.Pipe()

@@ -14,6 +14,8 @@ func TestPauseHazards(t *testing.T) {
 	behave(t, []hazard{
 		{command: "confinement drops_in_a_jail", root: true, charged: both, whole: true},
 		{command: "confinement drops_in_a_jail_without_a_network", root: true, charged: both},
+		{command: "confinement sets_its_groups", root: true, charged: both},
+		{command: "confinement enters_a_mount_namespace", root: true, charged: both},
 		{command: "confinement drops_while_starved", root: true, settings: impatient},
 		{command: "confinement unshares_while_starved", root: true, settings: impatient},
 		{command: "confinement children_unshare", root: true},
@@ -71,6 +73,10 @@ func TestPauseNeitherWaitsForABackendNorLosesAProfile(t *testing.T) {
 	p.tellOnceAsked(r).awaitFact("dropped")
 	close(released)
 	holdsEverySampleOnce(p.wait(), r)
+}
+
+func TestExitWithoutHandlersDelivers(t *testing.T) {
+	hazard{command: "endings exits_without_handlers", charged: work}.behaves(t)
 }
 
 func TestExitOvertakesAFlush(t *testing.T) {

@@ -26,8 +26,43 @@ func TestFullSignalQueueCostsOnlySamples(t *testing.T) {
 
 func TestTimersLeaveHalfOfTheSignalQueue(t *testing.T) {
 	t.Parallel()
-	if timers := limited(t, "--sigpending=600", "counts_timers").run().logsOnce("ulimit -i").fact("timers"); timers > 300 {
-		t.Errorf("%d timers", timers)
+	p := limited(t, "--sigpending=600", "counts_timers").run().logsOnce("ulimit -i")
+	if timers, unsampled := p.fact("timers"), p.fact("unsampled"); timers > 300 || timers+unsampled < 400 {
+		t.Errorf("of 400 threads, %d have timers and %d are counted as unsampled", timers, unsampled)
+	}
+}
+
+func TestThreadsAreAsManyAsDocumented(t *testing.T) {
+	t.Parallel()
+	for listen, ours := range map[string]int64{"": 4, "local": 5} {
+		r := newReceiver(t, nil)
+		p := host(t, "limits", "counts_threads").pushingTo(r.URL, frequent...).with("STACKBEAT_LISTEN=" + listen)
+		if got := p.start().tellOnceAsked(r).wait().fact("threads") - 1; got != ours {
+			t.Errorf("pushing with STACKBEAT_LISTEN=%s adds %d threads", listen, got)
+		}
+	}
+}
+
+func TestLiveBlocksPastTheLimitAreCounted(t *testing.T) {
+	t.Parallel()
+	p := host(t, "api", "fills_the_live_blocks").with("STACKBEAT_PROFILES=heap").run()
+	if early := p.fact("missed_early"); early > 80 {
+		t.Errorf("%d of the first 80,000 were missed", early)
+	}
+	// Each sample stands for one block.
+	held, lost := p.heapColumn("inuse_objects").under("fills_the_live_blocks").total(), p.fact("missed")+p.fact("dropped")
+	if lost == 0 || held+lost < 299900 {
+		t.Errorf("of 300,000 blocks, %d are in the profile and %d are counted as lost", held, lost)
+	}
+}
+
+func TestHostKeepsItsDataLimit(t *testing.T) {
+	t.Parallel()
+	const limit = "--data=209715200"
+	bare := limited(t, limit, "takes_all_memory").unprofiled().run().fact("megabytes")
+	p := limited(t, limit, "takes_all_memory").with(frequent...).runQuietly()
+	if p.seesInOwnFile("work"); bare > 200 || p.fact("megabytes") < bare-32 {
+		t.Errorf("the host got %d MB of %d", p.fact("megabytes"), bare)
 	}
 }
 

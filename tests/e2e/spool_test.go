@@ -50,6 +50,20 @@ func TestSpoolSurvivesAKill(t *testing.T) {
 	killed.sees(r.samples(), "work")
 }
 
+func TestSpoolSurvivesAJail(t *testing.T) {
+	t.Parallel()
+	needRoot(t)
+	const service = "STACKBEAT_SERVICE=jailed"
+	spool, r := scratch(t), newReceiver(t, nil)
+	jailed := host(t, "process", "enters_jail").pushingTo(newReceiver(t, always(status(503, ""))).URL, "STACKBEAT_SPOOL="+spool, service).run()
+	// A spool's files are their owner's, and the jail has changed the user.
+	for _, path := range must(filepath.Glob(spool + "/*.spool")) {
+		check(os.Chown(path, 0, 0))
+	}
+	spooling(t, r.URL, spool, "counts", "0").with(service).runQuietly()
+	jailed.sees(r.samples(), "work")
+}
+
 // These files were written by format version 1, and every later release must deliver them.
 func TestStoredSpoolIsDelivered(t *testing.T) {
 	for protocol, stored := range map[string]int64{"pyroscope": 599959590, "otlp": 606060600, "otlp-grpc": 606060600, "parca": 599959590} {

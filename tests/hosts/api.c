@@ -197,6 +197,18 @@ static void own_allocator(void) {
     pthread_join(other, NULL);
 }
 
+/* The blocks are made up, and so large that each is sampled. */
+static void fills_the_live_blocks(void) {
+    for (int reported = 1; reported <= 300000; reported++) {
+        stackbeat_heap_allocated((void *)((uintptr_t)random() << 4), (size_t)1 << 30);
+        if (reported % 1000 == 0) sleep_undisturbed(1);
+        if (reported == 80000)
+            fact("missed_early", (int64_t)stackbeat_counter(STACKBEAT_RESOURCE_FAILURES));
+    }
+    fact("missed", (int64_t)stackbeat_counter(STACKBEAT_RESOURCE_FAILURES));
+    fact("dropped", (int64_t)stackbeat_counter(STACKBEAT_SAMPLES_DROPPED));
+}
+
 static void report_counters(void) {
     fact("stop_status", stackbeat_stop());
     fact("sent", (int64_t)stackbeat_counter(STACKBEAT_PROFILES_SENT));
@@ -241,6 +253,7 @@ const scenario scenarios[] = {SCENARIO(governed),
                               SCENARIO(tracer_before_the_start),
                               SCENARIO(many_stacks),
                               SCENARIO(counts),
+                              SCENARIO(fills_the_live_blocks),
                               SCENARIO(lingers),
                               SCENARIO(works_until_told),
                               SCENARIO(own_allocator),

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
@@ -43,6 +44,21 @@ static void drops_in_a_jail(void) {
 static void drops_in_a_jail_without_a_network(void) {
     CHECK(unshare(CLONE_NEWNET) == 0);
     drops_in_a_jail();
+}
+
+/* The C library aborts if one of these fails in some threads only. */
+static void sets_its_groups(void) {
+    before(100);
+    drop_all_but_setgid();
+    CHECK(setgroups(0, NULL) == 0 && initgroups("nobody", NOBODY) == 0);
+    after(100);
+}
+
+/* The kernel refuses this while another thread shares the working directory. */
+static void enters_a_mount_namespace(void) {
+    before(100);
+    CHECK(setns(open("/proc/self/ns/mnt", O_RDONLY), CLONE_NEWNS) == 0);
+    after(100);
 }
 
 static void drops_when_told(void) {
@@ -142,6 +158,8 @@ static void unshares_in_a_constructor(void) {
 
 const scenario scenarios[] = {SCENARIO(drops_in_a_jail),
                               SCENARIO(drops_in_a_jail_without_a_network),
+                              SCENARIO(sets_its_groups),
+                              SCENARIO(enters_a_mount_namespace),
                               SCENARIO(drops_when_told),
                               SCENARIO(drops_while_starved),
                               SCENARIO(unshares_while_starved),

@@ -91,8 +91,12 @@ static void exits_during_a_flush(void) {
     for (;;) pause();
 }
 
-const scenario scenarios[] = {SCENARIO(reborn),
-                              SCENARIO(restarts_from_a_handler),
-                              SCENARIO(restarts_with_its_own_sigprof),
-                              SCENARIO(exits_during_a_flush),
-                              {NULL, NULL}};
+static void exits_without_handlers(void) {
+    work(100);
+    _Exit(42);
+}
+
+const scenario scenarios[] = {
+    SCENARIO(exits_without_handlers),  SCENARIO(reborn),
+    SCENARIO(restarts_from_a_handler), SCENARIO(restarts_with_its_own_sigprof),
+    SCENARIO(exits_during_a_flush),    {NULL, NULL}};

@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stackbeat.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MEGABYTE ((size_t)1 << 20)
@@ -58,6 +60,16 @@ static void counts_timers(void) {
     FILE *timers = fopen("/proc/self/timers", "r");
     while (timers && fgets(line, sizeof line, timers)) count += strncmp(line, "ID:", 3) == 0;
     fact("timers", count);
+    __typeof__(stackbeat_counter) *counter = dlsym(RTLD_DEFAULT, "stackbeat_counter");
+    fact("unsampled", (int64_t)counter(STACKBEAT_THREADS_UNSAMPLED));
+}
+
+/* That directory has a link for each thread, and two more. */
+static void counts_threads(void) {
+    struct stat threads;
+    work(100);
+    CHECK(read(STDIN_FILENO, &(char){0}, 1) == 1 && stat("/proc/self/task", &threads) == 0);
+    fact("threads", (int64_t)threads.st_nlink - 2);
 }
 
 static void takes_all_memory(void) {
@@ -66,7 +78,7 @@ static void takes_all_memory(void) {
     size_t size = 1024 * MEGABYTE;
     void *all = MAP_FAILED;
     while (all == MAP_FAILED)
-        all = mmap(NULL, size -= MEGABYTE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        all = mmap(NULL, size -= MEGABYTE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     munmap(all, size);
     fact("megabytes", (int64_t)(size / MEGABYTE));
 }
@@ -94,6 +106,7 @@ static void logs_to_a_full_file(void) {
 
 const scenario scenarios[] = {SCENARIO(fills_the_signal_queue),
                               SCENARIO(counts_timers),
+                              SCENARIO(counts_threads),
                               SCENARIO(takes_all_memory),
                               SCENARIO(starts_a_thousand_threads),
                               SCENARIO(has_more_busy_threads_than_descriptors),
