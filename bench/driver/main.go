@@ -13,7 +13,6 @@ var measures = []struct {
 	run  func()
 }{
 	{"handler", handlerTime},
-	{"whole", wholeCost},
 	{"unwind", func() { show("bench_unwind") }},
 	{"labels", func() { show("bench_labels") }},
 	{"hooks", func() { show("bench_hooks") }},
@@ -28,6 +27,7 @@ var measures = []struct {
 	{"scaling", scaling},
 	{"cores", manyCores},
 	{"redis", redisCPU},
+	{"peers", cpuPeers},
 	{"servers", everyKind},
 	{"heap", heapPeers},
 	{"lock", lockPeers},

@@ -7,7 +7,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 )
+
+const everyStackNew = "1000000000"
 
 func copyModules(count int) string {
 	directory := must(os.MkdirTemp(workDir, ""))
@@ -17,13 +20,13 @@ func copyModules(count int) string {
 	return directory
 }
 
-// grow measures stackbeat's threads under a load and under ten times as much.
-func grow(p profiler, what string, count int, seconds [2]float64, extra ...string) {
+// grow measures stackbeat's threads under a load and under ten times as much, for the same time.
+func grow(p profiler, what string, count int, seconds float64, start func(size string) *process) {
 	cost := newTable(fmt.Sprintf("Ten times the %s: ms of CPU time in the threads of %s", what, p.name))
 	for range 3 {
-		for i, size := range []int{count, 10 * count} {
-			run := p.start(append([]string{built("load"), what, "100", fmt.Sprint(size)}, extra...)...)
-			cost.add(fmt.Sprint(size), 1000*run.sleepUntil(seconds[i]).usage("stackbeat").seconds)
+		for _, size := range []string{fmt.Sprint(count), fmt.Sprint(10 * count)} {
+			run := start(size)
+			cost.add(size, 1000*run.sleepUntil(seconds).usage("stackbeat").seconds)
 			run.kill()
 		}
 	}
@@ -35,12 +38,21 @@ func scaling() {
 	for _, p := range []profiler{stackbeat(), everything().as("stackbeat, everything on", "STACKBEAT_LISTEN=local")} {
 		both = append(both, p.as(p.name, "STACKBEAT_INTERVAL=1s", "STACKBEAT_DEBUG_DIRS=/nonexistent", "STACKBEAT_BUDGET=100%"))
 	}
+	modules := copyModules(500)
 	for _, p := range both {
-		grow(p, "threads", 200, [2]float64{3.5, 3.5})
-		grow(p, "libraries", 50, [2]float64{3.5, 3.5}, copyModules(500))
-		grow(p, "children", 20, [2]float64{3.5, 3.5})
-		// Each sample has a new stack, so ten times the stacks take ten times as long to gather.
-		grow(p.as(p.name, "STACKBEAT_HZ=10000", "STACKBEAT_OUTPUT=profiles/"), "stacks", 10000, [2]float64{1.1, 10.1})
+		for _, load := range []struct {
+			what  string
+			count int
+		}{{"threads", 200}, {"libraries", 50}, {"children", 20}} {
+			grow(p, load.what, load.count, 3.5, func(size string) *process {
+				return p.start(built("load"), load.what, "100", size, modules)
+			})
+		}
+		// Each sample has a new stack, so the rate is the number of stacks.
+		grow(p, "new stacks a second", 1000, 7, func(size string) *process {
+			return p.as("", "STACKBEAT_HZ="+size, "STACKBEAT_INTERVAL=5s", "STACKBEAT_OUTPUT=profiles/").
+				start(built("load"), "stacks", "100", everyStackNew)
+		})
 	}
 
 	// The recent past is short here, so that it is full by the first reading.
@@ -74,10 +86,14 @@ func manyCores() {
 	for _, load := range []struct {
 		title, scenario, count string
 		hz                     float64
-	}{{"128 threads in 1,000 stacks", "busy_threads", "128", 2500}, {"every stack new", "stacks", "1000000000", 10000}} {
+	}{{"128 threads in 1,000 stacks", "busy_threads", "128", 2500}, {"every stack new", "stacks", everyStackNew, 10000}} {
 		cost := newTable(fmt.Sprintf("With %s: %% of a core that %d samples a second would take", load.title, wanted))
 		for range 3 {
 			run := p.as("", fmt.Sprint("STACKBEAT_HZ=", load.hz)).start(built("load"), load.scenario, "100", load.count).sleepUntil(10.5)
+			// Among so many busy threads, the exporter gets its turn late.
+			for len(must(filepath.Glob(run.Dir+"/profiles/*.pb.gz"))) == 0 {
+				time.Sleep(100 * time.Millisecond)
+			}
 			all, ours, exporter := run.usage("").seconds, run.usage("stackbeat").seconds, run.usage("stackbeat-write").seconds
 			run.kill()
 			if strings.Contains(run.log.String(), "warning") {

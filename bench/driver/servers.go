@@ -90,9 +90,16 @@ func compareServers(what service, profilers ...profiler) {
 			servers[i] = prepareServer(what, all[i]).connect()
 		}
 		serveInTurns(servers, 300*time.Millisecond)
+		var before []usage
+		for _, s := range servers[1:] {
+			before = append(before, s.usage("stackbeat"))
+		}
 		used := serveInTurns(servers, oneInterval)
 		for i, p := range profilers {
 			excess.add(p.name, 100*(used[i+1]/used[0]-1))
+			if own := servers[i+1].usage("stackbeat"); own.threads > 0 {
+				excess.add("  of that, in its own threads", 100*(own.seconds-before[i].seconds)/used[0])
+			}
 		}
 		for _, s := range servers {
 			s.stop()
@@ -130,6 +137,10 @@ func redisCPU() {
 		second.stop()
 	}
 	excess.printMeans()
+}
+
+func cpuPeers() {
+	compareServers(redisService(), stackbeat(), gperftools(), asyncProfiler(), perfRecord())
 }
 
 func everyKind() {

@@ -35,18 +35,6 @@ func handlerTime() {
 	means.printRatios(means.rows[2], "later")
 }
 
-// The host itself sees all that a sample takes from it, the kernel's share too. Exports are not in this.
-func wholeCost() {
-	taken := newTable("Interruptions of the sampled thread, with the kernel's share: µs a second")
-	for range 31 {
-		for _, p := range []profiler{nobody, stackbeat().as("stackbeat", "STACKBEAT_SYMBOLS=names"), asyncProfiler(), gperftools(), perfRecord()} {
-			run := p.start(built("load"), "interruptions", "0.5")
-			taken.add(p.name, float64(run.wait().facts("lost")[0])/1000)
-		}
-	}
-	taken.less("none").print()
-}
-
 func startUp() {
 	delay := newTable("Loaded but not configured: ms added before main")
 	for range 300 {

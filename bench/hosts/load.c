@@ -25,16 +25,12 @@ static double now(void) {
 }
 
 /* Goes through more memory than the core's own caches and TLB cover, as a service does. */
-static void touch_memory(int times) {
+static void work(void) {
     static volatile unsigned char memory[WORKING_SET];
     static _Thread_local uint32_t state;
     uint32_t own = state;
-    for (int i = 0; i < times; i++) memory[(own = own * 1664525 + 1013904223) >> 9]++;
+    for (int i = 0; i < 10000; i++) memory[(own = own * 1664525 + 1013904223) >> 9]++;
     state = own;
-}
-
-static void work(void) {
-    touch_memory(10000);
 }
 
 /* Gives the heap and lock profiles something, at little cost when they are off. */
@@ -110,24 +106,6 @@ static void children(void) {
     while (wait(NULL) > 0) continue;
 }
 
-/* Works in steps so short that any interruption stands out, and adds those up. Longer gaps than
- * any profiler causes are the machine's. */
-static void count_interruptions(void) {
-    const double began = now();
-    double lost = 0;
-    for (double before = began; before < deadline;) {
-        touch_memory(20);
-        const double after = now();
-        if (after - before > 2e-6 && after - before < 300e-6) lost += after - before;
-        before = after;
-    }
-    fprintf(stderr, "fact lost %.0f\n", 1e9 * lost / (now() - began));
-}
-
-static void interruptions(void) {
-    down_the_chain(count_interruptions);
-}
-
 /* The directory has copies of module.c's library, named by number. */
 static void libraries(void) {
     static void (*entries[MAX_COUNT])(leaf_function *);
@@ -163,8 +141,7 @@ int main(int argc, char **argv) {
                      {"forks", forks},
                      {"idle_threads", idle_threads},
                      {"busy_threads", busy_threads},
-                     {"children", children},
-                     {"interruptions", interruptions}};
+                     {"children", children}};
     for (size_t i = 0; argc > 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) != 0) continue;
         deadline = now() + strtod(argv[2], NULL);
