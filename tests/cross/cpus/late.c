@@ -12,6 +12,9 @@ static __attribute__((noinline)) void with_signals_blocked(void) {
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     for (const clock_t until = clock() + CLOCKS_PER_SEC / 4; clock() < until;)
         for (int i = 0; i < 10000; i++) sink += (unsigned)sigismember(&all, SIGINT);
+    /* And some work of its own, since riscv64's lazy binder has a wrong unwind table. */
+    for (const clock_t until = clock() + CLOCKS_PER_SEC / 4; clock() < until;)
+        for (int i = 0; i < 100000; i++) sink++;
 }
 
 int main(int argc, char **argv) {
