@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strings"
 )
 
 // By the time that these begin, the reading of lines has reached its slowest pace.
@@ -72,6 +73,32 @@ func journalCost() {
 		for i, p := range both {
 			cost.add(p.name, 100*rates[i].seconds)
 			wakeUps.add(p.name, rates[i+len(both)].wakeUps)
+		}
+	}
+	for _, run := range runs {
+		run.kill()
+	}
+	cost.print()
+	wakeUps.print()
+}
+
+// costOfEachType has a host that does next to nothing, and so shows what is paid whatever the load.
+func costOfEachType() {
+	cost := newTable("Each type, in a host that works briefly ten times a second: % of a core in stackbeat's threads")
+	wakeUps := newTable("The same: wake-ups in a second")
+	var all []profiler
+	for _, name := range strings.Split(everyType, ",") {
+		all = append(all, hooks().as(name, "STACKBEAT_PROFILES="+name))
+	}
+	all = append(all, everything())
+	var runs []*process
+	for _, p := range all {
+		runs = append(runs, p.as("", "STACKBEAT_DEBUG_DIRS=/nonexistent").start(built("load"), "threads", "100", "1"))
+	}
+	for from := 15.0; from < 65; from += 10 {
+		for i, rate := range ownRate(from, from+10, runs...) {
+			cost.add(all[i].name, 100*rate.seconds)
+			wakeUps.add(all[i].name, rate.wakeUps)
 		}
 	}
 	for _, run := range runs {

@@ -19,6 +19,7 @@ var measures = []struct {
 	{"start", startUp},
 	{"fork", forkCost},
 	{"steady", steadyState},
+	{"types", costOfEachType},
 	{"journal", journalCost},
 	{"listen", standingBy},
 	{"timeline", timelineCost},

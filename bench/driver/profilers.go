@@ -43,8 +43,10 @@ func hooks() profiler {
 	return profiler{"stackbeat", hooksLibrary(), []string{"STACKBEAT_OUTPUT=profiles/"}, nil}
 }
 
+const everyType = "cpu,wall,heap,lock,stall,holder,mmap,resident,peak,leak"
+
 func everything() profiler {
-	return hooks().as("stackbeat, everything on", "STACKBEAT_PROFILES=cpu,wall,heap,lock,stall,holder,mmap,resident,peak,leak",
+	return hooks().as("stackbeat, everything on", "STACKBEAT_PROFILES="+everyType,
 		"STACKBEAT_TIMELINE=on", "STACKBEAT_JOURNAL=journals")
 }
 
