@@ -100,7 +100,10 @@ func manyCores() {
 				panic("not every sample was taken and kept: " + run.log.String())
 			}
 			cost.add("collector", 100*wanted*(ours-exporter)/((all-ours)*load.hz))
-			cost.add("exporter", 100*wanted*exporter/(exportedSeconds(run.Dir+"/profiles")*load.hz))
+			// Its work goes by distinct stacks, and so by samples only if each has a new one.
+			if load.count == everyStackNew {
+				cost.add("exporter", 100*wanted*exporter/(exportedSeconds(run.Dir+"/profiles")*load.hz))
+			}
 		}
 		cost.print()
 	}
