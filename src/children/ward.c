@@ -135,6 +135,7 @@ typedef struct posting {
     sb_letter letter;
     int64_t sampled;
     bool has_samples;
+    bool is_under_a_period; /* so that only its first tick is a fair sample of it */
 } posting;
 
 static void add_sample(void *context, const sb_raw_sample *raw) {
@@ -143,7 +144,7 @@ static void add_sample(void *context, const sb_raw_sample *raw) {
     if (raw->thread) {
         sample.key = sb_tally_key_for(self->letter.name, &raw->context);
         sample.values.of[SB_TIME] = raw->weight.sampled;
-        sample.pool = raw->weight.is_first_tick;
+        sample.pool = raw->weight.is_first_tick || !self->is_under_a_period;
         self->sampled += raw->weight.sampled;
     } else {
         sample.kind = raw->event.kind;
@@ -173,9 +174,14 @@ static void add_waiting(sb_letter *letter, int64_t time) {
     if (time > 0) sb_letter_add(letter, &sample, NULL);
 }
 
-static uint32_t pool_for(const sb_letter *letter, sb_child_fate fate) {
-    return 1 + (uint32_t)(sb_hash_bytes(fate, letter->name, sizeof letter->name) %
+static uint32_t pool_for(const posting *self, sb_child_fate fate) {
+    const unsigned sort = 2 * (unsigned)fate + self->is_under_a_period;
+    return 1 + (uint32_t)(sb_hash_bytes(sort, self->letter.name, sizeof self->letter.name) %
                           (SB_CHILD_POOLS - 1));
+}
+
+static int64_t unposted_cpu(const sb_thread *thread) {
+    return sb_own_cpu() - thread->first_cpu - thread->account.charged;
 }
 
 bool sb_ward_post_samples(sb_opening *opening, sb_child_fate fate) {
@@ -183,16 +189,18 @@ bool sb_ward_post_samples(sb_opening *opening, sb_child_fate fate) {
     sb_thread *thread = sb_threads_first();
     char name[SB_THREAD_NAME_SIZE] = "";
     sb_thread_own_name(name);
-    posting self = {.letter = sb_letter_begin(box, name)};
+    posting self = {.letter = sb_letter_begin(box, name),
+                    .is_under_a_period = unposted_cpu(thread) < thread->engine.period};
     if (!sb_recorder_peek(add_sample, &self)) return false;
 
-    const int64_t span = sb_own_cpu() - thread->first_cpu - thread->account.charged;
+    const int64_t span = unposted_cpu(thread);
     const sb_cpu_reading now = sb_cpu_read();
     sb_child_report *report = &self.letter.report;
     report->own = SB_MAX(now.profiler - opening->first_cpu.profiler, 0);
     report->unexplained = now.process - opening->first_cpu.process - report->own - self.sampled;
     report->lag = span - self.sampled;
-    report->pool = span < thread->engine.period ? pool_for(&self.letter, fate) : 0;
+    /* A longer lag is no chance: something has kept the samples away. */
+    report->pool = report->lag < thread->engine.period * 3 / 2 ? pool_for(&self, fate) : 0;
     report->lifelong_cpu = now.process;
     report->fate = fate;
     if (fate == SB_CHILD_EXITS &&

@@ -31,7 +31,7 @@ typedef struct sb_child_report {
     int64_t lag;         /* the part of that which a sample could have caught, if it has a pool */
     int64_t lifelong_cpu;
     uint32_t stacks_taken[SB_KIND_COUNT];
-    uint32_t pool; /* the same for children that are alike, and too brief for a period; or 0 */
+    uint32_t pool; /* the same for brief children that are alike; or 0 */
     uint32_t fate;
     uint32_t wants_receipt; /* it waits until this is in our journal */
 } sb_child_report;

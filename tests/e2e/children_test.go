@@ -41,11 +41,8 @@ func TestAccuracyOfBriefChildren(t *testing.T) {
 			p := family(t, "brief", each...).runQuietly().writes(1)
 			s := p.samples()
 			work, whole := p.fact("brief_work"), p.fact("children")
-			chance := divided(whole, work, tick) + stretches(len(p.facts("brief_work")), p.gap)
-			if each[1] != "15" {
-				chance = divided(whole, work, tick) // those under a period are pooled, and have exact times
-			}
-			judge(t, "brief_work", s.under("brief_work").total(), exactly(work), chance, s)
+			// The children's time is exact, so only its division among their stacks is left to chance.
+			judge(t, "brief_work", s.under("brief_work").total(), exactly(work), divided(whole, work, tick), s)
 			allHave(t, s.under("brief_work"), "child_name", "children")
 			if distinct(s.under("brief_work"), "child_pid") < 20 || s.under("[stackbeat]").total() == 0 {
 				t.Errorf("the children are not told apart, or cost nothing:%v", s)
@@ -56,6 +53,19 @@ func TestAccuracyOfBriefChildren(t *testing.T) {
 				judge(t, "all", s.total(), truth{all - int64(20*time.Millisecond), all}, stretches(2, p.gap), s)
 			}
 		})
+	}
+}
+
+// Whole periods of 10 ms cannot add up to this child's time. It takes the median, since a child that
+// the machine holds up for more than 25 ms is no longer a brief one.
+func TestAccuracyOfAChildOfLittleMoreThanAPeriod(t *testing.T) {
+	var misses []time.Duration
+	for range 15 {
+		p := family(t, "brief", "1", "12", "exit").with("STACKBEAT_SYMBOLS=names").runQuietly()
+		misses = append(misses, time.Duration(p.samples().under("brief_work").total()-p.fact("brief_work")).Abs())
+	}
+	if slices.Sort(misses); misses[len(misses)/2] > time.Millisecond {
+		t.Errorf("the child's time is wrong by %v", misses)
 	}
 }
 
