@@ -64,9 +64,11 @@ func TestRunWritesAndSummarises(t *testing.T) {
 func TestRunChoosesTheHooksAndADirectory(t *testing.T) {
 	t.Parallel()
 	p := command(t, "run", "-o", "out/", "--profiles", "cpu,heap", "sh", "-c",
-		"cd /; exec "+buildDir+"/examples/word_service 2").run().logsOnce("wrote", ".heap.pb.gz")
+		"cd /; exec "+buildDir+"/examples/word_service 2").run()
+	// The shell has files too, if it was sampled before its exec.
+	p.logsOnce("wrote", ".word_service.", ".heap.pb.gz")
 	allWhole(t, readSamples(t, p.glob("out/*.cpu.pb.gz")...).under("sign_reply"))
-	if len(column(t, p.glob("out/*.heap.pb.gz")[0], "alloc_space").under("handle_request")) == 0 {
+	if len(column(t, p.glob("out/*.word_service.*.heap.pb.gz")[0], "alloc_space").under("handle_request")) == 0 {
 		t.Error("the heap profile is empty")
 	}
 }
