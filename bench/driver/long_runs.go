@@ -56,6 +56,17 @@ func steadyState() {
 	private.less("none").print()
 }
 
+// settledRates measures five stretches of one interval's length, after the first export. It ends the runs.
+func settledRates(runs []*process) (stretches [][]usage) {
+	for from := 15.0; from < 65; from += 10 {
+		stretches = append(stretches, ownRate(from, from+10, runs...))
+	}
+	for _, run := range runs {
+		run.kill()
+	}
+	return stretches
+}
+
 // Without lines, the exporter is at its steady pace from the second interval on.
 func journalCost() {
 	plain := stackbeat().as("without", "STACKBEAT_SYMBOLS=names")
@@ -68,15 +79,11 @@ func journalCost() {
 			runs = append(runs, p.start(built("load"), load, "100"))
 		}
 	}
-	for from := 15.0; from < 65; from += 10 {
-		rates := ownRate(from, from+10, runs...)
+	for _, rates := range settledRates(runs) {
 		for i, p := range both {
 			cost.add(p.name, 100*rates[i].seconds)
 			wakeUps.add(p.name, rates[i+len(both)].wakeUps)
 		}
-	}
-	for _, run := range runs {
-		run.kill()
 	}
 	cost.print()
 	wakeUps.print()
@@ -95,14 +102,11 @@ func costOfEachType() {
 	for _, p := range all {
 		runs = append(runs, p.as("", "STACKBEAT_DEBUG_DIRS=/nonexistent").start(built("load"), "threads", "100", "1"))
 	}
-	for from := 15.0; from < 65; from += 10 {
-		for i, rate := range ownRate(from, from+10, runs...) {
+	for _, rates := range settledRates(runs) {
+		for i, rate := range rates {
 			cost.add(all[i].name, 100*rate.seconds)
 			wakeUps.add(all[i].name, rate.wakeUps)
 		}
-	}
-	for _, run := range runs {
-		run.kill()
 	}
 	cost.print()
 	wakeUps.print()
